@@ -1,0 +1,34 @@
+OUT ?= out/demo
+SEED ?= 0
+BIN := .venv/bin
+SOURCES := CMakeLists.txt package.xml setup.py pyproject.toml constraints.txt \
+	$(shell find vt_bridge_ros cmake config launch msg scripts srv -name __pycache__ -prune -o -type f -print)
+
+# A sourced ROS installation, or another environment's ROS wheels, must not mix with those in .venv.
+unexport PYTHONPATH LD_LIBRARY_PATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH _ROS_WHEELS_BOOTSTRAP_COMPLETE
+
+.PHONY: demo test lint install
+
+demo: install
+	@exec $(BIN)/vt-bridge demo --out "$(OUT)" --seed "$(SEED)"
+
+test: lint
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: .venv/installed
+
+$(BIN)/uv:
+	python=$$(scripts/find-python) && "$$python" -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+
+# Without compiled bytecode, importing lerobot takes several times as long.
+.venv/installed: $(SOURCES) | $(BIN)/uv
+	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --constraint constraints.txt \
+		--reinstall-package vt-bridge-ros ".[ros,dev]"
+	touch $@

@@ -1,0 +1,13 @@
+# The backbone's plan. header.stamp is the time of the observation, header.frame_id the frame of the poses.
+std_msgs/Header header
+string episode
+# "cartesian": absolute tool poses.
+string action_space
+# One name per column: x y z qx qy qz qw gripper, in any order.
+string[] names
+# Seconds between rows. Row k is the pose to reach k + 1 steps after execution starts.
+float64 step
+# Rows, one after the other.
+float64[] values
+# Not empty: there is no plan, for this reason.
+string fault

@@ -1,0 +1,1 @@
+"""A sense of touch for unmodified vision-language-action policies."""
