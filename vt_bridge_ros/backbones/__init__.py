@@ -1,0 +1,1 @@
+"""Policies that turn an observation into a chunk."""

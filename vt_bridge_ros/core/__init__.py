@@ -1,0 +1,1 @@
+"""The mathematics and the control steps: no ROS, no torch, no files."""

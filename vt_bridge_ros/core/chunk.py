@@ -1,0 +1,71 @@
+"""A backbone's plan as it arrives, and the checks that it passes before anything moves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from vt_bridge_ros.core import poses
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.sensors import Observation
+from vt_bridge_ros.core.units import Array
+
+CARTESIAN = "cartesian"
+COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw", "gripper")
+
+
+class Backbone(Protocol):
+    def reset(self, seed: int) -> None:
+        """Begin an episode."""
+
+    def predict(self, observations: Sequence[Observation]) -> Array:
+        """One plan for each observation: `horizon` rows of pose and gripper width."""
+
+
+@dataclass(frozen=True)
+class ChunkRequest:
+    stamp: int
+    episode: str
+    instruction: str
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """The fields of msg/ActionChunk.msg, unchecked."""
+
+    stamp: int
+    episode: str
+    frame: str
+    step: float
+    values: Array
+    action_space: str = CARTESIAN
+    names: tuple[str, ...] = COLUMNS
+    fault: str = ""
+
+    @classmethod
+    def answering(cls, request: ChunkRequest, profile: Profile, rows: Array, fault: str = "") -> "Chunk":
+        step = 1 / profile.policy.rate
+        return cls(request.stamp, request.episode, profile.base_frame, step, rows.ravel(), fault=fault)
+
+    def rows(self, profile: Profile) -> Array:
+        """The plan as rows of pose and gripper width, if it is one that this robot can execute."""
+        policy = profile.policy
+        if self.fault:
+            raise UserError(f"the backbone failed: {self.fault}")
+        for what, found, expected in (
+            ("action space", self.action_space, CARTESIAN),
+            ("frame", self.frame, profile.base_frame),
+            ("columns", sorted(self.names), sorted(COLUMNS)),
+            ("step", round(self.step, 4), round(1 / policy.rate, 4)),
+            ("length", len(self.values), policy.horizon * len(COLUMNS)),
+        ):
+            if found != expected:
+                raise UserError(f"malformed chunk: its {what} is {found!r}, not {expected!r}; check the backbone")
+        rows = self.values.reshape(policy.horizon, -1)[:, [self.names.index(name) for name in COLUMNS]]
+        if not np.isfinite(rows).all():
+            raise UserError("malformed chunk: it holds NaN or infinity; check the backbone's checkpoint")
+        if not poses.are_valid(rows[:, :7]):
+            raise UserError("malformed chunk: its quaternions are not of unit length; check the backbone")
+        return np.column_stack([poses.normalised(rows[:, :7]), rows[:, 7]])

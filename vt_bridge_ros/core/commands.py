@@ -1,0 +1,62 @@
+"""What goes into the guard, and what the guard and the simulator say of themselves."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+
+from vt_bridge_ros.core.units import Array
+
+TELEOP = "teleop"
+BACKBONE = "backbone"
+
+
+class State(StrEnum):
+    IDLE = "idle"
+    FOLLOWING = "following"
+    RELEASING = "releasing"
+    HOMING = "homing"
+    STOPPED = "stopped"
+
+
+@dataclass(frozen=True)
+class Command:
+    """The fields of msg/Command.msg. Teleoperation gives no episode, and may leave the gripper alone."""
+
+    stamp: int
+    episode: str
+    target: Array
+    gripper: float | None
+    fault: str = ""
+
+
+@dataclass(frozen=True)
+class GuardStatus:
+    """The fields of msg/GuardStatus.msg."""
+
+    state: State = State.IDLE
+    reason: str = ""
+    episode: str = ""
+    method: str = ""
+    instruction: str = ""
+    start: int = 0
+    bias: Array = field(default_factory=lambda: np.zeros(6))
+
+    @property
+    def at_rest(self) -> bool:
+        return self.state in (State.IDLE, State.STOPPED)
+
+
+@dataclass(frozen=True)
+class TrialState:
+    """The fields of msg/TrialState.msg."""
+
+    stamp: int
+    task: str
+    instruction: str
+    seed: int
+    start: int
+    loose: int = 0
+    strict: int = 0
+    aim_error: float = float("nan")
+    operator_done: bool = False

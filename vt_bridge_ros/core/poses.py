@@ -1,0 +1,49 @@
+"""Poses are x y z qx qy qz qw in the base frame. Offsets are a translation and a rotation vector in base axes."""
+
+import math
+
+import numpy as np
+
+from vt_bridge_ros.core import rotations
+from vt_bridge_ros.core.units import Array
+
+
+def difference(pose: Array, origin: Array) -> Array:
+    """The offset that takes `origin` to `pose`."""
+    turn = rotations.multiply(pose[..., 3:], rotations.inverse(origin[..., 3:]))
+    return np.concatenate([pose[..., :3] - origin[..., :3], rotations.to_vector(turn)], axis=-1)
+
+
+def displace(origin: Array, offset: Array) -> Array:
+    """The inverse of `difference`."""
+    turned = rotations.multiply(rotations.from_vector(offset[..., 3:]), origin[..., 3:])
+    return np.concatenate([origin[..., :3] + offset[..., :3], turned], axis=-1)
+
+
+def tool_axis(pose: Array) -> Array:
+    """The direction in which the tool points."""
+    return rotations.rotate(pose[3:], np.array([0.0, 0.0, 1.0]))
+
+
+def length(vector: Array) -> float:
+    return math.hypot(*vector.tolist())
+
+
+def shorten(vector: Array, limit: float) -> Array:
+    size = length(vector)
+    return vector if size <= limit else vector * (limit / size)
+
+
+def across(vector: Array, axis: Array) -> Array:
+    """The part of a vector at right angles to a unit axis."""
+    return vector - float(vector @ axis) * axis
+
+
+def are_valid(poses: Array) -> bool:
+    """Finite, with quaternions of unit length to within what single precision or typed digits explain."""
+    return bool(np.isfinite(poses).all() and (abs(np.square(poses[..., 3:]).sum(-1) - 1) < 0.02).all())
+
+
+def normalised(poses: Array) -> Array:
+    turn = poses[..., 3:]
+    return np.concatenate([poses[..., :3], turn / np.sqrt(np.square(turn).sum(-1, keepdims=True))], axis=-1)

@@ -1,0 +1,78 @@
+"""Unit quaternions x y z w. Every function takes one rotation or a table with a rotation in each row.
+
+Written out by component because a control tick calls these on single rotations, where a general
+library's overhead is many times the arithmetic.
+"""
+
+import numpy as np
+
+from vt_bridge_ros.core.units import Array
+
+
+def multiply(a: Array, b: Array) -> Array:
+    """The rotation b, then a."""
+    ax, ay, az, aw = a.T
+    bx, by, bz, bw = b.T
+    return np.array(
+        [
+            aw * bx + ax * bw + ay * bz - az * by,
+            aw * by - ax * bz + ay * bw + az * bx,
+            aw * bz + ax * by - ay * bx + az * bw,
+            aw * bw - ax * bx - ay * by - az * bz,
+        ]
+    ).T
+
+
+def inverse(q: Array) -> Array:
+    return q * np.array([-1.0, -1.0, -1.0, 1.0])
+
+
+def rotate(q: Array, vector: Array) -> Array:
+    x, y, z, w = q.T
+    vx, vy, vz = vector.T
+    tx, ty, tz = 2 * (y * vz - z * vy), 2 * (z * vx - x * vz), 2 * (x * vy - y * vx)
+    return np.array([vx + w * tx + y * tz - z * ty, vy + w * ty + z * tx - x * tz, vz + w * tz + x * ty - y * tx]).T
+
+
+def to_vector(q: Array) -> Array:
+    """Axis times angle in radians, the short way round: q and -q give the same vector."""
+    x, y, z, w = q.T
+    sine = np.sqrt(x * x + y * y + z * z) + 1e-300
+    scale = np.copysign(2 * np.arctan2(sine, abs(w)) / sine, w)
+    return np.array([x * scale, y * scale, z * scale]).T
+
+
+def from_vector(vector: Array) -> Array:
+    x, y, z = vector.T
+    angle = np.sqrt(x * x + y * y + z * z) + 1e-300
+    scale = np.sin(angle / 2) / angle
+    return np.array([x * scale, y * scale, z * scale, np.cos(angle / 2)]).T
+
+
+def to_columns(q: Array) -> Array:
+    """The first two columns of the rotation matrix: six numbers with no sign flip or wrap-around."""
+    axes = np.eye(3)
+    return np.concatenate([rotate(q, axes[0]), rotate(q, axes[1])], axis=-1)
+
+
+def from_columns(columns: Array) -> Array:
+    """The inverse of `to_columns`, after Gram-Schmidt. Zero or parallel columns give NaN."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        a = _unit(columns[..., :3])
+        c = _unit(np.cross(a, columns[..., 3:]))
+    (xx, yx, zx), (xy, yy, zy), (xz, yz, zz) = a.T, np.cross(c, a).T, c.T
+    # This is 4 q q^T. Each row is a multiple of q; the one with the largest diagonal is the most precise.
+    outer = np.array(
+        [
+            [1 + xx - yy - zz, xy + yx, xz + zx, zy - yz],
+            [xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx],
+            [xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy],
+            [zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz],
+        ]
+    ).T
+    best = np.diagonal(outer, axis1=-2, axis2=-1).argmax(-1)
+    return _unit(np.take_along_axis(outer, best[..., None, None], axis=-2)[..., 0, :])
+
+
+def _unit(vector: Array) -> Array:
+    return np.asarray(vector / np.linalg.norm(vector, axis=-1, keepdims=True))

@@ -1,0 +1,19 @@
+"""Array types, and time. Times are integer nanoseconds, so that equal stamps compare equal."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Array = NDArray[np.float64]
+type Floats = NDArray[np.float32]
+type Pixels = NDArray[np.uint8]
+type Stamps = NDArray[np.int64]
+
+SECOND = 1_000_000_000
+
+
+def nanoseconds(duration: float) -> int:
+    return round(duration * SECOND)
+
+
+def seconds(duration: int) -> float:
+    return duration / SECOND

@@ -1,0 +1,33 @@
+"""The age of the guard's inputs."""
+
+from typing import NamedTuple
+
+from vt_bridge_ros.core.units import nanoseconds, seconds
+
+
+class Now(NamedTuple):
+    """`ros` compares with stamps. `steady` never steps: the monotonic clock, or simulated time."""
+
+    ros: int
+    steady: int
+
+
+class Watchdog:
+    """An input is stale when nothing new has arrived for a while, or when what arrives is already old."""
+
+    def __init__(self, name: str, max_age: float) -> None:
+        self.name = name
+        self._max_age = nanoseconds(max_age)
+        self._last: Now | None = None
+
+    def feed(self, stamp: int, now: Now) -> None:
+        self._last = Now(stamp, now.steady)
+
+    def problem(self, now: Now) -> str | None:
+        if self._last is None:
+            return f"no {self.name}; check that its publisher runs and that the profile names the right topic"
+        if (silence := now.steady - self._last.steady) > self._max_age:
+            return f"the {self.name} has been silent for {seconds(silence):.2f} s; check its publisher"
+        if abs(age := now.ros - self._last.ros) > self._max_age:
+            return f"the {self.name} is stamped {seconds(age):.2f} s in the past; check delays and the clocks"
+        return None

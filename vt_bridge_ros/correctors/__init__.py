@@ -1,0 +1,1 @@
+"""What runs at each execution step: numpy and a compiled model, never torch."""

@@ -1,0 +1,1 @@
+"""Bags, episodes and the datasets made from them."""

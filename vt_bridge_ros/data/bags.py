@@ -1,0 +1,73 @@
+"""Finding bags, reading their messages, and setting them aside."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from rosbags.rosbag2 import Reader, ReaderError
+
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.data.labels import METADATA, read_metadata
+from vt_bridge_ros.wire.drivers import Handler
+from vt_bridge_ros.wire.topics import Topic
+
+DISCARDED = "discarded"
+_STORAGE_SUFFIXES = (".mcap", ".db3")
+
+
+def find_bags(paths: Sequence[Path]) -> list[Path]:
+    """Each path is a bag or a folder of bags. A bag named twice counts once."""
+    found: dict[Path, Path] = {}
+    for path in paths:
+        if not path.exists():
+            raise UserError(f"{path} does not exist; give a bag or a folder of bags")
+        bags = [path] if path.is_file() or (path / METADATA).is_file() else bags_in(path)
+        if not bags:
+            raise UserError(f"{path} holds no bags; record some with `vt-bridge episode`")
+        found |= {bag.resolve(): bag for bag in bags}
+    return list(found.values())
+
+
+def bags_in(folder: Path) -> list[Path]:
+    def is_bag(path: Path) -> bool:
+        return any(part.suffix in _STORAGE_SUFFIXES or part.name == METADATA for part in (path, *path.glob("*")))
+
+    return sorted(path for path in folder.glob("[!.]*") if is_bag(path))
+
+
+def replay(bag: Path, handlers: Mapping[Topic, Handler]) -> set[Topic]:
+    """Pass each message to its topic's handler, and return the topics that had any."""
+    wanted = {topic.name: topic for topic in handlers}
+    seen = set()
+    try:
+        for part in _parts(bag):
+            with Reader(part) as reader:
+                connections = [each for each in reader.connections if each.topic in wanted]
+                for each in connections:
+                    if each.msgtype != (kind := wanted[each.topic].kind):
+                        raise UserError(f"{each.topic} holds {each.msgtype}, not {kind}; correct the profile's topics")
+                for connection, received, raw in reader.messages(connections) if connections else ():
+                    topic = wanted[connection.topic]
+                    seen.add(topic)
+                    handlers[topic](raw, received)
+    except (ReaderError, FileNotFoundError) as error:
+        raise UserError(f"it cannot be read ({error}); restore it, or try `mcap recover`") from None
+    return seen
+
+
+def move_bag(bag: Path, folder: Path) -> Path:
+    """Move a bag into a folder, under a number if its name is taken there."""
+    folder.mkdir(parents=True, exist_ok=True)
+    destination, number = folder / bag.name, 1
+    while destination.exists():
+        number += 1
+        destination = folder / f"{bag.stem}-{number}{bag.suffix}"
+    return bag.rename(destination)
+
+
+def _parts(bag: Path) -> Iterator[Path]:
+    # Read as a folder, a bag whose metadata.yaml and files disagree on QoS yields nothing, without an error.
+    metadata = {} if bag.is_file() else read_metadata(bag)
+    if not metadata or metadata.get("compression_format"):
+        yield bag
+    else:
+        yield from (bag / Path(name).name for name in metadata.get("relative_file_paths", ()))

@@ -1,0 +1,128 @@
+"""An episode read from a bag: the same streams that the live nodes keep, and the commands that were sent."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from vt_bridge_ros.core import poses
+from vt_bridge_ros.core.commands import TELEOP, GuardStatus, State
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.sensors import Sensors
+from vt_bridge_ros.core.streams import Stream
+from vt_bridge_ros.core.units import Array, Stamps, nanoseconds, seconds
+from vt_bridge_ros.data.bags import replay
+from vt_bridge_ros.data.labels import Labels, Outcome, read_labels
+from vt_bridge_ros.data.provenance import Poses
+from vt_bridge_ros.system.progress import progress, say
+from vt_bridge_ros.wire import drivers, messages
+from vt_bridge_ros.wire.topics import GRIPPER_TARGET, STATUS, RobotTopics, Topic
+
+MAX_GAP_S = 0.1
+MAX_LENGTH_S = 1800
+TARE_SPAN = nanoseconds(0.2)
+
+
+@dataclass(frozen=True)
+class Episode:
+    """`start` and `end` bound the motion. `bias` is the guard's tare, or the first wrenches of a bag without one."""
+
+    path: Path
+    labels: Labels
+    sensors: Sensors
+    desired: Stream
+    desired_gripper: Stream
+    start: int
+    end: int
+    bias: Array
+
+    def frame_times(self, profile: Profile) -> Stamps:
+        """Times one policy step apart, each with an observation, and with a step left for its action."""
+        policy = profile.policy
+        firsts = [frames[0][0] + nanoseconds(policy.image_delay) for frames in self.sensors.images.values() if frames]
+        times = np.arange(self.start, self.end - policy.step + 1, policy.step)
+        return times[times >= max(firsts, default=self.start)]
+
+    def wrenches(self, times: Stamps, step: int) -> Array:
+        """Filtered, tared wrenches in base axes at evenly spaced times."""
+        return self.sensors.force_window(int(times[-1]), len(times), step, start=self.start, bias=self.bias)
+
+    def poses(self, which: Poses) -> Stream:
+        return self.desired if which == Poses.DESIRED else self.sensors.pose
+
+    def instruction(self, fallback: str) -> str:
+        if not (self.labels.instruction or fallback):
+            raise UserError(f"{self.path} holds no instruction; give one with --instruction")
+        return self.labels.instruction or fallback
+
+    def gripper_command(self, time: int) -> float:
+        return float(self.desired_gripper.at(time)[0]) if len(self.desired_gripper) else self.sensors.gripper_width(time)
+
+
+def read_episode(bag: Path, profile: Profile, *, images: bool = True) -> Episode:
+    labels, topics = read_labels(bag), RobotTopics(profile)
+    if labels.robot not in ("", profile.robot):
+        raise UserError(f"it was recorded on {labels.robot!r}, not {profile.robot!r}; give that robot's --profile")
+    sensors, desired, gripper = Sensors(profile, live=False), Stream(7), Stream(1)
+    statuses: list[tuple[int, GuardStatus]] = []
+    required = drivers.state_handlers(sensors, profile) | (drivers.image_handlers(sensors, profile) if images else {})
+    required[topics.target] = lambda raw, received: desired.append(*drivers.read_pose(raw, received, profile))
+    optional: dict[Topic, drivers.Handler] = {
+        GRIPPER_TARGET: lambda raw, received: gripper.append(*drivers.read_width(raw, received)),
+        STATUS: lambda raw, received: statuses.append((received, messages.read_status(raw))),
+    }
+    seen = replay(bag, required | optional)
+    if missing := [topic.name for topic in required if topic not in seen]:
+        raise UserError(f"it has no messages on {', '.join(missing)}; check the profile's topics")
+
+    start = int(max(stream.stamps[0] for stream in (sensors.pose, sensors.wrench, desired)))
+    end = max(sensors.pose.newest, sensors.wrench.newest)
+    bias = sensors.wrench.means(np.array([start, start + TARE_SPAN]))[0]
+    if own := [(time, status) for time, status in statuses if status.episode and status.episode == labels.episode]:
+        start, bias = own[0][1].start, own[0][1].bias
+        end = min([end, *(time for time, status in own if status.state != State.FOLLOWING)])
+    if seconds(end - start) > MAX_LENGTH_S:
+        raise UserError(f"its stamps span more than {MAX_LENGTH_S} s; record one bag per episode, on one clock")
+    return Episode(bag, labels, sensors, desired, gripper, start, end, bias)
+
+
+def demonstrations(bags: Sequence[Path], profile: Profile, description: str) -> Iterator[Episode]:
+    """The bags that are fit to learn from, one at a time. Each other one is named, with the reason."""
+    for bag in progress(bags, description):
+        try:
+            _check_labels(read_labels(bag))
+            episode = read_episode(bag, profile)
+            _check_streams(episode, profile)
+        except UserError as error:
+            say(f"left out {bag}: {error}")
+        else:
+            yield episode
+
+
+def _check_labels(labels: Labels) -> None:
+    if labels.method not in ("", TELEOP):
+        raise UserError(f"it is a rollout of {labels.method}, not a demonstration")
+    if labels.trip:
+        raise UserError(f"the guard tripped ({labels.trip})")
+    if labels.outcome not in (Outcome.STRICT, Outcome.UNMARKED):
+        raise UserError(f"its outcome is {labels.outcome}; `vt-bridge episode mark` changes that")
+
+
+def _check_streams(episode: Episode, profile: Profile) -> None:
+    sensors, times = episode.sensors, episode.frame_times(profile)
+    if len(times) < profile.policy.rate / 2:
+        raise UserError("its streams overlap for less than half a second; check the clocks, or record it again")
+    for name, stream in (("pose", sensors.pose), ("wrench", sensors.wrench)):
+        inside = stream.stamps[(stream.stamps > episode.start) & (stream.stamps < episode.end)]
+        if (gap := seconds(np.diff([episode.start, *inside, episode.end]).max())) > MAX_GAP_S:
+            raise UserError(f"its {name} has a gap of {gap:.2f} s; record it again")
+    if not (poses.are_valid(sensors.pose.values) and poses.are_valid(episode.desired.values)):
+        raise UserError("a pose holds NaN or a quaternion that is not of unit length; record it again")
+    if not (np.isfinite(sensors.wrench.values).all() and sensors.wrench.values.any(axis=1).all()):
+        raise UserError("its wrench is NaN or exactly zero at times; record it again, away from singularities")
+    if (force := poses.length(episode.bias[:3])) > profile.wrench.max_bias:
+        raise UserError(f"it starts with {force:.1f} N on the tool; start out of contact, or raise wrench.max_bias")
+    for time in times.tolist():
+        sensors.observe(time, "")

@@ -1,0 +1,64 @@
+"""Episodes into a LeRobot dataset."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from vt_bridge_ros.core import features
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.data.episodes import Episode, demonstrations
+from vt_bridge_ros.data.provenance import RECORD, DatasetRecord, Poses, Setting
+from vt_bridge_ros.system.files import new_folder
+
+REPO_ID = "local/vt_bridge"
+# Up to this size, stills decode faster than video frames and take little room.
+MAX_STILL_PIXELS = 128 * 128
+
+
+def export(bags: Sequence[Path], profile: Profile, out: Path, actions: Poses, instruction: str) -> DatasetRecord:
+    """The wrench is left out on purpose: lerobot would feed any observation to the backbone."""
+    with new_folder(out) as folder:
+        dataset = _create(folder, profile)
+        used = []
+        try:
+            for episode in demonstrations(bags, profile, "dataset"):
+                for frame in _frames(episode, profile, actions, episode.instruction(instruction)):
+                    dataset.add_frame(frame)
+                dataset.save_episode(parallel_encoding=False)
+                used.append(episode.path.name)
+        finally:
+            dataset.finalize()
+        if not used:
+            raise UserError("no episode is fit to learn from; the reasons are above")
+        record = DatasetRecord(setting=Setting.of(profile), actions=actions, episodes=used)
+        record.write(folder / "meta" / RECORD)
+    return record
+
+
+def _create(folder: Path, profile: Profile) -> Any:
+    import datasets
+    from lerobot.datasets import LeRobotDataset
+
+    datasets.disable_progress_bars()
+    width, height = profile.policy.image_size
+    video = width * height > MAX_STILL_PIXELS
+    image = {"dtype": "video" if video else "image", "shape": (height, width, 3), "names": ["height", "width", "channels"]}
+    columns: dict[str, Any] = {features.image_key(camera): dict(image) for camera in profile.cameras}
+    for key, names in ((features.STATE, features.STATE_NAMES), (features.ACTION, features.ACTION_NAMES)):
+        columns[key] = {"dtype": "float32", "shape": (len(names),), "names": list(names)}
+    return LeRobotDataset.create(
+        REPO_ID, profile.policy.rate, columns, folder, profile.robot, use_videos=video, image_writer_threads=2
+    )
+
+
+def _frames(episode: Episode, profile: Profile, actions: Poses, instruction: str) -> Iterator[dict[str, Any]]:
+    """A frame's action is the pose one step after its observation."""
+    for time in episode.frame_times(profile).tolist():
+        observation, after = episode.sensors.observe(time, instruction), time + profile.policy.step
+        yield {
+            features.STATE: features.state_vector(observation),
+            features.ACTION: features.action_vector(episode.poses(actions).at(after), episode.gripper_command(after)),
+            **{features.image_key(camera): image for camera, image in observation.images.items()},
+            "task": instruction,
+        }

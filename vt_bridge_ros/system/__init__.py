@@ -1,0 +1,1 @@
+"""What the computer provides: installed files, profiles on disk, processes and DDS domains."""

@@ -1,0 +1,107 @@
+"""Keeping a simulation away from real robots.
+
+A simulation uses the real drivers' topic names, so a robot that discovered it would obey it. Its
+processes therefore ignore the user's middleware settings, discover only on this computer, and take a
+domain that is neither the user's nor in use here.
+"""
+
+import fcntl
+import os
+import socket
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+from vt_bridge_ros.core.errors import UserError
+
+# The highest domains: rarely chosen, and their ports lie above Linux's ephemeral range.
+DOMAINS = range(215, 233)
+DOMAIN_VARIABLE = "VT_BRIDGE_SIM_DOMAIN"
+# Settings that name peers, servers, transports or another middleware.
+_MIDDLEWARE_SETTINGS = (
+    "ROS_STATIC_PEERS",
+    "ROS_DISCOVERY_SERVER",
+    "ROS_SUPER_CLIENT",
+    "ROS_LOCALHOST_ONLY",
+    "ROS_SECURITY_",
+    "FASTDDS_",
+    "FASTRTPS_",
+    "RMW_",
+)
+
+
+def isolated(environment: Mapping[str, str], domain: int) -> dict[str, str]:
+    return {name: value for name, value in environment.items() if not name.startswith(_MIDDLEWARE_SETTINGS)} | {
+        "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
+        # Fast DDS would otherwise read DEFAULT_FASTRTPS_PROFILES.xml from the working folder.
+        "SKIP_DEFAULT_XML_FILE": "1",
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "ROS_DOMAIN_ID": str(domain),
+        DOMAIN_VARIABLE: str(domain),
+    }
+
+
+class Reservation:
+    """A domain for one simulation, held through a file lock until `close` or the end of this process."""
+
+    def __init__(self) -> None:
+        for domain in DOMAINS:
+            if str(domain) == os.environ.get("ROS_DOMAIN_ID", "").strip().lstrip("0") or _ports_taken(domain):
+                continue
+            if (lock := _lock(domain)) is not None:
+                self.domain, self._lock = domain, lock
+                return
+        raise UserError(f"DDS domains {DOMAINS[0]} to {DOMAINS[-1]} are all in use; stop another simulation")
+
+    def close(self) -> None:
+        os.close(self._lock)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def join_simulation() -> None:
+    """Point this process at the running simulation. Call it before ROS starts."""
+    running = [str(domain) for domain in DOMAINS if _is_reserved(domain)]
+    chosen = os.environ.get(DOMAIN_VARIABLE)
+    if not running:
+        raise UserError("no simulation is running; start `vt-bridge up`, or give your robot's --profile")
+    if chosen not in running and (chosen or len(running) > 1):
+        raise UserError(f"simulations run on domains {', '.join(running)}; set {DOMAIN_VARIABLE} to one of them")
+    environment = isolated(os.environ, int(chosen or running[0]))
+    for name in os.environ.keys() - environment.keys():
+        del os.environ[name]
+    os.environ.update(environment)
+
+
+def _lock(domain: int, kind: int = fcntl.LOCK_EX) -> int | None:
+    path = Path(tempfile.gettempdir()) / f"vt-bridge-{os.getuid()}-domain-{domain}.lock"
+    descriptor = os.open(path, os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o600)
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def _is_reserved(domain: int) -> bool:
+    if (lock := _lock(domain, fcntl.LOCK_SH)) is not None:
+        os.close(lock)
+    return lock is None
+
+
+def _ports_taken(domain: int) -> bool:
+    """Whether any DDS participant on this computer is in the domain. RTPS gives each domain 250 ports."""
+    first = 7400 + 250 * domain
+    for port in range(first, min(first + 250, 65536)):
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+            try:
+                probe.bind(("", port))
+            except OSError:
+                return True
+    return False

@@ -1,0 +1,94 @@
+"""Reading a profile from YAML."""
+
+import difflib
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.system.resources import share_directory
+
+DEFAULT_PROFILE = "fr3_sim"
+MAX_BYTES = 100_000
+
+
+def load_profile(name: str) -> Profile:
+    """Read a YAML file, or one of the shipped profiles by its name."""
+    path = find_profile(name)
+    try:
+        return Profile.model_validate(_read(path, ()))
+    except ValidationError as error:
+        raise UserError(f"{path}: {_explain(error)}") from None
+
+
+def find_profile(name: str, folder: Path = Path()) -> Path:
+    shipped = {path.stem: path for path in sorted((share_directory() / "config").glob("*.yaml"))}
+    path = shipped.get(name, folder / Path(name).expanduser())
+    if not path.is_file():
+        raise UserError(f"no profile {name!r}; give a YAML file or one of: {', '.join(shipped)}")
+    return path.absolute()
+
+
+def section_of(annotation: Any) -> type[BaseModel] | None:
+    """The section that a field holds, plainly, optionally or by name."""
+    kinds = (annotation, *get_args(annotation))
+    return next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)), None)
+
+
+def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    if path.resolve() in children:
+        raise UserError(f"{path} extends itself; remove one `extends`")
+    if path.stat().st_size > MAX_BYTES:
+        raise UserError(f"{path} is larger than {MAX_BYTES} bytes; give a profile")
+    try:
+        settings = YAML(typ="safe", pure=True).load(path.read_bytes())
+    except MarkedYAMLError as error:
+        raise UserError(f"{path}, line {error.problem_mark.line + 1}: {error.problem}; correct the YAML") from None
+    except YAMLError:
+        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    if not isinstance(settings, dict):
+        raise UserError(f"{path} holds no `key: value` settings; start from `extends: {DEFAULT_PROFILE}`")
+    if "extends" not in settings:
+        return settings
+    parent = find_profile(str(settings.pop("extends")), path.parent)
+    return _merge(_read(parent, (*children, path.resolve())), settings)
+
+
+def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        # A section whose keys are all commented out must not drop the inherited one, least of all `sim`.
+        if value is None and isinstance(base.get(key), dict):
+            continue
+        both_sections = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merge(base[key], value) if both_sections else value
+    return merged
+
+
+def _explain(error: ValidationError) -> str:
+    # A misspelt key also shows as a missing one; the misspelling is the cause.
+    first = min(error.errors(), key=lambda entry: entry["type"] != "extra_forbidden")
+    location = [str(part) for part in first["loc"]]
+    key = ".".join(location)
+    if first["type"] == "extra_forbidden":
+        valid = _keys_beside(location)
+        close = difflib.get_close_matches(location[-1].lower(), valid, n=1)
+        return f"unknown key {key}; " + (f"did you mean {close[0]}?" if close else f"valid keys: {', '.join(valid)}")
+    if first["type"] == "missing":
+        return f"{key} is missing; add it (docs/profile.md lists the keys)"
+    message = first["msg"].removeprefix("Value error, ")
+    if isinstance(first["input"], str | int | float | None):
+        message += f", not {first['input']!r}"
+    return f"{key}: {message}" if key else message
+
+
+def _keys_beside(location: list[str]) -> list[str]:
+    section: type[BaseModel] = Profile
+    for part in location[:-1]:
+        if part in section.model_fields:
+            section = section_of(section.model_fields[part].annotation) or section
+    return list(section.model_fields)

@@ -1,0 +1,17 @@
+"""Progress bars that stay short in a log file."""
+
+import sys
+from collections.abc import Iterable
+
+from tqdm import tqdm
+
+
+def progress[T](items: Iterable[T], description: str, total: int | None = None) -> "tqdm[T]":
+    interval = 0.2 if sys.stderr.isatty() else 10
+    return tqdm(items, desc=description, total=total, mininterval=interval, maxinterval=30, dynamic_ncols=True)
+
+
+def say(text: str) -> None:
+    """Print a line without tearing a bar."""
+    tqdm.write(text)
+    sys.stdout.flush()

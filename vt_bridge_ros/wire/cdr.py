@@ -1,0 +1,60 @@
+"""Serialisation, and the parts that many messages have."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.units import SECOND, Array
+from vt_bridge_ros.system.resources import share_directory
+
+
+@cache
+def typestore() -> Typestore:
+    """Jazzy's types, and ours from the same .msg files that rosidl compiled."""
+    store = get_typestore(Stores.ROS2_JAZZY)
+    for path in sorted((share_directory() / "msg").glob("*.msg")):
+        store.register(get_types_from_msg(path.read_text(), f"vt_bridge/msg/{path.stem}"))
+    return store
+
+
+def make(kind: str, *fields: Any) -> Any:
+    return typestore().types[kind](*fields)
+
+
+def encode(kind: str, *fields: Any) -> bytes:
+    return bytes(typestore().serialize_cdr(make(kind, *fields), kind))
+
+
+def decode(kind: str, raw: bytes) -> Any:
+    try:
+        return typestore().deserialize_cdr(raw, kind)
+    except SerdeError:
+        raise UserError(f"a message is not a valid {kind}; check its publisher") from None
+
+
+def make_time(stamp: int) -> Any:
+    return make("builtin_interfaces/msg/Time", *divmod(stamp, SECOND))
+
+
+def read_time(time: Any) -> int:
+    return int(time.sec * SECOND + time.nanosec)
+
+
+def make_header(stamp: int, frame: str = "") -> Any:
+    return make("std_msgs/msg/Header", make_time(stamp), frame)
+
+
+def make_pose(pose: Array) -> Any:
+    values = pose.tolist()
+    point, turn = make("geometry_msgs/msg/Point", *values[:3]), make("geometry_msgs/msg/Quaternion", *values[3:])
+    return make("geometry_msgs/msg/Pose", point, turn)
+
+
+def read_pose(pose: Any) -> Array:
+    point, turn = pose.position, pose.orientation
+    return np.array([point.x, point.y, point.z, turn.x, turn.y, turn.z, turn.w])

@@ -1,0 +1,72 @@
+"""Our own messages, to and from the dataclasses of `core`."""
+
+import numpy as np
+
+from vt_bridge_ros.core.adapter import Correction
+from vt_bridge_ros.core.chunk import Chunk, ChunkRequest
+from vt_bridge_ros.core.commands import Command, GuardStatus, State, TrialState
+from vt_bridge_ros.wire.cdr import decode, encode, make_header, make_pose, make_time, read_pose, read_time
+from vt_bridge_ros.wire.topics import CHUNK, COMMAND, CORRECTION, REQUEST, STATUS, TRIAL
+
+
+def write_request(request: ChunkRequest) -> bytes:
+    return encode(REQUEST.kind, make_header(request.stamp), request.episode, request.instruction)
+
+
+def read_request(raw: bytes) -> ChunkRequest:
+    m = decode(REQUEST.kind, raw)
+    return ChunkRequest(read_time(m.header.stamp), m.episode, m.instruction)
+
+
+def write_chunk(c: Chunk) -> bytes:
+    header = make_header(c.stamp, c.frame)
+    return encode(CHUNK.kind, header, c.episode, c.action_space, list(c.names), c.step, c.values, c.fault)
+
+
+def read_chunk(raw: bytes) -> Chunk:
+    m = decode(CHUNK.kind, raw)
+    stamp, frame = read_time(m.header.stamp), m.header.frame_id
+    return Chunk(stamp, m.episode, frame, m.step, m.values, m.action_space, tuple(m.names), m.fault)
+
+
+def write_command(c: Command, frame: str) -> bytes:
+    return encode(COMMAND.kind, make_header(c.stamp, frame), c.episode, make_pose(c.target), c.gripper, c.fault)
+
+
+def read_command(raw: bytes) -> Command:
+    m = decode(COMMAND.kind, raw)
+    return Command(read_time(m.header.stamp), m.episode, read_pose(m.target), m.gripper, m.fault)
+
+
+def write_correction(c: Correction, frame: str) -> bytes:
+    header, window = make_header(c.stamp, frame), c.window.astype(np.float32).ravel()
+    nominal = make_pose(c.nominal)
+    return encode(CORRECTION.kind, header, c.episode, make_time(c.chunk), c.index, nominal, c.residual, window)
+
+
+def read_correction(raw: bytes) -> Correction:
+    m = decode(CORRECTION.kind, raw)
+    stamp, window = read_time(m.header.stamp), m.force_window.reshape(-1, 6)
+    return Correction(stamp, m.episode, read_time(m.chunk), m.index, read_pose(m.nominal), m.residual, window)
+
+
+def write_status(s: GuardStatus, stamp: int) -> bytes:
+    episode = (s.episode, s.method, s.instruction, make_time(s.start), s.bias)
+    return encode(STATUS.kind, make_header(stamp), s.state.value, s.reason, *episode)
+
+
+def read_status(raw: bytes) -> GuardStatus:
+    m = decode(STATUS.kind, raw)
+    return GuardStatus(State(m.state), m.reason, m.episode, m.method, m.instruction, read_time(m.start), m.bias)
+
+
+def write_trial(t: TrialState) -> bytes:
+    times = map(make_time, (t.start, t.loose, t.strict))
+    return encode(TRIAL.kind, make_header(t.stamp), t.task, t.instruction, t.seed, *times, t.aim_error, t.operator_done)
+
+
+def read_trial(raw: bytes) -> TrialState:
+    m = decode(TRIAL.kind, raw)
+    start, loose, strict = map(read_time, (m.start, m.loose, m.strict))
+    stamp = read_time(m.header.stamp)
+    return TrialState(stamp, m.task, m.instruction, m.seed, start, loose, strict, m.aim_error, m.operator_done)
