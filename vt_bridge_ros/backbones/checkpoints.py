@@ -1,6 +1,5 @@
 """What can be known of a backbone's checkpoint without loading it."""
 
-import hashlib
 from pathlib import Path
 
 from vt_bridge_ros.core.errors import UserError
@@ -14,12 +13,3 @@ def find_backbone(path: Path) -> Path:
         if (folder / "config.json").is_file() and any(folder.glob("*.safetensors")):
             return folder.absolute()
     raise UserError(f"no backbone checkpoint in {path}; give a lerobot model folder or a finished `vt-bridge finetune`")
-
-
-def fingerprint(folder: Path) -> str:
-    """Identify a backbone by its weights and statistics, so that it may be moved or renamed."""
-    digest = hashlib.sha256()
-    for path in sorted(folder.glob("*.safetensors")):
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:16]

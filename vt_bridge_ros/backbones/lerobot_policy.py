@@ -85,7 +85,9 @@ def _check_statistics(config: Any, processors: Any, folder: Path) -> None:
     for key, kind in ((features.STATE, "STATE"), (features.ACTION, "ACTION")):
         scaled = config.normalization_mapping.get(kind, NormalizationMode.IDENTITY) != NormalizationMode.IDENTITY
         if scaled and key not in known:
-            raise UserError(f"{folder} has no statistics for {key}, only for {sorted(known)}; fine-tune it on your data")
+            raise UserError(
+                f"{folder} has no statistics for {key}, only for {sorted(known)}; fine-tune it on your data"
+            )
 
 
 def _blank_observation(profile: Profile) -> Observation:

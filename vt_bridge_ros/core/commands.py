@@ -5,10 +5,14 @@ from enum import StrEnum
 
 import numpy as np
 
-from vt_bridge_ros.core.units import Array
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.units import Array, nanoseconds
 
 TELEOP = "teleop"
 BACKBONE = "backbone"
+USER_STOP = "stopped by the user"
+# After a new scene is drawn, cameras and the tare need this long to see nothing of the old one.
+SCENE_SETTLING = nanoseconds(0.3)
 
 
 class State(StrEnum):
@@ -45,6 +49,12 @@ class GuardStatus:
     @property
     def at_rest(self) -> bool:
         return self.state in (State.IDLE, State.STOPPED)
+
+    def require_idle(self) -> None:
+        if self.state == State.STOPPED:
+            raise UserError(f"the arm is stopped ({self.reason}); run `vt-bridge arm reset`")
+        if self.state != State.IDLE:
+            raise UserError(f"the arm is {self.state}; wait for it, or run `vt-bridge episode stop`")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The guard's control step: the last word on every target.
 
-    idle --follow--> following --hold or trip--> releasing --> idle, or stopped after a trip
-    idle --home--> homing --> idle                             stopped --reset--> idle
+idle --follow--> following --hold or trip--> releasing --> idle, or stopped after a trip
+idle --home--> homing --> idle                             stopped --reset--> idle
 """
 
 from dataclasses import replace
@@ -105,8 +105,9 @@ class Guard:
     def trip(self, reason: str) -> None:
         """Hold, and stay stopped until a reset. The first reason is the one kept."""
         self.hold()
-        state = State.STOPPED if self.status.at_rest else self.status.state
-        self.status = replace(self.status, state=state, reason=self.status.reason or reason)
+        if not self.status.reason:
+            state = State.STOPPED if self.status.at_rest else self.status.state
+            self.status = replace(self.status, state=state, reason=reason)
 
     def reset(self, now: Now) -> None:
         if not self.status.at_rest:
@@ -121,6 +122,10 @@ class Guard:
         self._stepped = now.steady
         if self.target is None:
             return None
+        # Whoever started a policy may be gone, so the guard itself ends the trial.
+        autonomous = self.status.state == State.FOLLOWING and self.status.method != TELEOP
+        if autonomous and seconds(now.steady - self._began) > self._profile.time_limit:
+            self.hold()
         if self.status.state in (State.FOLLOWING, State.HOMING):
             self._move(self.target, duration, now)
         if self.status.state == State.RELEASING:
@@ -129,7 +134,7 @@ class Guard:
 
     @property
     def _pose(self) -> Array:
-        return self._sensors.pose.values[-1].copy()
+        return np.array(self._sensors.pose.values[-1])
 
     def _judge(self, stream: str, problem: str | None) -> None:
         self._invalid[stream] = problem
@@ -138,10 +143,7 @@ class Guard:
 
     def _begin(self, state: State, now: Now) -> None:
         """Tare, and start from where the tool is."""
-        if self.status.state == State.STOPPED:
-            raise UserError(f"the arm is stopped ({self.status.reason}); run `vt-bridge arm reset`")
-        if self.status.state != State.IDLE:
-            raise UserError(f"the arm is {self.status.state}; wait for it, or run `vt-bridge episode stop`")
+        self.status.require_idle()
         if problem := self.sensor_problem(now) or limits.outside_workspace(self._pose, self._profile.limits):
             raise UserError(problem)
         latest = self._sensors.complete_until

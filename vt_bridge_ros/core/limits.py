@@ -48,7 +48,9 @@ def overload(wrench: Array, measured: Array, velocity: Array, limits: Limits) ->
 
 
 def outside_workspace(measured: Array, limits: Limits) -> str | None:
-    for axis, value, low, high in zip("xyz", measured.tolist(), limits.workspace_min, limits.workspace_max, strict=False):
+    for axis, value, low, high in zip(
+        "xyz", measured.tolist(), limits.workspace_min, limits.workspace_max, strict=False
+    ):
         if not low - WORKSPACE_SLACK <= value <= high + WORKSPACE_SLACK:
             return f"the tool is at {axis} = {value:.3f} m, outside the workspace ({low:g} to {high:g} m)"
     return None

@@ -72,7 +72,9 @@ class Limits(Section):
     lead_force: float = Field(65.0, gt=0, description="The target stays within this / stiffness of the tool, N")
     lead_torque: float = Field(9.0, gt=0, description="The same for rotation, Nm")
     speed: float = Field(0.1, gt=0, description="Target speed wherever a surface may lie ahead, m/s")
-    retreat_speed: float = Field(0.2, gt=0, description="Target speed backward along the tool axis or in a retreat, m/s")
+    retreat_speed: float = Field(
+        0.2, gt=0, description="Target speed backward along the tool axis or in a retreat, m/s"
+    )
     angular_speed: float = Field(0.5, gt=0, description="Target angular speed, rad/s")
     trip_speed: float = Field(0.5, gt=0, description="Trip when the tool itself moves faster, m/s")
     trip_angular_speed: float = Field(2.0, gt=0, description="Trip when the tool itself turns faster, rad/s")

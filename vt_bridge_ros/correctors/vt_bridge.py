@@ -16,6 +16,7 @@ class VtBridge:
     def __init__(self, record: CorrectorRecord, weights: Mapping[str, Floats]) -> None:
         sizes, horizon = record.architecture, record.data.horizon
         self.method = record.method
+        self.backbone = record.data.backbone
         self.window_length = sizes.window
         self.window_step = nanoseconds(1 / record.data.setting.rate)
         self._scales = record.normalisation

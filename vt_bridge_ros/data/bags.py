@@ -1,5 +1,6 @@
 """Finding bags, reading their messages, and setting them aside."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def bags_in(folder: Path) -> list[Path]:
     def is_bag(path: Path) -> bool:
         return any(part.suffix in _STORAGE_SUFFIXES or part.name == METADATA for part in (path, *path.glob("*")))
 
-    return sorted(path for path in folder.glob("[!.]*") if is_bag(path))
+    return sorted(path for path in folder.glob("[!.]*") if path.name != DISCARDED and is_bag(path))
 
 
 def replay(bag: Path, handlers: Mapping[Topic, Handler]) -> set[Topic]:
@@ -54,7 +55,24 @@ def replay(bag: Path, handlers: Mapping[Topic, Handler]) -> set[Topic]:
     return seen
 
 
-def move_bag(bag: Path, folder: Path) -> Path:
+def next_bag(folder: Path) -> Path:
+    """A name whose number follows all others, those of discarded bags included."""
+    names = (path.name for place in (folder, folder / DISCARDED) for path in place.glob("episode_*"))
+    numbers = [int(match[1]) for name in names if (match := re.fullmatch(r"episode_([0-9]+)", name))]
+    return folder / f"episode_{max(numbers, default=0) + 1:04d}"
+
+
+def discard(bag: Path) -> Path:
+    folder = bag.absolute().parent
+    return bag if folder.name == DISCARDED else _move(bag, folder / DISCARDED)
+
+
+def keep(bag: Path) -> Path:
+    folder = bag.absolute().parent
+    return _move(bag, folder.parent) if folder.name == DISCARDED else bag
+
+
+def _move(bag: Path, folder: Path) -> Path:
     """Move a bag into a folder, under a number if its name is taken there."""
     folder.mkdir(parents=True, exist_ok=True)
     destination, number = folder / bag.name, 1

@@ -17,7 +17,7 @@ from vt_bridge_ros.data.bags import replay
 from vt_bridge_ros.data.labels import Labels, Outcome, read_labels
 from vt_bridge_ros.data.provenance import Poses
 from vt_bridge_ros.system.progress import progress, say
-from vt_bridge_ros.wire import drivers, messages
+from vt_bridge_ros.wire import cdr, drivers, messages
 from vt_bridge_ros.wire.topics import GRIPPER_TARGET, STATUS, RobotTopics, Topic
 
 MAX_GAP_S = 0.1
@@ -58,7 +58,9 @@ class Episode:
         return self.labels.instruction or fallback
 
     def gripper_command(self, time: int) -> float:
-        return float(self.desired_gripper.at(time)[0]) if len(self.desired_gripper) else self.sensors.gripper_width(time)
+        return (
+            float(self.desired_gripper.at(time)[0]) if len(self.desired_gripper) else self.sensors.gripper_width(time)
+        )
 
 
 def read_episode(bag: Path, profile: Profile, *, images: bool = True) -> Episode:
@@ -71,7 +73,7 @@ def read_episode(bag: Path, profile: Profile, *, images: bool = True) -> Episode
     required[topics.target] = lambda raw, received: desired.append(*drivers.read_pose(raw, received, profile))
     optional: dict[Topic, drivers.Handler] = {
         GRIPPER_TARGET: lambda raw, received: gripper.append(*drivers.read_width(raw, received)),
-        STATUS: lambda raw, received: statuses.append((received, messages.read_status(raw))),
+        STATUS: lambda raw, _: statuses.append((cdr.read_stamp(STATUS.kind, raw), messages.read_status(raw))),
     }
     seen = replay(bag, required | optional)
     if missing := [topic.name for topic in required if topic not in seen]:

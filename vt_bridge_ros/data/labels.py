@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
@@ -24,6 +24,9 @@ class Outcome(StrEnum):
     FAILED = "failed"
     UNMARKED = "unmarked"
     INTERRUPTED = "interrupted"
+
+
+INTERRUPTED = {"outcome": Outcome.INTERRUPTED.value}
 
 
 class Labels(BaseModel):
@@ -59,6 +62,17 @@ def verdict(trial: TrialState, deadline: int, trip: str) -> dict[str, str]:
         outcome = Outcome.STRICT
     aim = {} if math.isnan(trial.aim_error) else {"aim_error_m": f"{trial.aim_error:.5f}"}
     return {"outcome": outcome.value, "trip": trip, **aim}
+
+
+def parse_labels(text: str) -> dict[str, str]:
+    """Labels as the recorder's services take them: a JSON object of strings, or nothing."""
+    try:
+        labels = TypeAdapter(dict[str, str]).validate_json(text or "{}")
+        Labels.model_validate(labels)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UserError(f"bad labels {list(first['loc'])}: {first['msg']}; give a JSON object of strings") from None
+    return labels
 
 
 def read_labels(bag: Path) -> Labels:

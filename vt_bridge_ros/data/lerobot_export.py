@@ -43,7 +43,11 @@ def _create(folder: Path, profile: Profile) -> Any:
     datasets.disable_progress_bars()
     width, height = profile.policy.image_size
     video = width * height > MAX_STILL_PIXELS
-    image = {"dtype": "video" if video else "image", "shape": (height, width, 3), "names": ["height", "width", "channels"]}
+    image = {
+        "dtype": "video" if video else "image",
+        "shape": (height, width, 3),
+        "names": ["height", "width", "channels"],
+    }
     columns: dict[str, Any] = {features.image_key(camera): dict(image) for camera in profile.cameras}
     for key, names in ((features.STATE, features.STATE_NAMES), (features.ACTION, features.ACTION_NAMES)):
         columns[key] = {"dtype": "float32", "shape": (len(names),), "names": list(names)}

@@ -83,7 +83,10 @@ def replay_backbone(
 
 def load(folder: Path) -> tuple[ResidualRecord, dict[str, ResidualEpisode]]:
     remedy = "give the folder of a finished `vt-bridge residuals`"
-    record, index = read_record(ResidualRecord, folder / RECORD, remedy), read_record(ResidualIndex, folder / INDEX, remedy)
+    record, index = (
+        read_record(ResidualRecord, folder / RECORD, remedy),
+        read_record(ResidualIndex, folder / INDEX, remedy),
+    )
     try:
         return record, {name: ResidualEpisode(**safetensors.numpy.load_file(folder / name)) for name in index.episodes}
     except (safetensors.SafetensorError, TypeError) as error:

@@ -4,18 +4,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
-from vt_bridge_ros.core.commands import TELEOP, Command
+from vt_bridge_ros.core.commands import SCENE_SETTLING, TELEOP, Command
 from vt_bridge_ros.core.guard import Guard
 from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.units import nanoseconds
+from vt_bridge_ros.core.units import nanoseconds, seconds
 from vt_bridge_ros.core.watchdog import Now
 from vt_bridge_ros.data.bag_writer import BagWriter
-from vt_bridge_ros.data.labels import Labels, Outcome, verdict
+from vt_bridge_ros.data.labels import INTERRUPTED, Labels, Outcome, verdict
 from vt_bridge_ros.sim.simulator import Simulator
 from vt_bridge_ros.wire import drivers, messages
 from vt_bridge_ros.wire.topics import STATUS, RobotTopics, Topic
-
-WARM_UP_S = 0.3
 
 
 class Rig:
@@ -75,9 +73,9 @@ def record_demonstration(profile: Profile, seed: int, path: Path) -> Outcome:
         names = {topic.name for topic in topics}
         bag = BagWriter(path, topics, labels)
         rig.listeners.append(lambda topic, raw, now: bag.write(topic, raw, now) if topic.name in names else None)
-        closing = {"outcome": Outcome.INTERRUPTED.value}
+        closing = INTERRUPTED
         try:
-            rig.wait(WARM_UP_S)
+            rig.wait(seconds(SCENE_SETTLING))
             guard.follow(labels.episode, TELEOP, labels.instruction, rig.now)
             bag.write(STATUS, messages.write_status(guard.status, rig.now.ros), rig.now.ros)
             deadline = rig.now.ros + nanoseconds(profile.time_limit)

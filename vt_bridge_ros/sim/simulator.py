@@ -59,11 +59,9 @@ class Simulator:
             self._hand = np.concatenate([position, self._profile.home.pose[3:]])
         return self._hand
 
-    def on_target(self, raw: bytes) -> int:
-        """Take a target as CRISP does, whatever its frame and stamp. Return the stamp."""
-        message = cdr.decode(POSE, raw)
-        self.world.controller.target = cdr.read_pose(message.pose)
-        return cdr.read_time(message.header.stamp)
+    def on_target(self, raw: bytes) -> None:
+        """Take a target as CRISP does, whatever its frame and stamp."""
+        self.world.controller.target = cdr.read_pose(cdr.decode(POSE, raw).pose)
 
     def on_gripper(self, raw: bytes, received: int) -> None:
         self.world.width_target = float(drivers.read_width(raw, received)[1][0])

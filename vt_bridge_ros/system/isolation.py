@@ -9,7 +9,8 @@ import fcntl
 import os
 import socket
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -64,15 +65,34 @@ class Reservation:
         self.close()
 
 
+@contextmanager
+def new_simulation() -> Iterator[None]:
+    """Reserve a domain, and put this process and its children in it for a while."""
+    original = dict(os.environ)
+    with Reservation() as reservation:
+        _replace_environment(isolated(original, reservation.domain))
+        try:
+            yield
+        finally:
+            _replace_environment(original)
+
+
 def join_simulation() -> None:
     """Point this process at the running simulation. Call it before ROS starts."""
+    _replace_environment(isolated(os.environ, simulation_domain()))
+
+
+def simulation_domain() -> int:
     running = [str(domain) for domain in DOMAINS if _is_reserved(domain)]
     chosen = os.environ.get(DOMAIN_VARIABLE)
     if not running:
         raise UserError("no simulation is running; start `vt-bridge up`, or give your robot's --profile")
     if chosen not in running and (chosen or len(running) > 1):
         raise UserError(f"simulations run on domains {', '.join(running)}; set {DOMAIN_VARIABLE} to one of them")
-    environment = isolated(os.environ, int(chosen or running[0]))
+    return int(chosen or running[0])
+
+
+def _replace_environment(environment: Mapping[str, str]) -> None:
     for name in os.environ.keys() - environment.keys():
         del os.environ[name]
     os.environ.update(environment)

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from tqdm import tqdm
 
 
-def progress[T](items: Iterable[T], description: str, total: int | None = None) -> "tqdm[T]":
+def progress[T](items: Iterable[T], description: str) -> "tqdm[T]":
     interval = 0.2 if sys.stderr.isatty() else 10
-    return tqdm(items, desc=description, total=total, mininterval=interval, maxinterval=30, dynamic_ncols=True)
+    return tqdm(items, desc=description, mininterval=interval, maxinterval=30, dynamic_ncols=True)
 
 
 def say(text: str) -> None:

@@ -32,7 +32,9 @@ class FinetuneRecord(Record):
     options: list[str]
 
 
-def finetune(dataset: Path, out: Path, policy: str, steps: int, batch_size: int, seed: int, options: Sequence[str]) -> Path:
+def finetune(
+    dataset: Path, out: Path, policy: str, steps: int, batch_size: int, seed: int, options: Sequence[str]
+) -> Path:
     """Train or resume, and return the model's folder, which appears only once training is complete."""
     data = read_record(DatasetRecord, dataset / "meta" / RECORD, "give a folder made by `vt-bridge dataset`")
     refuse_existing(out / MODEL_FOLDER)
@@ -77,7 +79,7 @@ def _run_trainer(arguments: Sequence[str], record: FinetuneRecord, log_path: Pat
     last_words = ""
     with (
         log_path.open("a") as log,
-        progress((), "finetune", record.steps) as bar,
+        progress(range(record.steps), "finetune") as bar,
         processes.running(command, environment, capture=True) as trainer,
     ):
         for line in trainer.stdout or ():

@@ -25,7 +25,8 @@ class Layer(nn.Module):
         queries, keys, values = (each.unflatten(-1, (self.heads, -1)).transpose(1, 2) for each in projected)
         mixed = functional.scaled_dot_product_attention(queries, keys, values).transpose(1, 2).flatten(2)
         x = x[:, self.kept] + self.out(mixed)
-        return x + self.contract.forward(self.expand(self.feed_norm(x)).relu())
+        change: Tensor = self.contract(self.expand(self.feed_norm(x)).relu())
+        return x + change
 
 
 class Encoder(nn.Module):

@@ -45,6 +45,10 @@ def read_time(time: Any) -> int:
     return int(time.sec * SECOND + time.nanosec)
 
 
+def read_stamp(kind: str, raw: bytes) -> int:
+    return read_time(decode(kind, raw).header.stamp)
+
+
 def make_header(stamp: int, frame: str = "") -> Any:
     return make("std_msgs/msg/Header", make_time(stamp), frame)
 

@@ -6,7 +6,7 @@ from lerobot.optim import AdamWConfig, CosineDecayWithWarmupSchedulerConfig
 
 @PreTrainedConfig.register_subclass("stand_in")
 @dataclass
-class StandInConfig(PreTrainedConfig):
+class StandInConfig(PreTrainedConfig):  # type: ignore[misc]
     chunk_size: int = 50
     n_action_steps: int = 50
     channels: int = 8

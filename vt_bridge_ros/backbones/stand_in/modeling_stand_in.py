@@ -35,7 +35,7 @@ class Keypoints(nn.Module):
         return torch.cat([weights.sum(2) @ columns, weights.sum(3) @ rows], dim=1)
 
 
-class StandInPolicy(PreTrainedPolicy):
+class StandInPolicy(PreTrainedPolicy):  # type: ignore[misc]
     config_class = StandInConfig
     name = "stand_in"
 

@@ -1,0 +1,114 @@
+"""The whole pipeline on the simulated pump, by the commands that a user would type."""
+
+import shlex
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vt_bridge_ros.cli.options import Out, Seed
+from vt_bridge_ros.core.commands import BACKBONE
+from vt_bridge_ros.system.records import Record
+
+PROFILE = "fr3_demo"
+LIVE_DEMONSTRATIONS = 2
+METHODS = (BACKBONE, "vt-bridge")
+
+app = typer.Typer()
+
+
+class DemoRecord(Record):
+    seed: int
+    demonstrations: int
+    backbone_steps: int
+    corrector_steps: int
+
+
+@app.command()
+def demo(
+    context: typer.Context,
+    out: Out = Path("out/demo"),
+    seed: Seed = 0,
+    demonstrations: Annotated[int, typer.Option(min=2, max=10_000, help="Demonstrations to record.")] = 50,
+    backbone_steps: Annotated[int, typer.Option(min=1, help="Training steps of the stand-in backbone.")] = 1500,
+    corrector_steps: Annotated[int, typer.Option(min=1, help="Training steps of the adapter.")] = 1000,
+    trials: Annotated[int, typer.Option(min=1, max=10_000, help="Trials of each method.")] = 10,
+) -> None:
+    """Take a simulated FR3 from demonstrations to a pressed pump. Run it again to resume."""
+    from vt_bridge_ros.backbones.checkpoints import MODEL_FOLDER
+    from vt_bridge_ros.data.residuals import INDEX
+    from vt_bridge_ros.evaluation.plans import demonstration_plan, remaining, trial_plan
+
+    record = DemoRecord(
+        seed=seed, demonstrations=demonstrations, backbone_steps=backbone_steps, corrector_steps=corrector_steps
+    )
+    record.claim(out / "demo.json")
+    bags, dataset, backbone, residuals, corrector, rollouts = (
+        out / name for name in ("demonstrations", "dataset", "backbone", "residuals", "corrector", "rollouts")
+    )
+    steps, profile, seeded = _Steps(context), ("--profile", PROFILE), ("--seed", seed)
+    scripted = ("episode", "scripted", *profile, *seeded, "--out", bags)
+    try:
+        if steps.begin("Record through the live graph", remaining(demonstration_plan(bags, LIVE_DEMONSTRATIONS, seed))):
+            with _graph():
+                steps.run(*scripted, "--count", LIVE_DEMONSTRATIONS)
+        if steps.begin("Record the rest in-process", remaining(demonstration_plan(bags, demonstrations, seed))):
+            steps.run(*scripted, "--count", demonstrations, "--in-process")
+        if steps.begin("Export a LeRobot dataset", not dataset.exists()):
+            steps.run("dataset", bags, *profile, "--out", dataset)
+        if steps.begin("Train the stand-in backbone", not (backbone / MODEL_FOLDER).exists()):
+            steps.run("finetune", dataset, *seeded, "--steps", backbone_steps, "--out", backbone)
+        if steps.begin("Replay it for residuals", not (residuals / INDEX).exists()):
+            steps.run("residuals", bags, *profile, *seeded, "--backbone", backbone, "--out", residuals)
+        if steps.begin("Train the adapter", not corrector.exists()):
+            steps.run("train", residuals, *seeded, "--steps", corrector_steps, "--out", corrector)
+        if steps.begin("Run unseen placements live", remaining(trial_plan(rollouts, METHODS, trials, seed))):
+            with _graph(backbone, corrector):
+                steps.run("evaluate", *profile, *seeded, "--trials", trials, "--out", rollouts)
+        steps.begin("Report", True)
+        steps.run("report", rollouts, *profile, "--out", out)
+    except KeyboardInterrupt:
+        print("\nInterrupted. The same command resumes.")
+        raise
+
+
+class _Steps:
+    COUNT = 8
+
+    def __init__(self, context: typer.Context) -> None:
+        self._command = context.find_root().command
+        self._number = 0
+        self._began = time.monotonic()
+
+    def begin(self, title: str, needed: object) -> bool:
+        self._number += 1
+        minutes, seconds = divmod(round(time.monotonic() - self._began), 60)
+        print(
+            f"\n[{self._number}/{self.COUNT}, {minutes}:{seconds:02d}] {title}{'' if needed else ': done'}", flush=True
+        )
+        return bool(needed)
+
+    def run(self, *arguments: object) -> None:
+        """In this process, which then imports torch and lerobot only once."""
+        words = _show(*arguments)
+        with self._command.make_context("vt-bridge", words) as context:
+            self._command.invoke(context)
+
+
+@contextmanager
+def _graph(backbone: Path | None = None, corrector: Path | None = None) -> Iterator[None]:
+    from vt_bridge_ros.nodes.graph import describe_graph
+    from vt_bridge_ros.nodes.supervisor import running_graph
+
+    _show("up", "--profile", PROFILE, *(("--backbone", backbone, "--corrector", corrector) if backbone else ()))
+    with running_graph(describe_graph(PROFILE, backbone, corrector)):
+        yield
+
+
+def _show(*arguments: object) -> list[str]:
+    words = list(map(str, arguments))
+    print(f"$ vt-bridge {shlex.join(words)}", flush=True)
+    return words

@@ -1,0 +1,112 @@
+"""Recording episodes, and sorting the bags."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from vt_bridge_ros.cli.options import Bags, Instruction, ProfileName, Seed, Task
+from vt_bridge_ros.core.commands import TELEOP
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.system.profiles import DEFAULT_PROFILE, load_profile
+
+app = typer.Typer(help="Record a demonstration or a rollout; mark, discard or keep its bag.", no_args_is_help=True)
+
+Folder = Annotated[Path, typer.Option("--out", help="The folder of bags.")]
+Verdict = Literal["strict", "loose", "failed", "unmarked"]
+
+
+@app.command()
+def start(
+    instruction: Instruction,
+    out: Folder = Path("episodes"),
+    task: Task = "",
+    method: Annotated[str, typer.Option(help="Who moves the arm: teleop, backbone, or a corrector's method.")] = TELEOP,
+    profile: ProfileName = DEFAULT_PROFILE,
+) -> None:
+    """Start recording, tare, and let the arm move."""
+    from vt_bridge_ros.data.bags import next_bag
+    from vt_bridge_ros.data.labels import Labels
+    from vt_bridge_ros.evaluation.live import begin_episode
+    from vt_bridge_ros.nodes.client import Client
+
+    path = next_bag(out)
+    with Client(load_profile(profile)) as client:
+        begin_episode(client, path, Labels(task=task, method=method, instruction=instruction))
+    print(f"Recording {path}; the arm follows {method}. End with `vt-bridge episode stop`.")
+
+
+@app.command()
+def stop(
+    outcome: Annotated[Verdict, typer.Option(case_sensitive=False, help="How the episode went.")] = "unmarked",
+    profile: ProfileName = DEFAULT_PROFILE,
+) -> None:
+    """Take the force off, and close the bag."""
+    from vt_bridge_ros.evaluation.live import close_bag, come_to_rest
+    from vt_bridge_ros.nodes.client import Client
+
+    with Client(load_profile(profile)) as client:
+        try:
+            come_to_rest(client)
+        finally:
+            print(f"Saved {close_bag(client, {'outcome': outcome})} as {outcome}.")
+        if client.status.reason:
+            print(f"The guard tripped: {client.status.reason}. Run `vt-bridge arm reset`.")
+
+
+@app.command()
+def mark(bag: Path, outcome: Annotated[Verdict, typer.Argument(case_sensitive=False)]) -> None:
+    """Change a bag's outcome."""
+    from vt_bridge_ros.data import labels
+
+    labels.mark(bag, labels.Outcome(outcome))
+    print(f"Marked {bag} as {outcome}.")
+
+
+@app.command()
+def discard(bags: Bags) -> None:
+    """Move bags into `discarded` beside them, where no command looks. Nothing is deleted."""
+    from vt_bridge_ros.data import bags as storage
+
+    for bag in storage.find_bags(bags):
+        print(f"Moved {bag} to {storage.discard(bag)}.")
+
+
+@app.command()
+def keep(bags: Bags) -> None:
+    """Bring discarded bags back."""
+    from vt_bridge_ros.data import bags as storage
+
+    for bag in storage.find_bags(bags):
+        print(f"Kept as {storage.keep(bag)}.")
+
+
+@app.command()
+def scripted(
+    out: Folder = Path("episodes"),
+    count: Annotated[int, typer.Option(min=1, max=10_000, help="The number of bags to have in the end.")] = 50,
+    seed: Seed = 0,
+    in_process: Annotated[bool, typer.Option("--in-process", help="Without a running graph, on all cores.")] = False,
+    profile: ProfileName = DEFAULT_PROFILE,
+) -> None:
+    """Record the simulator's scripted operator. Run it again to resume."""
+    from vt_bridge_ros.data.labels import read_labels
+    from vt_bridge_ros.evaluation.plans import demonstration_plan
+
+    settings, plan = load_profile(profile), demonstration_plan(out, count, seed)
+    if not settings.sim:
+        raise UserError(f"{profile} describes a real robot, which has no scripted operator; use `episode start`")
+    if in_process:
+        from vt_bridge_ros.evaluation.offline import record_in_process
+
+        record_in_process(settings, plan)
+    else:
+        from vt_bridge_ros.evaluation.referees import SimReferee
+        from vt_bridge_ros.evaluation.trials import run_trials
+        from vt_bridge_ros.nodes.client import Client
+
+        with Client(settings) as client:
+            run_trials(client, SimReferee(client), plan, "record")
+    outcomes = Counter(read_labels(trial.path).outcome for trial in plan)
+    print(f"{count} demonstrations in {out}: {', '.join(f'{number} {name}' for name, number in outcomes.items())}.")

@@ -1,0 +1,74 @@
+"""Starting the graph, or one node of it."""
+
+from contextlib import suppress
+from enum import StrEnum
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vt_bridge_ros.cli.options import ProfileName
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.system.profiles import DEFAULT_PROFILE, find_profile, load_profile
+
+app = typer.Typer()
+
+
+class NodeName(StrEnum):
+    SIM = "sim"
+    BACKBONE = "backbone"
+    ADAPTER = "adapter"
+    GUARD = "guard"
+    RECORDER = "recorder"
+
+
+@app.command()
+def up(
+    profile: ProfileName = DEFAULT_PROFILE,
+    backbone: Annotated[
+        Path | None, typer.Option(help="A lerobot checkpoint. Without one, only teleoperation.")
+    ] = None,
+    corrector: Annotated[Path | None, typer.Option(help="The output of `train`.")] = None,
+) -> None:
+    """Start the graph, until Ctrl-C. Nothing moves."""
+    from vt_bridge_ros.nodes.graph import describe_graph
+    from vt_bridge_ros.nodes.supervisor import running_graph, watch
+    from vt_bridge_ros.system.isolation import simulation_domain
+
+    graph = describe_graph(profile, backbone, corrector)
+    with suppress(KeyboardInterrupt), running_graph(graph) as children:
+        place = (
+            f" The simulation is on DDS domain {simulation_domain()}, on this computer only."
+            if graph.profile.sim
+            else ""
+        )
+        print(f"Ready: {', '.join(children)}.{place}", flush=True)
+        watch(children)
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def node(
+    context: typer.Context,
+    name: NodeName,
+    profile: ProfileName = DEFAULT_PROFILE,
+    checkpoint: Annotated[Path | None, typer.Option(help="The backbone's, or the adapter's corrector.")] = None,
+) -> None:
+    """Run one node, as `up` and the launch file do. Anything after --ros-args goes to ROS."""
+    from vt_bridge_ros.system.isolation import join_simulation
+
+    if context.args and context.args[0] != "--ros-args":
+        raise UserError(f"no option {context.args[0]}; see `vt-bridge node --help`")
+    if name == NodeName.BACKBONE and not checkpoint:
+        raise UserError("the backbone needs a --checkpoint")
+    if checkpoint and name not in (NodeName.BACKBONE, NodeName.ADAPTER):
+        raise UserError(f"the {name} takes no checkpoint; leave out --checkpoint")
+    settings = load_profile(profile)
+    if settings.sim:
+        join_simulation()
+    kind = getattr(import_module(f"vt_bridge_ros.nodes.{name}"), f"{name.capitalize()}Node")
+    instance = kind(settings, context.args, *([checkpoint] if checkpoint else []))
+    instance.declare("profile", str(find_profile(profile)), "The profile's file, from --profile")
+    if checkpoint:
+        instance.declare("checkpoint", str(checkpoint), "The checkpoint's folder, from --checkpoint")
+    instance.run()

@@ -1,0 +1,58 @@
+"""Running trials, and reporting on them."""
+
+from typing import Annotated
+
+import typer
+
+from vt_bridge_ros.cli.options import Bags, Out, ProfileName, Seed
+from vt_bridge_ros.core.commands import BACKBONE, TELEOP
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.system.profiles import DEFAULT_PROFILE, load_profile
+
+app = typer.Typer()
+
+
+@app.command()
+def evaluate(
+    out: Out,
+    method: Annotated[list[str] | None, typer.Option(help="Repeat it for several. Default: all that run.")] = None,
+    trials: Annotated[int, typer.Option(min=1, max=10_000, help="Trials of each method.")] = 20,
+    seed: Seed = 0,
+    by_hand: Annotated[bool, typer.Option("--by-hand", help="Judge simulated trials yourself, as real ones.")] = False,
+    task: Annotated[str, typer.Option(help="The task's name, for trials that you judge.")] = "",
+    instruction: Annotated[str, typer.Option(help="What the backbone is told, in trials that you judge.")] = "",
+    profile: ProfileName = DEFAULT_PROFILE,
+) -> None:
+    """Run trials on the live graph, one bag each. The arm moves. Run it again to resume."""
+    from vt_bridge_ros.evaluation.live import require_method
+    from vt_bridge_ros.evaluation.plans import trial_plan
+    from vt_bridge_ros.evaluation.referees import OperatorReferee, Referee, SimReferee
+    from vt_bridge_ros.evaluation.trials import claim_folder, run_trials
+    from vt_bridge_ros.nodes.client import Client
+
+    settings = load_profile(profile)
+    automatic = settings.sim and not by_hand
+    if automatic and (task or instruction):
+        raise UserError("the simulator gives task and instruction itself; leave them out, or add --by-hand")
+    if method and TELEOP in method:
+        raise UserError("teleoperation is no policy; record it with `vt-bridge episode`")
+    with Client(settings) as client:
+        referee: Referee = SimReferee(client) if automatic else OperatorReferee(client, task, instruction)
+        for each in method or [BACKBONE]:
+            require_method(client, each)
+        plan = trial_plan(out, method or client.health["adapter"].facts["methods"].split(), trials, seed)
+        claim_folder(client, out, seed, task, instruction)
+        run_trials(client, referee, plan, "evaluate")
+    print(f"{len(plan)} trials are in {out}.")
+
+
+@app.command()
+def report(bags: Bags, out: Out, profile: ProfileName = DEFAULT_PROFILE) -> None:
+    """Write results.json and report.html from judged bags."""
+    from vt_bridge_ros.data.bags import find_bags
+    from vt_bridge_ros.evaluation.report import PAGE, RESULTS, write_report
+    from vt_bridge_ros.evaluation.results import table
+
+    rows = write_report(find_bags(bags), load_profile(profile), out)
+    note = "Simulated trials. " if all(row.simulated for row in rows) else ""
+    print(f"\n{table(rows)}\n\n{note}Brackets hold 95% intervals. See {out / PAGE} and {out / RESULTS}.")

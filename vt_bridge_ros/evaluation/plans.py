@@ -1,0 +1,39 @@
+"""Which episodes to run, where their bags go, and the seeds of their scenes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from vt_bridge_ros.core.commands import TELEOP
+from vt_bridge_ros.data.bags import discard
+from vt_bridge_ros.data.labels import Outcome, read_labels
+
+MAX_EPISODES = 10_000
+
+
+class Trial(NamedTuple):
+    path: Path
+    method: str
+    seed: int
+
+
+def demonstration_plan(out: Path, count: int, seed: int) -> list[Trial]:
+    """Demonstrations get the even scene seeds and trials the odd ones, so no trial's placement was ever shown."""
+    return [Trial(out / f"scripted_{seed}_{n:04d}", TELEOP, 2 * (seed * MAX_EPISODES + n)) for n in range(count)]
+
+
+def trial_plan(out: Path, methods: Sequence[str], count: int, seed: int) -> list[Trial]:
+    """Every method meets the same placements, in turns, so that an evaluation cut short is still a fair one."""
+    return [
+        Trial(out / f"{method}_{n:04d}", method, 2 * (seed * MAX_EPISODES + n) + 1)
+        for n in range(count)
+        for method in dict.fromkeys(methods)
+    ]
+
+
+def remaining(trials: Sequence[Trial]) -> list[Trial]:
+    """The trials without a bag. One that was interrupted is set aside, and run again."""
+    for trial in trials:
+        if trial.path.exists() and read_labels(trial.path).outcome == Outcome.INTERRUPTED:
+            discard(trial.path)
+    return [trial for trial in trials if not trial.path.exists()]

@@ -1,0 +1,48 @@
+"""The trial protocol: home, a new placement, tare, one recorded episode within the time limit, a verdict."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from vt_bridge_ros.data.provenance import Setting
+from vt_bridge_ros.evaluation import live
+from vt_bridge_ros.evaluation.plans import Trial, remaining
+from vt_bridge_ros.evaluation.referees import Referee
+from vt_bridge_ros.nodes.client import Client
+from vt_bridge_ros.system.progress import progress, say
+from vt_bridge_ros.system.records import Record
+
+
+class EvaluationRecord(Record):
+    """So that a resumed evaluation never mixes the trials of different policies."""
+
+    setting: Setting
+    backbone: str
+    corrector: str
+    seed: int
+    task: str
+    instruction: str
+
+
+def claim_folder(client: Client, out: Path, seed: int, task: str, instruction: str) -> None:
+    backbone, corrector = (client.health[node].facts.get("checkpoint", "") for node in ("backbone", "adapter"))
+    setting = Setting.of(client.profile)
+    record = EvaluationRecord(
+        setting=setting, backbone=backbone, corrector=corrector, seed=seed, task=task, instruction=instruction
+    )
+    record.claim(out / "evaluate.json")
+
+
+def run_trials(client: Client, referee: Referee, trials: Sequence[Trial], description: str) -> None:
+    """Run those that have no bag yet."""
+    for trial in progress(remaining(trials), description):
+        live.begin_episode(client, trial.path, referee.set_up(trial.method, trial.seed))
+        try:
+            referee.watch()
+            live.come_to_rest(client)
+            verdict = referee.judge()
+        except BaseException:
+            live.abandon_episode(client)
+            raise
+        live.close_bag(client, verdict)
+        if reason := client.status.reason:
+            say(f"{trial.path.name}: the guard tripped: {reason}")

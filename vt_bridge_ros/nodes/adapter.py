@@ -1,0 +1,74 @@
+"""The adapter: executes the backbone's chunks, corrected from the wrench, one command for each sensor sample."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from vt_bridge_ros.core.adapter import Adapter, Tick
+from vt_bridge_ros.core.commands import BACKBONE, TELEOP, Command, GuardStatus, State
+from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.sensors import Sensors
+from vt_bridge_ros.core.watchdog import Now
+from vt_bridge_ros.correctors.vt_bridge import load_corrector
+from vt_bridge_ros.nodes.base import IDLE_WAIT_S, Node
+from vt_bridge_ros.system.files import fingerprint
+from vt_bridge_ros.wire import drivers, messages
+from vt_bridge_ros.wire.topics import CHUNK, COMMAND, CORRECTION, REQUEST, STATUS
+
+
+class AdapterNode(Node):
+    name = "adapter"
+
+    def __init__(self, profile: Profile, ros_arguments: Sequence[str], checkpoint: Path | None = None) -> None:
+        corrector = load_corrector(checkpoint, profile) if checkpoint else None
+        super().__init__(profile, ros_arguments)
+        self._correctors = {BACKBONE: None} | ({corrector.method: corrector} if corrector else {})
+        self.facts["methods"] = " ".join(self._correctors)
+        if checkpoint and corrector:
+            self.facts |= {"checkpoint": fingerprint(checkpoint), "backbone": corrector.backbone}
+        self._sensors = Sensors(profile, live=True)
+        self._status: GuardStatus | None = None
+        self._joined = ""
+        self._adapter: Adapter | None = None
+        self._ticked = 0
+        self._commands, self._requests, self._corrections = map(self.loop.publisher, (COMMAND, REQUEST, CORRECTION))
+        self.listen(drivers.state_handlers(self._sensors, profile) | {STATUS: self._on_status})
+        self.loop.subscribe(CHUNK, self._on_chunk)
+
+    def step(self, now: Now) -> float:
+        status, time = self._status, self._sensors.complete_until
+        if status is None or status.state != State.FOLLOWING or status.method == TELEOP:
+            self._adapter = None
+        elif time > self._ticked and time >= status.start:
+            self._ticked = time
+            self._publish(self._tick(status, time))
+        return IDLE_WAIT_S
+
+    def _on_status(self, raw: bytes, _: int) -> None:
+        previous, self._status = self._status, messages.read_status(raw)
+        # Only an episode whose start we saw: a restart must not resume a motion.
+        if previous and previous.episode != self._status.episode:
+            self._joined, self._adapter = self._status.episode, None
+
+    def _on_chunk(self, raw: bytes) -> None:
+        if self._adapter:
+            self._adapter.receive(messages.read_chunk(raw))
+
+    def _tick(self, status: GuardStatus, time: int) -> Tick:
+        if status.episode != self._joined:
+            fault = "the adapter restarted in mid-episode; start a new episode"
+        elif status.method not in self._correctors:
+            fault = f"the adapter has no method {status.method!r}; choose from {', '.join(self._correctors)}"
+        else:
+            self._adapter = self._adapter or Adapter(
+                self.profile, self._sensors, status, self._correctors[status.method]
+            )
+            return self._adapter.step(time)
+        return Tick(Command(time, status.episode, self._sensors.pose.at(time), 0.0, fault))
+
+    def _publish(self, tick: Tick) -> None:
+        frame = self.profile.base_frame
+        self._commands.publish(messages.write_command(tick.command, frame))
+        if tick.request:
+            self._requests.publish(messages.write_request(tick.request))
+        if tick.correction:
+            self._corrections.publish(messages.write_correction(tick.correction, frame))

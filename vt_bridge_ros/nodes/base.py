@@ -1,0 +1,114 @@
+"""What all our nodes share: clocks, watched inputs, a heartbeat, and an orderly end."""
+
+import gc
+import signal
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import ClassVar
+
+from rcl_interfaces.msg import ParameterDescriptor
+
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.units import nanoseconds
+from vt_bridge_ros.core.watchdog import Now
+from vt_bridge_ros.nodes.loop import Loop
+from vt_bridge_ros.system.processes import STOP_SIGNALS
+from vt_bridge_ros.wire.drivers import Handler
+from vt_bridge_ros.wire.health import Health, write_health
+from vt_bridge_ros.wire.topics import DIAGNOSTICS, Topic
+
+HEARTBEAT = nanoseconds(0.05)
+# A node also beats while simulated time stands still.
+WALL_HEARTBEAT_S = 0.25
+SILENCE = nanoseconds(2.0)
+IDLE_WAIT_S = 0.05
+
+
+class Node(ABC):
+    name: ClassVar[str]
+    # A node with no deadline sleeps this long between rounds, and so takes its messages in batches.
+    nap_s: ClassVar[float] = 0.0
+    owns_clock: ClassVar[bool] = False
+
+    def __init__(self, profile: Profile, ros_arguments: Sequence[str]) -> None:
+        self.profile = profile
+        sim_time = profile.sim is not None and not self.owns_clock
+        self.loop = Loop(self.name, sim_time=sim_time, ros_arguments=ros_arguments)
+        self.log = self.loop.node.get_logger()
+        self.facts: dict[str, str] = {}
+        self.stopping = False
+        self._heard: dict[Topic, int | None] = {}
+        self._errors: dict[Topic, str] = {}
+        self._diagnostics = self.loop.publisher(DIAGNOSTICS)
+        self._beaten, self._beaten_wall, self._wait = 0, 0.0, 0.0
+
+    @abstractmethod
+    def step(self, now: Now) -> float:
+        """Act on what has arrived. Return the longest wait for more, in real seconds."""
+
+    def now(self) -> Now:
+        ros = self.loop.now()
+        return Now(ros, ros if self.profile.sim else time.monotonic_ns())
+
+    def declare(self, name: str, value: str, description: str) -> None:
+        descriptor = ParameterDescriptor(description=description, read_only=True)
+        self.loop.node.declare_parameter(name, value, descriptor, ignore_override=True)
+
+    def listen(self, handlers: Mapping[Topic, Handler]) -> None:
+        """Subscribe to streams that the node cannot work without."""
+        for topic, handler in handlers.items():
+            self._heard[topic] = None
+            self.loop.subscribe(topic, partial(self._take, topic, handler))
+
+    def bad_input(self) -> str | None:
+        return next(iter(self._errors.values()), None)
+
+    def problem(self, now: Now) -> str | None:
+        """Why the node cannot work now, if it cannot."""
+        for topic, heard in self._heard.items():
+            if heard is None or now.steady - heard > SILENCE:
+                return f"no messages on {topic.name}; check that its publisher runs, and the profile's topics"
+        return self.bad_input()
+
+    def beat(self, now: Now) -> None:
+        health = Health(self.name, now.ros, self.problem(now) or "", self.facts)
+        self._diagnostics.publish(write_health(health))
+
+    def finish(self) -> None:  # noqa: B027  (optional)
+        """Leave things safe."""
+
+    def run(self) -> None:
+        for number in STOP_SIGNALS:
+            signal.signal(number, lambda *_: setattr(self, "stopping", True))
+        # Collections during control then have little to look through.
+        gc.freeze()
+        try:
+            while not self.stopping:
+                self.spin_once()
+        finally:
+            self.finish()
+            self._diagnostics.publish(write_health(Health(self.name, self.now().ros, "ended", gone=True)))
+            self.loop.close()
+
+    def spin_once(self) -> None:
+        if self.nap_s:
+            time.sleep(self.nap_s)
+        self.loop.spin_once(self._wait)
+        now = self.now()
+        self._wait = self.step(now)
+        if now.steady - self._beaten >= HEARTBEAT or time.monotonic() - self._beaten_wall > WALL_HEARTBEAT_S:
+            self._beaten, self._beaten_wall = now.steady, time.monotonic()
+            self.beat(now)
+
+    def _take(self, topic: Topic, handler: Handler, raw: bytes) -> None:
+        now = self.now()
+        self._heard[topic] = now.steady
+        try:
+            handler(raw, now.ros)
+        except UserError as error:
+            self._errors[topic] = f"{topic.name}: {error}"
+        else:
+            self._errors.pop(topic, None)

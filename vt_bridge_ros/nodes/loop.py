@@ -1,0 +1,124 @@
+"""A node's event loop: serialised messages, drained from a wait set.
+
+rclpy's executor takes one message for each wait and builds Python messages, which costs most of a core
+at 1 kHz. The wait set is rclpy's semi-private API, and this is the only module that uses it.
+"""
+
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Any
+
+import rclpy
+from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+
+from vt_bridge_ros.core.errors import UserError, explain
+from vt_bridge_ros.core.units import nanoseconds
+from vt_bridge_ros.nodes.services import Service
+from vt_bridge_ros.wire.topics import IMAGE, Delivery, Topic
+
+# Two seconds of each stream, so that a busy moment loses nothing.
+DEPTH, IMAGE_DEPTH = 2000, 60
+
+
+class Loop:
+    def __init__(self, name: str, *, sim_time: bool = False, ros_arguments: Sequence[str] = ()) -> None:
+        self._context = rclpy.Context()
+        rclpy.init(args=list(ros_arguments), context=self._context, signal_handler_options=SignalHandlerOptions.NO)
+        overrides = [Parameter("use_sim_time", value=sim_time)]
+        self.node = rclpy.create_node(name, context=self._context, namespace="vt_bridge", parameter_overrides=overrides)
+        self._wait_set: Any = None
+
+    def now(self) -> int:
+        return int(self.node.get_clock().now().nanoseconds)
+
+    def publisher(self, topic: Topic) -> Any:
+        """It takes serialised messages. A latched one keeps only its last, so a late joiner sees no history."""
+        depth = 1 if topic.delivery == Delivery.LATCHED else 100
+        return self.node.create_publisher(_class_of(topic), topic.name, _qos(topic, depth))
+
+    def subscribe(self, topic: Topic, callback: Callable[[bytes], object]) -> None:
+        depth = IMAGE_DEPTH if topic.kind == IMAGE else DEPTH
+        self.node.create_subscription(_class_of(topic), topic.name, callback, _qos(topic, depth), raw=True)
+        self._wait_set = None
+
+    def serve(self, service: Service, action: Callable[[Any], str | None]) -> None:
+        """Reply with what `action` returns, or with why it failed."""
+
+        def reply(request: Any, response: Any) -> Any:
+            try:
+                response.success, response.message = True, action(request) or ""
+            except (UserError, OSError) as error:
+                response.success, response.message = False, explain(error)
+            return response
+
+        self.node.create_service(service.kind, service.name, reply)
+        self._wait_set = None
+
+    def send(self, client: Any, request: Any) -> Callable[[], Any]:
+        """Send a request, and return a function that gives its response, or None until that has come."""
+        number = client.handle.send_request(request)
+
+        def response() -> Any:
+            header, message = client.handle.take_response(client.srv_type.Response)
+            return message if header and header.request_id.sequence_number == number else None
+
+        return response
+
+    def spin_once(self, timeout: float) -> None:
+        """Wait for anything to arrive. Then handle all that has, topic by topic in the order of subscription."""
+        if self._wait_set is None:
+            self._subscriptions, self._services = list(self.node.subscriptions), list(self.node.services)
+            sizes = (len(self._subscriptions), 0, 0, 0, len(self._services), 0)
+            self._wait_set = _rclpy.WaitSet(*sizes, self._context.handle)
+        self._wait_set.clear_entities()
+        for subscription in self._subscriptions:
+            self._wait_set.add_subscription(subscription.handle)
+        for service in self._services:
+            self._wait_set.add_service(service.handle)
+        self._wait_set.wait(nanoseconds(max(timeout, 0)))
+
+        ready = self._wait_set.get_ready_entities("subscription")
+        for subscription in self._subscriptions:
+            if subscription.handle.pointer in ready:
+                _drain(subscription)
+        if ready := self._wait_set.get_ready_entities("service"):
+            for service in self._services:
+                if service.handle.pointer in ready:
+                    _answer(service)
+
+    def close(self) -> None:
+        self._wait_set = None
+        self.node.destroy_node()
+        self._context.shutdown()
+
+
+def _drain(subscription: Any) -> None:
+    # Bounded, so that a flood on one topic cannot starve the control step.
+    for _ in range(DEPTH):
+        taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+        if taken is None:
+            return
+        subscription.callback(taken[0])
+
+
+def _answer(service: Any) -> None:
+    request, header = service.handle.service_take_request(service.srv_type.Request)
+    if header is not None:
+        service.send_response(service.callback(request, service.srv_type.Response()), header)
+
+
+def _class_of(topic: Topic) -> Any:
+    package, _, name = topic.kind.split("/")
+    return getattr(import_module(f"{package}.msg"), name)
+
+
+def _qos(topic: Topic, depth: int) -> Any:
+    best_effort, latched = topic.delivery == Delivery.BEST_EFFORT, topic.delivery == Delivery.LATCHED
+    return QoSProfile(
+        depth=depth,
+        reliability=ReliabilityPolicy.BEST_EFFORT if best_effort else ReliabilityPolicy.RELIABLE,
+        durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+    )

@@ -1,0 +1,25 @@
+"""Every service of the graph. Each replies with `success` and `message`."""
+
+from typing import Any, NamedTuple
+
+from std_srvs.srv import Trigger
+from vt_bridge import srv
+
+
+class Service(NamedTuple):
+    node: str
+    name: str
+    kind: Any
+
+
+FOLLOW = Service("guard", "/vt_bridge/guard/follow", srv.Follow)
+HOLD = Service("guard", "/vt_bridge/guard/hold", Trigger)
+HOME = Service("guard", "/vt_bridge/guard/home", Trigger)
+STOP = Service("guard", "/vt_bridge/guard/stop", Trigger)
+RESET = Service("guard", "/vt_bridge/guard/reset", Trigger)
+START_RECORDING = Service("recorder", "/vt_bridge/recorder/start", srv.StartRecording)
+STOP_RECORDING = Service("recorder", "/vt_bridge/recorder/stop", srv.StopRecording)
+RESET_SCENE = Service("sim", "/sim/reset", srv.ResetScene)
+INJECT_FAULT = Service("sim", "/sim/fault", srv.InjectFault)
+
+ALL = (FOLLOW, HOLD, HOME, STOP, RESET, START_RECORDING, STOP_RECORDING, RESET_SCENE, INJECT_FAULT)

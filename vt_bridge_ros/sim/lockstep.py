@@ -1,0 +1,29 @@
+"""Simulated time waits for those who consume it, so that a busy computer slows a run instead of changing it."""
+
+from collections.abc import Collection
+
+
+class Lockstep:
+    def __init__(self, patience: float) -> None:
+        self._patience = patience
+        self._allowed: dict[str, int] = {}
+        self._waiting_since: float | None = None
+
+    def allow(self, consumer: str, until: int) -> None:
+        """A consumer has come far enough for the clock to run on from any time up to `until`."""
+        self._allowed[consumer] = until
+
+    def forget(self, consumer: str) -> None:
+        self._allowed.pop(consumer, None)
+
+    def must_wait(self, now: int, wall: float, excused: Collection[str] = ()) -> bool:
+        """Whoever holds the clock for longer than the patience is forgotten until it speaks again."""
+        behind = [name for name, until in self._allowed.items() if until < now and name not in excused]
+        if behind and self._waiting_since is None:
+            self._waiting_since = wall
+        if behind and self._waiting_since is not None and wall - self._waiting_since < self._patience:
+            return True
+        for name in behind:
+            self.forget(name)
+        self._waiting_since = None
+        return False

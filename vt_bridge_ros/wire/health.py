@@ -1,0 +1,38 @@
+"""A node's heartbeat, as a standard DiagnosticArray."""
+
+from dataclasses import dataclass, field
+
+from vt_bridge_ros.wire import cdr
+from vt_bridge_ros.wire.topics import DIAGNOSTICS
+
+PREFIX = "vt_bridge: "
+OK, ERROR, STALE = 0, 2, 3
+
+
+@dataclass(frozen=True)
+class Health:
+    """`problem` says why the node cannot work now. `gone` marks the last heartbeat of a node that ends."""
+
+    node: str
+    stamp: int
+    problem: str = ""
+    facts: dict[str, str] = field(default_factory=dict)
+    gone: bool = False
+
+
+def write_health(health: Health) -> bytes:
+    level = STALE if health.gone else ERROR if health.problem else OK
+    facts = [cdr.make("diagnostic_msgs/msg/KeyValue", *pair) for pair in health.facts.items()]
+    status = cdr.make("diagnostic_msgs/msg/DiagnosticStatus", level, PREFIX + health.node, health.problem, "", facts)
+    return cdr.encode(DIAGNOSTICS.kind, cdr.make_header(health.stamp), [status])
+
+
+def read_health(raw: bytes) -> list[Health]:
+    """Our nodes' entries. Drivers publish on the same topic."""
+    message = cdr.decode(DIAGNOSTICS.kind, raw)
+    stamp = cdr.read_time(message.header.stamp)
+    return [
+        Health(s.name.removeprefix(PREFIX), stamp, s.message, {v.key: v.value for v in s.values}, s.level == STALE)
+        for s in message.status
+        if s.name.startswith(PREFIX)
+    ]
