@@ -9,7 +9,6 @@ import torch
 from lerobot.configs import NormalizationMode, PreTrainedConfig
 from lerobot.policies import get_policy_class, make_pre_post_processors
 from lerobot.processor import NormalizerProcessorStep
-from lerobot.utils.device_utils import auto_select_torch_device
 from lerobot.utils.import_utils import register_third_party_plugins
 
 import vt_bridge_ros.backbones.stand_in  # noqa: F401  (registers the policy type)
@@ -58,7 +57,7 @@ class LerobotBackbone:
         return np.stack([features.chunk_rows(chunk[: self._horizon]) for chunk in actions])
 
     def _load(self, folder: Path, profile: Profile) -> None:
-        device = auto_select_torch_device().type
+        device = "cuda" if torch.cuda.is_available() else "cpu"
         config = PreTrainedConfig.from_pretrained(folder, cli_overrides=[f"--device={device}"])
         _check_features(config, profile, folder)
         # Without `strict`, weights that the file lacks would stay random.

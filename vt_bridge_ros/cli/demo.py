@@ -34,7 +34,7 @@ def demo(
     seed: Seed = 0,
     demonstrations: Annotated[int, typer.Option(min=2, max=10_000, help="Demonstrations to record.")] = 50,
     backbone_steps: Annotated[int, typer.Option(min=1, help="Training steps of the stand-in backbone.")] = 1500,
-    corrector_steps: Annotated[int, typer.Option(min=1, help="Training steps of the adapter.")] = 1000,
+    corrector_steps: Annotated[int, typer.Option(min=1, help="Training steps of the adapter.")] = 700,
     trials: Annotated[int, typer.Option(min=1, max=10_000, help="Trials of each method.")] = 10,
 ) -> None:
     """Take a simulated FR3 from demonstrations to a pressed pump. Run it again to resume."""

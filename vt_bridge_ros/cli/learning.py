@@ -87,7 +87,7 @@ def residuals(
 def train(
     residuals: Annotated[Path, typer.Argument(help="The output of `residuals`.")],
     out: Out,
-    steps: Steps = 1000,
+    steps: Steps = 700,
     step_index: Annotated[bool, typer.Option("--step-index", help="Tell the head which step it corrects.")] = False,
     seed: Seed = 0,
 ) -> None:

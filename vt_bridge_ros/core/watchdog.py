@@ -29,5 +29,6 @@ class Watchdog:
         if (silence := now.steady - self._last.steady) > self._max_age:
             return f"the {self.name} has been silent for {seconds(silence):.2f} s; check its publisher"
         if abs(age := now.ros - self._last.ros) > self._max_age:
-            return f"the {self.name} is stamped {seconds(age):.2f} s in the past; check delays and the clocks"
+            offset = f"{seconds(abs(age)):.2f} s in the {'past' if age > 0 else 'future'}"
+            return f"the {self.name} is stamped {offset}; check delays and the clocks"
         return None

@@ -52,7 +52,14 @@ def _create(folder: Path, profile: Profile) -> Any:
     for key, names in ((features.STATE, features.STATE_NAMES), (features.ACTION, features.ACTION_NAMES)):
         columns[key] = {"dtype": "float32", "shape": (len(names),), "names": list(names)}
     return LeRobotDataset.create(
-        REPO_ID, profile.policy.rate, columns, folder, profile.robot, use_videos=video, image_writer_threads=2
+        REPO_ID,
+        profile.policy.rate,
+        columns,
+        folder,
+        profile.robot,
+        use_videos=video,
+        video_backend="pyav",
+        image_writer_threads=2,
     )
 
 

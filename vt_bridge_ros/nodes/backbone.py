@@ -7,7 +7,6 @@ from zlib import crc32
 import numpy as np
 
 from vt_bridge_ros.backbones.checkpoints import find_backbone
-from vt_bridge_ros.backbones.lerobot_policy import LerobotBackbone
 from vt_bridge_ros.core.chunk import Chunk, ChunkRequest
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.sensors import Sensors
@@ -25,9 +24,12 @@ class BackboneNode(Node):
 
     def __init__(self, profile: Profile, ros_arguments: Sequence[str], checkpoint: Path) -> None:
         folder = find_backbone(checkpoint)
-        self._backbone, identity = LerobotBackbone(folder, profile), fingerprint(folder)
         super().__init__(profile, ros_arguments)
-        self.facts["checkpoint"] = identity
+        # Only now: while this loads, clients see the node in the graph and wait for it.
+        from vt_bridge_ros.backbones.lerobot_policy import LerobotBackbone
+
+        self._backbone = LerobotBackbone(folder, profile)
+        self.facts["checkpoint"] = fingerprint(folder)
         self._sensors = Sensors(profile, live=True)
         self._episode = ""
         self._request: ChunkRequest | None = None

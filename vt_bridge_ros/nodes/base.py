@@ -92,6 +92,7 @@ class Node(ABC):
             self.finish()
             self._diagnostics.publish(write_health(Health(self.name, self.now().ros, "ended", gone=True)))
             self.loop.close()
+            gc.unfreeze()
 
     def spin_once(self) -> None:
         if self.nap_s:

@@ -9,8 +9,8 @@ from vt_bridge_ros.core.commands import GuardStatus, TrialState
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.nodes import services
-from vt_bridge_ros.nodes.loop import Loop
 from vt_bridge_ros.system.isolation import join_simulation
+from vt_bridge_ros.system.progress import say
 from vt_bridge_ros.wire import cdr, messages
 from vt_bridge_ros.wire.health import Health, read_health
 from vt_bridge_ros.wire.topics import DIAGNOSTICS, STATUS, TRIAL
@@ -27,6 +27,9 @@ class Client:
     def __init__(self, profile: Profile) -> None:
         if profile.sim:
             join_simulation()
+        # Only now: importing rclpy binds the middleware that the environment names.
+        from vt_bridge_ros.nodes.loop import Loop
+
         self.profile = profile
         self.status = GuardStatus()
         self.trial: TrialState | None = None
@@ -96,7 +99,10 @@ class Client:
             raise UserError("the guard has gone silent; check the terminal of `vt-bridge up`")
 
     def _require(self, node: str, healthy: bool) -> None:
-        if not self._within(PATIENCE_S, lambda: self.runs(node)):
+        while not self._within(PATIENCE_S, lambda: self.runs(node)):
+            if (node, f"/{services.NAMESPACE}") in self.loop.node.get_node_names_and_namespaces():
+                say(f"Waiting for the {node} to load.")
+                continue
             option = " --backbone CHECKPOINT" if node in ("backbone", "adapter") else ""
             raise UserError(f"the {node} node does not run; start `vt-bridge up{option}` with the same --profile")
         if healthy and not self._within(LASTING_S, lambda: not self.health[node].problem):

@@ -16,7 +16,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from vt_bridge_ros.core.errors import UserError, explain
 from vt_bridge_ros.core.units import nanoseconds
-from vt_bridge_ros.nodes.services import Service
+from vt_bridge_ros.nodes.services import NAMESPACE, Service
 from vt_bridge_ros.wire.topics import IMAGE, Delivery, Topic
 
 # Two seconds of each stream, so that a busy moment loses nothing.
@@ -28,7 +28,7 @@ class Loop:
         self._context = rclpy.Context()
         rclpy.init(args=list(ros_arguments), context=self._context, signal_handler_options=SignalHandlerOptions.NO)
         overrides = [Parameter("use_sim_time", value=sim_time)]
-        self.node = rclpy.create_node(name, context=self._context, namespace="vt_bridge", parameter_overrides=overrides)
+        self.node = rclpy.create_node(name, context=self._context, namespace=NAMESPACE, parameter_overrides=overrides)
         self._wait_set: Any = None
 
     def now(self) -> int:

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 from std_srvs.srv import Trigger
 from vt_bridge import srv
 
+NAMESPACE = "vt_bridge"
+
 
 class Service(NamedTuple):
     node: str

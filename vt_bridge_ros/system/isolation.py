@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Self
 
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.system.resources import share_directory
 
 # The highest domains: rarely chosen, and their ports lie above Linux's ephemeral range.
 DOMAINS = range(215, 233)
@@ -37,6 +38,7 @@ def isolated(environment: Mapping[str, str], domain: int) -> dict[str, str]:
         "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
         # Fast DDS would otherwise read DEFAULT_FASTRTPS_PROFILES.xml from the working folder.
         "SKIP_DEFAULT_XML_FILE": "1",
+        "FASTRTPS_DEFAULT_PROFILES_FILE": str(share_directory() / "config" / "fastdds_simulation.xml"),
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
         "ROS_DOMAIN_ID": str(domain),
         DOMAIN_VARIABLE: str(domain),

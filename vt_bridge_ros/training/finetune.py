@@ -1,5 +1,6 @@
 """Training a backbone with lerobot's own trainer."""
 
+import json
 import os
 import re
 import shutil
@@ -50,7 +51,9 @@ def finetune(
         refuse_existing(run)
         record.write(out / "finetune.json")
         arguments = _first_arguments(record)
-    places = [f"--dataset.root={dataset.absolute()}", f"--output_dir={run.absolute()}"]
+    # lerobot reads these values as YAML, so a path must be quoted.
+    paths = {"dataset.root": dataset, "output_dir": run}
+    places = [f"--{key}={json.dumps(str(path.absolute()), ensure_ascii=False)}" for key, path in paths.items()]
     _run_trainer([_PLUGIN, *arguments, *places], record, out / "train.log")
     data.write(out / last / RECORD)
     (out / MODEL_FOLDER).symlink_to(last)

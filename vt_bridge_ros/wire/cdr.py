@@ -1,5 +1,7 @@
 """Serialisation, and the parts that many messages have."""
 
+import struct
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -31,10 +33,14 @@ def encode(kind: str, *fields: Any) -> bytes:
 
 
 def decode(kind: str, raw: bytes) -> Any:
-    try:
-        return typestore().deserialize_cdr(raw, kind)
-    except SerdeError:
-        raise UserError(f"a message is not a valid {kind}; check its publisher") from None
+    """Unlike `Typestore.deserialize_cdr`, accept the spare bytes that rclpy leaves after an empty array."""
+    definition = typestore().get_msgdef(kind)
+    with suppress(IndexError, ValueError, SerdeError, struct.error):
+        read = definition.deserialize_cdr_le if raw[1] else definition.deserialize_cdr_be
+        message, end = read(raw[4:], 0, definition.cls, typestore())
+        if end + 4 <= len(raw):
+            return message
+    raise UserError(f"a message is not a valid {kind}; check its publisher")
 
 
 def make_time(stamp: int) -> Any:

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.sensors import Sensors
+from vt_bridge_ros.core.streams import Stream
+from vt_bridge_ros.core.units import SECOND
+
+MS = SECOND // 1000
+times = st.lists(st.integers(0, 300), min_size=2, max_size=60, unique=True).map(sorted)
+
+
+def stream_of(stamps, keep=None):
+    stream = Stream(1, keep)
+    for stamp in stamps:
+        stream.append(stamp, np.array([stamp**2]))
+    return stream
+
+
+@given(times, times)
+def test_means_are_those_of_each_interval(stamps, edges):
+    expected = []
+    for low, high in zip(edges, edges[1:], strict=False):  # noqa: RUF007
+        inside = [s for s in stamps if low < s <= high] or [s for s in stamps if s <= high][-1:] or stamps[:1]
+        expected.append(np.mean(np.square(inside)))
+    assert_allclose(stream_of(stamps).means(np.array(edges))[:, 0], expected)
+
+
+@given(times, st.integers(1, 9))
+def test_a_bounded_stream_keeps_the_newest(stamps, keep):
+    stream = stream_of(stamps, keep)
+    assert stream.stamps[-keep:].tolist() == stamps[-keep:]
+    assert len(stream) <= 2 * keep
+    assert_array_equal(stream.values[:, 0], stream.stamps**2)
+
+
+def test_repeated_and_backward_stamps_are_dropped():
+    assert stream_of([1, 5, 5, 3, 6]).stamps.tolist() == [1, 5, 6]
+
+
+def sensed(profile, wrench, until):
+    sensors = Sensors(profile, live=False)
+    for ms in range(until):
+        sensors.pose.append(ms * MS, profile.home.pose)
+        sensors.wrench.append(ms * MS, np.array([0, 0, wrench(ms), 0, 0, 0]))
+    return sensors
+
+
+def window(sensors, start=0, bias=0.0):
+    return sensors.force_window(1000 * MS, 10, 40 * MS, start=start, bias=np.array([0, 0, bias, 0, 0, 0]))
+
+
+def test_a_window_never_looks_ahead(profile):
+    assert_array_equal(window(sensed(profile, np.sqrt, 1001)), window(sensed(profile, np.sqrt, 1500)))
+
+
+def test_a_window_is_tared_and_in_base_axes(profile):
+    # The tool points down, so a force against its axis is upward.
+    assert_allclose(window(sensed(profile, lambda _: -9.0, 1001), bias=1.0), [[0, 0, 10, 0, 0, 0]] * 10, atol=1e-12)
+
+
+def test_vibration_at_the_window_rate_does_not_alias_into_a_force(profile):
+    assert_allclose(window(sensed(profile, lambda ms: 5 * np.cos(2 * np.pi * ms / 40), 1001)), 0, atol=1e-9)
+
+
+def test_a_window_holds_nothing_from_before_the_episode(profile):
+    forces = window(sensed(profile, lambda ms: -50.0 if ms <= 900 else -1.0, 1001), start=900 * MS)[:, 2]
+    assert_allclose(forces, [0] * 7 + [1] * 3)
+
+
+def test_an_observation_uses_images_that_had_arrived_and_refuses_old_ones(profile):
+    sensors = sensed(profile, float, 10)
+    for camera in profile.cameras:
+        for ms in (100, 200):
+            sensors.add_image(camera, ms * MS, np.full((1, 1, 3), ms, np.uint8))
+    assert [sensors.observe(ms * MS, "").images["wrist"].max() for ms in (249, 250)] == [100, 200]
+    with pytest.raises(UserError, match="no image on /camera/scene"):
+        sensors.observe(701 * MS, "")

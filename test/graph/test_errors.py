@@ -1,0 +1,39 @@
+"""A user's mistake gives one line and exit status 2."""
+
+import pytest
+from support.commands import refusal
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["up", "--profile", "nowhere.yaml"], "no profile 'nowhere.yaml'"),
+        (["up", "--backbone", "nowhere"], "no backbone checkpoint in nowhere"),
+        (["up", "--corrector", "nowhere"], "corrector.json not found"),
+        (["node", "backbone"], "needs a --checkpoint"),
+        (["node", "guard", "--profil", "lab.yaml"], "no option --profil"),
+        (["dataset", "nowhere", "--out", "out"], "nowhere does not exist"),
+        (["finetune", ".", "--out", "out"], "made by `vt-bridge dataset`"),
+        (["train", ".", "--out", "out"], "finished `vt-bridge residuals`"),
+        (["report", ".", "--out", "out"], "holds no bags"),
+        (["episode", "mark", ".", "strict"], "no readable metadata.yaml"),
+        (["demo", "--out", "/dev/null/demo"], "not a directory"),
+    ],
+)
+def test_something_missing(arguments, message, tmp_path):
+    assert message in refusal(*arguments, cwd=tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ("limits: {forse: 40}", "unknown key limits.forse; did you mean force?"),
+        ("topics: {wrench: /ft_data}", "no messages on /ft_data"),
+        ("cameras: {wrist: {topic: /wrist/image}}", "no messages on /wrist/image"),
+        ("wrench: {frame: tool0}", "in frame 'fr3_hand_tcp', but the profile's wrench.frame is 'tool0'"),
+    ],
+)
+def test_a_mistake_in_the_profile(settings, message, tmp_path):
+    (tmp_path / "lab.yaml").write_text(f"extends: fr3_demo\n{settings}\n")
+    assert message in refusal("up", "--profile", "lab.yaml", cwd=tmp_path)

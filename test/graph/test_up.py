@@ -1,0 +1,129 @@
+"""`vt-bridge up` and the commands that talk to it."""
+
+import os
+import pty
+import signal
+import subprocess
+from contextlib import contextmanager
+
+import numpy as np
+import psutil
+import pytest
+from support.commands import alive, eventually, read_until, refusal, started, succeed
+
+from vt_bridge_ros.data.episodes import read_episode
+from vt_bridge_ros.data.labels import Outcome, read_labels
+from vt_bridge_ros.nodes.client import Client
+from vt_bridge_ros.nodes.loop import Loop
+from vt_bridge_ros.sim import franka
+from vt_bridge_ros.system import processes
+from vt_bridge_ros.system.isolation import DOMAIN_VARIABLE, isolated, new_simulation
+from vt_bridge_ros.wire import drivers
+from vt_bridge_ros.wire.topics import TELEOP_GRIPPER, TELEOP_TARGET, Delivery
+
+PROFILE = ("--profile", "fr3_demo")
+
+
+@contextmanager
+def up(monkeypatch, *options, environment=None):
+    """The process and its nodes. The test's own commands go to this simulation, whatever others run."""
+    with started("up", *PROFILE, *options, environment=environment) as child:
+        domain = read_until(child, "Ready").partition("domain ")[2].partition(",")[0]
+        monkeypatch.setenv(DOMAIN_VARIABLE, domain)
+        yield child, {process.cmdline()[5]: process for process in psutil.Process(child.pid).children()}
+
+
+@pytest.fixture(autouse=True)
+def _keep_environment():
+    """A client in this process joins its simulation by changing the environment."""
+    before = dict(os.environ)
+    yield
+    os.environ.clear()
+    os.environ.update(before)
+
+
+def test_a_labs_own_teleoperation_is_recorded(monkeypatch, profile, tmp_path):
+    with up(monkeypatch), Client(profile) as client:
+        hand, fingers = client.loop.publisher(TELEOP_TARGET), client.loop.publisher(TELEOP_GRIPPER)
+        assert "nothing is being recorded" in refusal("episode", "stop", *PROFILE)
+        succeed("episode", "start", *PROFILE, "--out", tmp_path, "--instruction", "Lift: 2 cm", "--task", "lift")
+        assert "episode stop" in refusal("episode", "start", *PROFILE, "--out", tmp_path, "--instruction", "again")
+
+        # One target, with no stamp and no frame, and then silence.
+        wanted = profile.home.pose + np.array([0, 0, 0.02, 0, 0, 0, 0])
+        fingers.publish(drivers.write_width(0, 0.05))
+        hand.publish(drivers.write_pose(0, "", wanted))
+        client.wait(lambda: client.status.reason)
+        assert "teleoperation input has been silent" in client.status.reason
+        assert "The guard tripped" in succeed("episode", "stop", *PROFILE, "--outcome", "failed")
+    episode = read_episode(tmp_path / "episode_0001", profile)
+    assert (episode.labels.instruction, episode.labels.task, episode.labels.outcome) == ("Lift: 2 cm", "lift", "failed")
+    assert "silent" in episode.labels.trip
+    assert episode.desired.values[:, 2].max() > 0.275
+    assert episode.desired_gripper.values.tolist() == [[0.05]]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_the_end_of_up_leaves_no_process_and_a_whole_bag(monkeypatch, profile, tmp_path, ending):
+    with up(monkeypatch) as (child, nodes):
+        assert sorted(nodes) == ["guard", "recorder", "sim"]
+        succeed("episode", "start", *PROFILE, "--out", tmp_path, "--instruction", "wait")
+        os.killpg(child.pid, ending)
+        assert "Traceback" not in child.stdout.read()
+        assert child.wait(30) == (0 if ending == signal.SIGINT else -signal.SIGKILL)
+        eventually(lambda: not alive(nodes.values()))
+    assert read_episode(tmp_path / "episode_0001", profile).labels.outcome == Outcome.INTERRUPTED
+
+
+def test_a_node_that_dies_ends_the_graph(monkeypatch):
+    with up(monkeypatch) as (child, nodes):
+        nodes["recorder"].kill()
+        assert child.stdout.read() == "error: the recorder node ended with status -9; start the graph again\n"
+        assert (child.wait(30), alive(nodes.values())) == (2, [])
+
+
+def test_a_simulation_never_reaches_the_robot_of_the_users_environment(monkeypatch, tmp_path):
+    with new_simulation():
+        robot, heard = Loop("robot"), []
+        robot.subscribe(franka.TARGET_TOPIC.using(Delivery.BEST_EFFORT), heard.append)
+        lab = {name: value for name, value in os.environ.items() if name != DOMAIN_VARIABLE}
+        lab |= {"ROS_STATIC_PEERS": "127.0.0.1", "RMW_IMPLEMENTATION": "rmw_of_the_lab"}
+        with up(monkeypatch, environment=lab) as (_, nodes):
+            domain = int(os.environ[DOMAIN_VARIABLE])
+            assert domain != int(lab["ROS_DOMAIN_ID"])
+            for node in nodes.values():
+                assert node.environ().items() >= isolated({}, domain).items()
+                assert "ROS_STATIC_PEERS" not in node.environ()
+            lab[DOMAIN_VARIABLE] = str(domain)
+            assert "1 strict" in succeed("episode", "scripted", *PROFILE, "--count", 1, "--out", tmp_path, env=lab)
+            robot.spin_once(0.1)
+            assert (heard, robot.node.get_node_names()) == ([], ["robot"])
+        robot.close()
+
+
+def test_a_simulation_ends_if_a_driver_joins_its_domain(monkeypatch, profile):
+    with up(monkeypatch) as (child, nodes), Client(profile) as client:
+        client.loop.publisher(franka.POSE_TOPIC)
+        assert "another driver publishes" in child.stdout.read()
+        assert (child.wait(30), alive(nodes.values())) == (2, [])
+
+
+def test_a_person_runs_and_judges_a_trial(monkeypatch, demo, tmp_path):
+    keyboard, terminal = pty.openpty()
+    options = ("--by-hand", "--instruction", "Press", "--trials", 1, "--out", tmp_path)
+    with up(monkeypatch, "--backbone", demo[0] / "backbone"):
+        assert "choose from backbone" in refusal("evaluate", *PROFILE, "--method", "vt-bridge", "--out", tmp_path)
+        command = processes.own_command("evaluate", *PROFILE, *options)
+        pipes = {"stdin": terminal, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, preexec_fn=processes.end_with_parent, **pipes) as child:
+            try:
+                for prompt, answer in (("home", ""), ("Place", ""), ("ends", ""), ("Outcome", "x"), ("Outcome", " L")):
+                    read_until(child, prompt)
+                    os.write(keyboard, f"{answer}\n".encode())
+                assert child.wait(60) == 0
+            finally:
+                child.kill()
+    os.close(keyboard)
+    os.close(terminal)
+    labels = read_labels(tmp_path / "backbone_0000")
+    assert (labels.outcome, labels.instruction, labels.simulated) == (Outcome.LOOSE, "Press", True)

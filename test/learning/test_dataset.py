@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from lerobot.datasets import LeRobotDataset
+from support.profiles import changed
+
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.data.episodes import read_episode
+from vt_bridge_ros.data.lerobot_export import REPO_ID, export
+from vt_bridge_ros.data.provenance import Poses
+
+
+@pytest.mark.parametrize(("actions", "size"), [(Poses.EXECUTED, (64, 48)), (Poses.DESIRED, (160, 128))])
+def test_lerobot_loads_the_frames_of_the_bag(demonstrations, profile, tmp_path, actions, size):
+    profile, bag = changed(profile, policy={"image_size": size}), demonstrations[0].path
+    export([bag], profile, tmp_path / "dataset", actions, "")
+    dataset = LeRobotDataset(REPO_ID, tmp_path / "dataset", video_backend="pyav")
+    episode = read_episode(bag, profile)
+    times = episode.frame_times(profile)
+    assert (len(dataset), dataset.fps) == (len(times), 30)
+    inputs = {key for key in dataset.features if key.startswith("observation")}
+    assert inputs == {"observation.state", "observation.images.scene", "observation.images.wrist"}
+
+    index = int(episode.desired.at(times)[:, 2].argmin())
+    frame, seen = dataset[index], episode.sensors.observe(int(times[index]), "")
+    assert frame["task"] == "Press the pump"
+    assert frame["observation.state"][:3].numpy() == pytest.approx(seen.pose[:3])
+    assert frame["action"][:3].numpy() == pytest.approx(
+        episode.poses(actions).at(times[index] + profile.policy.step)[:3]
+    )
+    assert (frame["action"][2] < 0.13) == (actions == Poses.DESIRED)
+    assert np.abs(255 * frame["observation.images.wrist"].permute(1, 2, 0).numpy() - seen.images["wrist"]).mean() < 4
+
+
+def test_a_failed_export_leaves_nothing(demonstrations, profile, tmp_path):
+    with pytest.raises(UserError, match="no episode is fit"):
+        export([demonstrations[0].path], changed(profile, robot="ur5e"), tmp_path / "dataset", Poses.EXECUTED, "")
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,64 @@
+import pytest
+
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.system.profiles import load_profile
+
+
+def load(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "lab.yaml").write_bytes(text.encode(encoding))
+    return load_profile(str(tmp_path / "lab.yaml"))
+
+
+def test_extends_changes_only_the_keys_given(tmp_path):
+    profile = load(tmp_path, "extends: fr3_demo\nlimits:\n  force: 40\nsim:\n  # speed: 2\n")
+    assert (profile.limits.force, profile.limits.robot_stop_force, profile.state_rate) == (40, 80, 250)
+    assert profile.sim == load_profile("fr3_demo").sim
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_is_the_same(tmp_path, encoding):
+    text = "# Labor München\r\n\r\nextends: fr3_sim\r\nlimits:\r\n  speed: 5e-2   \r\n"
+    assert load(tmp_path, text, encoding).limits.speed == 0.05
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("limits: {forse: 40}", "unknown key limits.forse; did you mean force?"),
+        ("Limits: {force: 40}", "unknown key Limits; did you mean limits?"),
+        ("cameras: {wrist: {topik: /a}}", "unknown key cameras.wrist.topik; did you mean topic?"),
+        ("cameras: {top: {}}", "cameras.top.topic is missing"),
+        ("limits: {force: 40 N}", "limits.force: Input should be a valid number"),
+        ("limits:\n  speed: 0,05", "not '0,05'"),
+        ("limits: {force: .nan}", "limits.force"),
+        ("limits: {force: true}", "limits.force"),
+        ("limits: {force: -1}", "greater than 0"),
+        ("limits: {force: 90}", "below limits.robot_stop_force"),
+        ("home: {position: [0, 0, 0]}", "home.position must lie between"),
+        ("home: {orientation: [0, 0, 0, 0]}", "unit quaternion"),
+        ("topics: {pose: current pose}", "topics.pose"),
+        ("limits:\n\tforce: 40", "line 3"),
+        ("time_limit: 1\ntime_limit: 2", "duplicate key"),
+        ("robot: !!python/object/apply:os.getcwd []", "line 2"),
+    ],
+)
+def test_a_mistake_is_one_line_that_names_it(tmp_path, text, message):
+    with pytest.raises(UserError) as caught:
+        load(tmp_path, f"extends: fr3_sim\n{text}\n")
+    assert message in str(caught.value)
+    assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no `key: value`"),
+        ("extends: lab.yaml", "extends itself"),
+        ("extends: fr4", "one of: fr3_demo"),
+        ("#" * 200_000, "larger than"),
+    ],
+    ids=["empty", "circular", "unknown", "huge"],
+)
+def test_what_is_no_profile_is_refused(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        load(tmp_path, text)

@@ -1,0 +1,70 @@
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+from numpy.testing import assert_equal
+from rclpy.serialization import deserialize_message, serialize_message
+from sensor_msgs.msg import Image
+from support.profiles import changed
+from vt_bridge import msg
+
+from vt_bridge_ros.core.adapter import Correction
+from vt_bridge_ros.core.chunk import Chunk, ChunkRequest
+from vt_bridge_ros.core.commands import Command, GuardStatus, State, TrialState
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.wire import drivers, messages
+
+STAMP, POSE, SIX = 1_798_000_000_123_456_789, np.array([1, 2, 3, 0.5, -0.5, 0.5, 0.5]), np.arange(6.0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "value", "extra"),
+    [
+        (msg.ChunkRequest, "request", ChunkRequest(STAMP, "e", "Drücke"), ()),
+        (msg.ActionChunk, "chunk", Chunk(STAMP, "e", "base", 0.1, np.arange(16.0)), ()),
+        (msg.ActionChunk, "chunk", Chunk(STAMP, "e", "base", 0.1, np.empty(0), fault="no image"), ()),
+        (msg.Command, "command", Command(STAMP, "e", POSE, 0.04, "why"), ("base",)),
+        (msg.Correction, "correction", Correction(STAMP, "e", STAMP - 1, 7, POSE, SIX, np.ones((2, 6))), ("base",)),
+        (msg.GuardStatus, "status", GuardStatus(State.STOPPED, "why", "e", "m", "i", STAMP, SIX), (STAMP,)),
+        (msg.TrialState, "trial", TrialState(STAMP, "pump", "i", 2**40, 1, 2, 3, 0.001, True), ()),
+    ],
+)
+def test_our_bytes_survive_a_trip_through_rosidl(kind, name, value, extra):
+    message = deserialize_message(getattr(messages, f"write_{name}")(value, *extra), kind)
+    assert (message.header.stamp.sec, message.header.stamp.nanosec) == (1_798_000_000, 123_456_789)
+    assert_equal(asdict(getattr(messages, f"read_{name}")(serialize_message(message))), asdict(value))
+
+
+@pytest.mark.parametrize(("sign", "factor"), [("by_robot", -1), ("on_robot", 1)])
+def test_wrenches_become_force_on_the_robot(profile, sign, factor):
+    raw = drivers.write_wrench(0, "fr3_hand_tcp", SIX)
+    assert_equal(drivers.read_wrench(raw, 5, changed(profile, wrench={"sign": sign})), (5, factor * SIX))
+
+
+def test_a_wrong_frame_is_refused(profile):
+    with pytest.raises(UserError, match=r"'tool0'.*wrench\.frame"):
+        drivers.read_wrench(drivers.write_wrench(1, "tool0", SIX), 1, profile)
+    with pytest.raises(UserError, match=r"'world'.*base_frame"):
+        drivers.read_pose(drivers.write_pose(1, "world", POSE), 1, profile)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "row"),
+    [("rgb8", [1, 2, 3]), ("bgr8", [3, 2, 1, 0, 0]), ("rgba8", [1, 2, 3, 9]), ("bgra8", [3, 2, 1, 9])],
+)
+def test_images_become_rgb(encoding, row):
+    raw = serialize_message(Image(height=2, width=1, encoding=encoding, step=len(row), data=row * 2))
+    assert np.array(drivers.read_image(raw, 1)[1]).tolist() == [[[1, 2, 3]]] * 2
+
+
+@pytest.mark.parametrize(("encoding", "size", "message"), [("16UC1", 3, "colour topic"), ("rgb8", 2, "size")])
+def test_other_images_are_refused(encoding, size, message):
+    with pytest.raises(UserError, match=message):
+        drivers.read_image(serialize_message(Image(height=1, width=1, encoding=encoding, step=3, data=[0] * size)), 1)
+
+
+def test_a_cut_message_is_refused(profile):
+    raw = drivers.write_pose(1, "base", POSE)
+    for length in range(len(raw)):
+        with pytest.raises(UserError, match="not a valid"):
+            drivers.read_pose(raw[:length], 1, profile)
