@@ -25,6 +25,11 @@ def test_something_missing(arguments, message, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_the_demo_does_not_take_the_users_own_data_for_a_finished_step(tmp_path):
+    (tmp_path / "dataset").mkdir()
+    assert "dataset exists" in refusal("demo", "--out", tmp_path)
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -14,6 +14,7 @@ from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS, Architectu
 from vt_bridge_ros.correctors.vt_bridge import VtBridge, load_corrector
 from vt_bridge_ros.data import residuals
 from vt_bridge_ros.data.episodes import read_episode
+from vt_bridge_ros.data.labels import Outcome, mark
 from vt_bridge_ros.data.provenance import Poses, ResidualRecord, Setting
 from vt_bridge_ros.training import snapshots
 from vt_bridge_ros.training.residual_adapter import ResidualAdapter
@@ -94,6 +95,13 @@ def test_residuals_resume_only_with_the_same_settings(episodes, profile, record,
     assert residuals.build(bags, profile, OwnLookup(episodes[7:8], profile), record, out, "") == 8
     with pytest.raises(UserError, match=r'backbone "lookup" \(now "other"\)'):
         residuals.build(bags, profile, None, record.model_copy(update={"backbone": "other"}), out, "")
+
+
+def test_a_bag_marked_as_failed_leaves_resumed_residuals(episodes, profile, record, tmp_path):
+    bags = [shutil.copytree(each.path, tmp_path / each.path.name) for each in episodes[:2]]
+    assert residuals.build(bags, profile, OwnLookup(episodes, profile), record, tmp_path / "out", "") == 2
+    mark(bags[0], Outcome.FAILED)
+    assert residuals.build(bags, profile, None, record, tmp_path / "out", "") == 1
 
 
 def test_the_adapter_presses_the_pump_where_the_same_plan_alone_does_not(demonstrations, episodes, profile, corrector):

@@ -56,8 +56,9 @@ def test_a_mistake_is_one_line_that_names_it(tmp_path, text, message):
         ("extends: lab.yaml", "extends itself"),
         ("extends: fr4", "one of: fr3_demo"),
         ("#" * 200_000, "larger than"),
+        ("- " * 5000, "nested too deeply"),
     ],
-    ids=["empty", "circular", "unknown", "huge"],
+    ids=["empty", "circular", "unknown", "huge", "deep"],
 )
 def test_what_is_no_profile_is_refused(tmp_path, text, message):
     with pytest.raises(UserError, match=message):

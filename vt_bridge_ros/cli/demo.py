@@ -11,11 +11,14 @@ import typer
 
 from vt_bridge_ros.cli.options import Out, Seed
 from vt_bridge_ros.core.commands import BACKBONE
+from vt_bridge_ros.system.files import refuse_existing
 from vt_bridge_ros.system.records import Record
 
 PROFILE = "fr3_demo"
 LIVE_DEMONSTRATIONS = 2
 METHODS = (BACKBONE, "vt-bridge")
+RECORD = "demo.json"
+FOLDERS = ("demonstrations", "dataset", "backbone", "residuals", "corrector", "rollouts")
 
 app = typer.Typer()
 
@@ -45,10 +48,11 @@ def demo(
     record = DemoRecord(
         seed=seed, demonstrations=demonstrations, backbone_steps=backbone_steps, corrector_steps=corrector_steps
     )
-    record.claim(out / "demo.json")
-    bags, dataset, backbone, residuals, corrector, rollouts = (
-        out / name for name in ("demonstrations", "dataset", "backbone", "residuals", "corrector", "rollouts")
-    )
+    if not (out / RECORD).exists():
+        for name in (*FOLDERS, "results.json", "report.html"):
+            refuse_existing(out / name)
+    record.claim(out / RECORD)
+    bags, dataset, backbone, residuals, corrector, rollouts = (out / name for name in FOLDERS)
     steps, profile, seeded = _Steps(context), ("--profile", PROFILE), ("--seed", seed)
     scripted = ("episode", "scripted", *profile, *seeded, "--out", bags)
     try:

@@ -52,8 +52,7 @@ def build(
     """Write one file for each episode, keeping those of an earlier, interrupted run. Return their number."""
     record.claim(out / RECORD)
     (out / INDEX).unlink(missing_ok=True)
-    # Bags from different folders may share a name.
-    files = {bag: f"{bag.stem}-{crc32(bytes(bag.resolve())):08x}.safetensors" for bag in bags}
+    files = {bag: _file_name(bag, instruction) for bag in bags}
     for episode in demonstrations([bag for bag in bags if not (out / files[bag]).exists()], profile, "residuals"):
         backbone.reset(record.seed + crc32(episode.path.name.encode()))
         replayed = replay_backbone(episode, profile, backbone, record, episode.instruction(instruction))
@@ -64,6 +63,13 @@ def build(
         raise UserError("no episode is fit to learn from; the reasons are above")
     ResidualIndex(episodes=done).write(out / INDEX)
     return len(done)
+
+
+def _file_name(bag: Path, instruction: str) -> str:
+    """A bag that is marked, recorded again or found in another folder does not take an earlier one's file."""
+    parts = [bag] if bag.is_file() else sorted(bag.iterdir())
+    identity = (bag.resolve(), instruction, [part.stat().st_mtime_ns for part in parts])
+    return f"{bag.stem}-{crc32(repr(identity).encode()):08x}.safetensors"
 
 
 def replay_backbone(

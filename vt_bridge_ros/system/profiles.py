@@ -48,6 +48,8 @@ def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
         settings = YAML(typ="safe", pure=True).load(path.read_bytes())
     except MarkedYAMLError as error:
         raise UserError(f"{path}, line {error.problem_mark.line + 1}: {error.problem}; correct the YAML") from None
+    except RecursionError:
+        raise UserError(f"{path} is nested too deeply; give a profile") from None
     except YAMLError:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     if not isinstance(settings, dict):

@@ -25,8 +25,8 @@ class Layer(nn.Module):
         queries, keys, values = (each.unflatten(-1, (self.heads, -1)).transpose(1, 2) for each in projected)
         mixed = functional.scaled_dot_product_attention(queries, keys, values).transpose(1, 2).flatten(2)
         x = x[:, self.kept] + self.out(mixed)
-        change: Tensor = self.contract(self.expand(self.feed_norm(x)).relu())
-        return x + change
+        output: Tensor = x + self.contract(self.expand(self.feed_norm(x)).relu())
+        return output
 
 
 class Encoder(nn.Module):

@@ -1,0 +1,29 @@
+import re
+import runpy
+from pathlib import Path
+
+from vt_bridge_ros.nodes import services
+from vt_bridge_ros.wire import topics
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_profile_page_lists_the_keys_as_declared():
+    script = runpy.run_path(str(ROOT / "scripts" / "profile_docs.py"))
+    assert script["PAGE"].read_text() == script["page"](), "run scripts/profile_docs.py"
+
+
+def test_every_topic_and_service_is_on_the_nodes_page():
+    names = [
+        each.name
+        for each in (*vars(topics).values(), *services.ALL)
+        if isinstance(each, topics.Topic | services.Service)
+    ]
+    page = (ROOT / "docs" / "nodes.md").read_text()
+    assert [name for name in names if f"`{name}`" not in page] == []
+
+
+def test_links_lead_to_files():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+        assert [link for link in links if not (page.parent / link).exists()] == [], page
