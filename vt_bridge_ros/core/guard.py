@@ -18,7 +18,6 @@ from vt_bridge_ros.core.trail import Retreat, Trail
 from vt_bridge_ros.core.units import Array, nanoseconds, seconds
 from vt_bridge_ros.core.watchdog import Now, Watchdog
 
-TARE_SPAN = nanoseconds(0.2)
 SPEED_SPAN = nanoseconds(0.02)
 # A late tick must not earn a long stride.
 LONGEST_TICK_S = 0.02
@@ -149,7 +148,7 @@ class Guard:
         latest = self._sensors.complete_until
         if length(self._sensors.velocity(latest)[:3]) > RESTING_SPEED:
             raise UserError("the arm is moving; let it come to rest, so that the wrench can be tared")
-        bias = self._sensors.wrench.means(np.array([latest - TARE_SPAN, latest]))[0]
+        bias = self._sensors.tare(latest)
         if (force := length(bias[:3])) > self._profile.wrench.max_bias:
             raise UserError(f"the wrench reads {force:.1f} N at rest; free the tool, or set the robot's payload")
         self.status = replace(self.status, state=state, bias=bias)

@@ -15,6 +15,7 @@ from vt_bridge_ros.core.streams import Stream
 from vt_bridge_ros.core.units import Array, Pixels, nanoseconds, seconds
 
 VELOCITY_SPAN = nanoseconds(0.1)
+TARE_SPAN = nanoseconds(0.2)
 LIVE_HISTORY_S = 10
 LIVE_IMAGES = 64
 
@@ -60,6 +61,11 @@ class Sensors:
             return wrench
         turn = pose[..., 3:]
         return np.concatenate([rotations.rotate(turn, wrench[..., :3]), rotations.rotate(turn, wrench[..., 3:])], -1)
+
+    def tare(self, end: int) -> Array:
+        """The bias: the mean wrench over the span before `end`."""
+        bias: Array = self.wrench.means(np.array([end - TARE_SPAN, end]))[0]
+        return bias
 
     def force_window(self, end: int, count: int, step: int, *, start: int, bias: Array) -> Array:
         """Equation 2: `count` tared wrenches in base axes, `step` apart, the last at `end`.

@@ -10,7 +10,7 @@ from vt_bridge_ros.core import poses
 from vt_bridge_ros.core.commands import TELEOP, GuardStatus, State
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.sensors import Sensors
+from vt_bridge_ros.core.sensors import TARE_SPAN, Sensors
 from vt_bridge_ros.core.streams import Stream
 from vt_bridge_ros.core.units import Array, Stamps, nanoseconds, seconds
 from vt_bridge_ros.data.bags import replay
@@ -22,7 +22,6 @@ from vt_bridge_ros.wire.topics import GRIPPER_TARGET, STATUS, RobotTopics, Topic
 
 MAX_GAP_S = 0.1
 MAX_LENGTH_S = 1800
-TARE_SPAN = nanoseconds(0.2)
 
 
 @dataclass(frozen=True)
@@ -63,8 +62,9 @@ class Episode:
         )
 
 
-def read_episode(bag: Path, profile: Profile, *, images: bool = True) -> Episode:
-    labels, topics = read_labels(bag), RobotTopics(profile)
+def read_episode(bag: Path, profile: Profile, *, images: bool = True, labels: Labels | None = None) -> Episode:
+    """Give `labels` if they have been read already: metadata is slow to parse."""
+    labels, topics = labels or read_labels(bag), RobotTopics(profile)
     if labels.robot not in ("", profile.robot):
         raise UserError(f"it was recorded on {labels.robot!r}, not {profile.robot!r}; give that robot's --profile")
     sensors, desired, gripper = Sensors(profile, live=False), Stream(7), Stream(1)
@@ -81,7 +81,7 @@ def read_episode(bag: Path, profile: Profile, *, images: bool = True) -> Episode
 
     start = int(max(stream.stamps[0] for stream in (sensors.pose, sensors.wrench, desired)))
     end = max(sensors.pose.newest, sensors.wrench.newest)
-    bias = sensors.wrench.means(np.array([start, start + TARE_SPAN]))[0]
+    bias = sensors.tare(start + TARE_SPAN)
     if own := [(time, status) for time, status in statuses if status.episode and status.episode == labels.episode]:
         start, bias = own[0][1].start, own[0][1].bias
         end = min([end, *(time for time, status in own if status.state != State.FOLLOWING)])
@@ -94,8 +94,9 @@ def demonstrations(bags: Sequence[Path], profile: Profile, description: str) -> 
     """The bags that are fit to learn from, one at a time. Each other one is named, with the reason."""
     for bag in progress(bags, description):
         try:
-            _check_labels(read_labels(bag))
-            episode = read_episode(bag, profile)
+            labels = read_labels(bag)
+            _check_labels(labels)
+            episode = read_episode(bag, profile, labels=labels)
             _check_streams(episode, profile)
         except UserError as error:
             say(f"left out {bag}: {error}")

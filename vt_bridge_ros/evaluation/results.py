@@ -99,7 +99,7 @@ def collect(bags: Sequence[Path], profile: Profile) -> tuple[list[Row], list[str
         labels = read_labels(bag)
         if labels.outcome in JUDGED:
             key = (labels.task or labels.instruction, labels.robot or profile.robot, labels.method, labels.simulated)
-            groups.setdefault(key, []).append(_rollout(bag, profile))
+            groups.setdefault(key, []).append(_rollout(bag, labels, profile))
         else:
             left_out.append(f"{bag.name}: its outcome is {labels.outcome}")
             say(f"left out {left_out[-1]}")
@@ -114,9 +114,9 @@ def table(rows: Sequence[Row]) -> str:
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
-def _rollout(bag: Path, profile: Profile) -> Rollout:
+def _rollout(bag: Path, labels: Labels, profile: Profile) -> Rollout:
     try:
-        episode = read_episode(bag, profile, images=False)
+        episode = read_episode(bag, profile, images=False, labels=labels)
     except UserError as error:
         raise UserError(f"{bag}: {error}") from None
     wrench, step = episode.sensors.wrench, profile.policy.step
