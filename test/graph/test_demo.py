@@ -8,12 +8,14 @@ import signal
 import numpy as np
 import psutil
 import pytest
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from support.bags import read_all
 from support.commands import alive, eventually, read_until, refusal, started, succeed
 from support.profiles import changed
 
 from vt_bridge_ros.backbones.lerobot_policy import LerobotBackbone
+from vt_bridge_ros.backbones.stand_in.modeling_stand_in import StandInPolicy
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.correctors.vt_bridge import load_corrector
 from vt_bridge_ros.data.bags import find_bags
@@ -89,7 +91,7 @@ def test_ctrl_c_in_a_trial_leaves_no_process_and_no_broken_bag_and_the_demo_resu
 
 
 def test_an_interrupted_finetune_resumes_from_its_checkpoint(demo, tmp_path):
-    command = ("finetune", demo[0] / "dataset", "--out", tmp_path, "--steps", 200, "--batch-size", 8)
+    command = ("finetune", demo[0] / "dataset", "--out", tmp_path, "--steps", 100, "--batch-size", 8)
     with started(*command) as child:
         eventually((tmp_path / "lerobot" / "checkpoints" / "last").exists)
         family = psutil.Process(child.pid).children(recursive=True)
@@ -98,8 +100,22 @@ def test_an_interrupted_finetune_resumes_from_its_checkpoint(demo, tmp_path):
     first = min((tmp_path / "lerobot" / "checkpoints").glob("0*/*/model.safetensors"))
     written = first.stat().st_mtime_ns
     succeed(*command)
-    assert (tmp_path / "pretrained_model").resolve().parent.name == "000200"
+    assert (tmp_path / "pretrained_model").resolve().parent.name == "000100"
     assert first.stat().st_mtime_ns == written
+
+
+def test_finetune_uploads_nothing(demo):
+    settings = json.loads((demo[0] / "backbone" / "pretrained_model" / "train_config.json").read_text())
+    assert not any(
+        [settings["policy"]["push_to_hub"], settings["trackio"]["enable"], settings["save_checkpoint_to_hub"]]
+    )
+
+
+def test_the_stand_in_trains_on_a_last_batch_of_one(demo):
+    policy = StandInPolicy.from_pretrained(demo[0] / "backbone" / "pretrained_model").train()
+    batch = {key: torch.rand(1, *feature.shape) for key, feature in policy.config.input_features.items()}
+    loss, _ = policy(batch | {"action": torch.rand(1, 50, 10), "action_is_pad": torch.zeros(1, 50, dtype=bool)})
+    assert 0 < loss < np.inf
 
 
 def test_another_seed_never_mixes_into_a_demo(demo):

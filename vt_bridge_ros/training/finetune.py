@@ -21,6 +21,7 @@ STAND_IN = "stand_in"
 _PLUGIN = "--policy.discover_packages_path=vt_bridge_ros.backbones.stand_in"
 # One process loads samples while another trains, each on its own core.
 _STAND_IN_OPTIONS = ("--num_workers=1", "--dataloader_multiprocessing_context=fork")
+_ERROR = re.compile(r"^[\w.]+(Error|Exception)\b")
 _STEP = re.compile(r"^Training:.*?\| *(\d+)/(\d+) ")
 
 
@@ -69,8 +70,9 @@ def _first_arguments(record: FinetuneRecord) -> list[str]:
         f"--save_freq={max(record.steps // 5, 1)}",
         f"--batch_size={record.batch_size}",
         f"--seed={record.seed}",
-        # lerobot's default is to upload the model.
+        # For a user who is logged in to the Hub, lerobot's default is to upload the model, the curves and the console.
         "--policy.push_to_hub=false",
+        "--trackio.enable=false",
         *(_STAND_IN_OPTIONS if record.policy == STAND_IN else ()),
         *record.options,
     ]
@@ -92,6 +94,8 @@ def _run_trainer(arguments: Sequence[str], record: FinetuneRecord, log_path: Pat
             if line.strip():
                 log.write(line)
                 log.flush()
-                last_words = line.strip()
+                # Clean-up may print after the traceback.
+                if _ERROR.match(line) or not _ERROR.match(last_words):
+                    last_words = line.strip()
         if trainer.wait():
             raise UserError(f"lerobot's trainer failed: {last_words[:300]} (its log is {log_path})")

@@ -82,6 +82,8 @@ class StandInPolicy(PreTrainedPolicy):  # type: ignore[misc]
     def _plan(self, batch: dict[str, Tensor]) -> Tensor:
         state = batch[STATE]
         seen = [camera(batch[key]) for camera, key in zip(self.cameras, self.config.image_features, strict=True)]
+        # An epoch can end in a batch of one, which has no spread of its own.
+        self.spread_points.train(self.training and len(state) > 1)
         inputs = torch.cat([self.spread_points(torch.cat(seen, 1)), (state - self.state_mean) / self.state_spread], 1)
         knots = self.head(inputs).view(len(state), self.actions, -1)
         motion: Tensor = functional.interpolate(knots, self.config.chunk_size, mode="linear", align_corners=True)
