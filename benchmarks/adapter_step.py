@@ -40,7 +40,7 @@ def main(corrector: Path, profile: str = DEFAULT_PROFILE) -> None:
     def eager(network: ResidualAdapter) -> Callable[[], object]:
         index = torch.tensor([0])
         return lambda: (
-            network(intent, torch.from_numpy(scales.wrench(window))[None], index)[0].numpy() * scales.residual_scale
+            network(intent, torch.from_numpy(scales.load(window))[None], index)[0].numpy() * scales.residual_scale
         )
 
     steps = {

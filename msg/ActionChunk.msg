@@ -1,11 +1,11 @@
 # The backbone's plan. header.stamp is the time of the observation, header.frame_id the frame of the poses.
 std_msgs/Header header
 string episode
-# "cartesian": absolute tool poses.
+# "cartesian": absolute tool poses. "joint": absolute joint angles.
 string action_space
-# One name per column: x y z qx qy qz qw gripper, in any order.
+# One name per column, in any order: x y z qx qy qz qw or the joints, and gripper.
 string[] names
-# Seconds between rows. Row k is the pose to reach k + 1 steps after execution starts.
+# Seconds between rows. Row k is the configuration to reach k + 1 steps after execution starts.
 float64 step
 # Rows, one after the other.
 float64[] values

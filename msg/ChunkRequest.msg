@@ -2,3 +2,5 @@
 std_msgs/Header header
 string episode
 string instruction
+# The episode's first. A backbone that missed that one has restarted, and must not join in.
+bool first

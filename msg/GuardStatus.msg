@@ -1,13 +1,18 @@
 std_msgs/Header header
-# idle, following, releasing, homing or stopped.
+# idle, following, homing, guiding, releasing or stopped.
 string state
 # Why the guard tripped. Empty after a reset.
 string reason
 # The episode being followed, or the last one.
 string episode
-# "teleop", "backbone", or the name of the corrector's method.
+# "teleop", "replay", "backbone", or the name of the corrector's method.
 string method
 string instruction
 builtin_interfaces/Time start
-# The wrench at rest when the episode began: force on the robot, in the sensor's axes.
+# The tare: the wrench on the robot at rest, less the payload, in tool axes unless wrench.axes is base.
 float64[6] bias
+# As in Follow.srv.
+bool shadow
+bool reduced
+# The robot has stopped itself, or its driver is silent.
+bool halted

@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 from support.commands import succeed
+from support.profiles import changed
 
 from vt_bridge_ros.evaluation.offline import record_in_process
 from vt_bridge_ros.evaluation.plans import demonstration_plan
@@ -20,6 +21,31 @@ for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "VT_BRIDGE_PROFILE", "V
 @pytest.fixture(scope="session")
 def profile():
     return load_profile("fr3_demo")
+
+
+@pytest.fixture(scope="session")
+def joint_profile():
+    return load_profile("fr3_joint_demo")
+
+
+@pytest.fixture(scope="session")
+def ur_profile():
+    return load_profile("ur5e_demo")
+
+
+@pytest.fixture(scope="session", params=["fr3_demo", "fr3_joint_demo", "ur5e_demo"])
+def each_robot(request):
+    """Each mock and action space, without images."""
+    return changed(load_profile(request.param), sim={"image_rate": 0.001})
+
+
+@pytest.fixture(autouse=True)
+def _keep_environment():
+    """A client in this process joins its simulation by changing the environment."""
+    before = dict(os.environ)
+    yield
+    os.environ.clear()
+    os.environ.update(before)
 
 
 @pytest.fixture(scope="session")

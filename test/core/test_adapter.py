@@ -4,13 +4,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from vt_bridge_ros.core import poses, rotations
 from vt_bridge_ros.core.adapter import Adapter
-from vt_bridge_ros.core.chunk import COLUMNS, Chunk, ChunkRequest
+from vt_bridge_ros.core.chunk import Chunk, ChunkRequest
 from vt_bridge_ros.core.commands import GuardStatus, State
+from vt_bridge_ros.core.pulse import Pulse
 from vt_bridge_ros.core.sensors import Sensors
 from vt_bridge_ros.core.units import SECOND
 
 START = 5 * SECOND
+COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw", "gripper")
 
 
 class Sideways:
@@ -27,11 +30,11 @@ class Sideways:
         return np.array([0, self.offset, 0, 0, 0, 0])
 
 
-def begin(profile, corrector=None):
+def begin(profile, corrector=None, **modes):
     sensors = Sensors(profile, live=True)
     sensors.pose.append(1, profile.home.pose)
     sensors.wrench.append(1, np.ones(6))
-    adapter = Adapter(profile, sensors, GuardStatus(State.FOLLOWING, episode="now", start=START), corrector)
+    adapter = Adapter(profile, sensors, GuardStatus(State.FOLLOWING, episode="now", start=START, **modes), corrector)
     return adapter, adapter.step(START).request
 
 
@@ -114,3 +117,42 @@ def test_a_correction_of_nan_is_a_fault(profile):
     command = adapter.step(START + SECOND).command
     assert "not finite" in command.fault
     assert_allclose(command.target, profile.home.pose)
+
+
+def test_a_late_answer_from_the_last_episode_is_dropped_but_a_rivals_chunk_is_a_fault(profile):
+    adapter, request = begin(profile)
+    adapter.receive(descent(profile, request))
+    adapter.receive(descent(profile, ChunkRequest(START - 1, "earlier", "")))
+    assert adapter.step(START + profile.policy.step).command.fault == ""
+    adapter.receive(descent(profile, ChunkRequest(START + 1, "another", "")))
+    assert "another episode" in adapter.step(START + 2 * profile.policy.step).command.fault
+
+
+def test_in_shadow_a_correction_is_recorded_and_not_applied(profile):
+    adapter, request = begin(profile, Sideways(), shadow=True)
+    adapter.receive(descent(profile, request))
+    ticks = [adapter.step(START + n * profile.policy.step) for n in range(1, 9)]
+    assert {tick.correction.residual[1] for tick in ticks} == {0.002}
+    assert {tick.command.target[1] for tick in ticks} == {0}
+
+
+def test_a_reduced_episode_plays_the_same_rows_at_half_speed(profile):
+    adapter, request = begin(profile, reduced=True)
+    adapter.receive(descent(profile, request))
+    heights = [adapter.step(START + n * profile.policy.step).command.target[2] for n in range(2, 12)]
+    assert_allclose(np.diff(heights), -0.0005, atol=1e-9)
+
+
+def test_orientations_either_side_of_half_a_turn_are_joined_the_short_way(profile):
+    adapter, request = begin(profile)
+    rows = np.tile([*profile.home.pose, 0.0], (50, 1))
+    rows[:, 3:7] = rotations.from_vector(np.outer(3.13 * (-1.0) ** np.arange(50), [1, 0, 0]))
+    adapter.receive(Chunk.answering(request, profile, rows))
+    targets = np.array([adapter.step(START + n * profile.policy.step // 4).command.target for n in range(40)])
+    assert np.degrees(np.abs(poses.difference(targets, profile.home.pose)).max()) == pytest.approx(0.66, abs=0.01)
+
+
+def test_the_pulse_shows_the_real_rate_and_the_worst_gap():
+    pulse, millisecond = Pulse(1000), SECOND // 1000
+    assert [pulse.tick(ms * millisecond) for ms in (*range(1, 701), 700, 1001)] == [True] * 700 + [False, True]
+    assert pulse.summary() == {"rate_hz": "700", "worst_gap_ms": "301.0", "overruns": "1"}

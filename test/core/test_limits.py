@@ -4,17 +4,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vt_bridge_ros.core import limits, poses
-from vt_bridge_ros.core.trail import Trail
+from vt_bridge_ros.core.retreat import Contact, Retreat
+from vt_bridge_ros.core.spaces import space_of
 from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.core.watchdog import Now, Watchdog
 
+FREE = np.zeros(3)
 offsets = st.tuples(*[st.floats(-0.6, 0.6)] * 6).map(np.array)
 
 
 @given(offsets, offsets, offsets)
 def test_no_input_makes_the_target_leap(profile, previous, wanted, measured):
     previous, wanted, measured = (poses.displace(profile.home.pose, each) for each in (previous, wanted, measured))
-    speed = poses.difference(limits.next_target(previous, wanted, measured, 0.01, profile), previous) / 0.01
+    speed = (
+        poses.difference(
+            limits.next_target(space_of(profile), previous, wanted, measured, FREE, 0.01, profile.limits), previous
+        )
+        / 0.01
+    )
     assert poses.length(speed[:3]) <= 0.2 + 1e-9
     assert speed[:3] @ poses.tool_axis(measured) <= 0.1 + 1e-9
     assert poses.length(speed[3:]) <= 0.5 + 1e-9
@@ -24,7 +31,9 @@ def test_no_input_makes_the_target_leap(profile, previous, wanted, measured):
 def test_the_target_settles_within_the_lead_and_the_workspace(profile, offset, height):
     target = measured = np.array([0.68, 0, height, 1, 0, 0, 0])
     for _ in range(20):
-        target = limits.next_target(target, poses.displace(measured, offset), measured, 0.1, profile)
+        target = limits.next_target(
+            space_of(profile), target, poses.displace(measured, offset), measured, FREE, 0.1, profile.limits
+        )
     lead = poses.difference(target, measured)
     assert 900 * poses.length(lead[:3]) <= 65 + 1e-6
     assert 60 * poses.length(lead[3:]) <= 9 + 1e-6
@@ -45,18 +54,59 @@ def test_the_target_settles_within_the_lead_and_the_workspace(profile, offset, h
 def test_each_overload_names_its_limit(profile, wrench, velocity, key):
     wrench, velocity = np.array(wrench, float), np.array(velocity, float)
     assert key in limits.overload(wrench, profile.home.pose, velocity, profile.limits)
-    assert limits.overload(0.8 * wrench, profile.home.pose, 0.8 * velocity, profile.limits) is None
+    assert limits.overload(0.8 * wrench, profile.home.pose, 0.8 * velocity, profile.limits) == ""
 
 
-def retreat_after(profile, targets):
+def retreat_after(profile, targets, load=0.0):
     """The path back from targets that met a surface at height zero."""
-    trail = Trail(profile, targets[0])
+    space, down = space_of(profile), [1.0, 0, 0, 0]
+    contact = Contact.none(np.append(targets[0], down), targets[0])
     for target in targets:
-        trail.extend(target, np.array([*target[:2], max(target[2], 0)]), np.array([0, 0, -900 * min(target[2], 0)]))
-    retreat, path = trail.way_back(targets[-1]), [targets[-1]]
-    while not retreat.finished:
-        path.append(retreat.advance(0.001))
+        position, force = np.array([*target[:2], max(target[2], 0)]), np.array([0, 0, -900 * min(target[2], 0)])
+        contact = contact.after(np.append(position, down), position, force, 2.0)
+    start = np.append(targets[-1], down)
+    retreat, path = Retreat(space, start, contact.way_out(space), profile.limits, load), [start]
+    while not retreat.finished and len(path) < 1000:
+        path.append(retreat.advance(0.001, load))
     return np.array(path)
+
+
+def test_a_retreat_that_nobody_hears_waits_within_a_harmless_step(profile):
+    path = retreat_after(profile, np.linspace([0, 0, 0.01], [0, 0, -0.045]), load=40.0)
+    assert (len(path), path[-1, 2]) == (1000, pytest.approx(-0.037))
+
+
+def test_a_carried_object_is_not_taken_back_to_where_it_was_picked_up(profile):
+    pose = profile.home.pose
+    contact = Contact(pose, pose[:3], np.array([0, 0, -5.0]), pose[:3] - np.array([0, 0, 0.1]))
+    assert contact.way_out(space_of(profile)) == pytest.approx(pose, abs=0.0031)
+
+
+angles = st.tuples(*[st.floats(-0.3, 0.3)] * 7).map(np.array)
+
+
+@given(angles, angles)
+def test_in_joint_space_the_same_bounds_hold_for_the_tool(joint_profile, away, wanted):
+    space, bounds = space_of(joint_profile), joint_profile.limits
+    target = measured = space.reach(joint_profile.home.pose) + 0.2 * away
+    for _ in range(100):
+        previous, target = target, limits.next_target(space, target, measured + wanted, measured, FREE, 0.01, bounds)
+        speed = poses.difference(space.pose(target), space.pose(previous)) / 0.01
+        assert speed[:3] @ poses.tool_axis(space.pose(previous)) <= 0.101
+        assert poses.length(speed[:3]) <= 0.202
+        assert max(poses.length(speed[3:]), *np.abs(target - previous) / 0.01) <= 0.505
+    pull = space.pull(target, measured)
+    assert poses.length(pull[:3]) <= 65 + 1e-6
+    assert poses.length(pull[3:]) <= 9 + 1e-6
+
+
+def test_in_joint_space_the_target_stops_at_the_floor_of_the_workspace(joint_profile):
+    space, down = space_of(joint_profile), np.eye(7)[2]
+    target = space.reach(joint_profile.home.pose - 0.22 * down)
+    wanted = space.reach(joint_profile.home.pose - 0.3 * down, target)
+    for _ in range(100):
+        target = limits.next_target(space, target, wanted, target, FREE, 0.01, joint_profile.limits)
+    assert space.pose(target)[2] == pytest.approx(0.03, abs=0.0011)
 
 
 @given(st.lists(st.floats(-0.06, -0.005), min_size=1, max_size=5))
@@ -79,7 +129,7 @@ def test_a_watchdog_notices_absence_silence_and_old_stamps():
     watchdog = Watchdog("wrench", 0.1)
     assert "no wrench" in watchdog.problem(Now(0, 0))
     watchdog.feed(50 * SECOND, Now(50 * SECOND, SECOND))
-    assert watchdog.problem(Now(50 * SECOND, SECOND)) is None
+    assert watchdog.problem(Now(50 * SECOND, SECOND)) == ""
     assert "silent for 1.00 s" in watchdog.problem(Now(50 * SECOND, 2 * SECOND))
     assert "stamped 2.00 s in the past" in watchdog.problem(Now(52 * SECOND, SECOND))
     assert "stamped 2.00 s in the future" in watchdog.problem(Now(48 * SECOND, SECOND))

@@ -3,6 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.transform import Rotation
+from support.profiles import changed
 
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.sensors import Sensors
@@ -50,7 +52,7 @@ def sensed(profile, wrench, until):
 
 
 def window(sensors, start=0, bias=0.0):
-    return sensors.force_window(1000 * MS, 10, 40 * MS, start=start, bias=np.array([0, 0, bias, 0, 0, 0]))
+    return sensors.load_window(1000 * MS, 10, 40 * MS, start=start, bias=np.array([0, 0, bias, 0, 0, 0]))
 
 
 def test_a_window_never_looks_ahead(profile):
@@ -79,3 +81,32 @@ def test_an_observation_uses_images_that_had_arrived_and_refuses_old_ones(profil
     assert [sensors.observe(ms * MS, "").images["wrist"].max() for ms in (249, 250)] == [100, 200]
     with pytest.raises(UserError, match="no image on /camera/scene"):
         sensors.observe(701 * MS, "")
+
+
+def test_a_live_stream_starts_afresh_when_the_clock_goes_back():
+    assert stream_of([SECOND, 2 * SECOND, 5, 6], keep=4).stamps.tolist() == [5, 6]
+
+
+def test_synchronised_cameras_give_the_newest_set_that_belongs_together(profile):
+    sensors = sensed(changed(profile, policy={"image_sync": 0.02}), float, 10)
+    for camera, stamps in {"scene": (100, 133, 166, 200), "wrist": (110, 143)}.items():
+        for ms in stamps:
+            sensors.add_image(camera, ms * MS, np.full((1, 1, 3), ms, np.uint8))
+    assert [image.max() for image in sensors.observe(260 * MS, "").images.values()] == [133, 143]
+
+
+turns = st.tuples(*[st.floats(-2, 2)] * 3).map(Rotation.from_rotvec)
+
+
+@pytest.mark.parametrize("axes", ["tool", "base"])
+@given(tared_at=turns, pushed_at=turns)
+def test_a_push_reads_the_same_in_any_axes_however_a_2_kg_tool_is_turned(profile, axes, tared_at, pushed_at):
+    centre, bias, push = np.array([0.01, 0, 0.08]), np.array([3.0, -2, 1, 0.1, 0, 0]), np.array([4.0, 0, 9, 0, 0.5, 0])
+    sensors = Sensors(changed(profile, wrench={"axes": axes, "payload": {"mass": 2, "centre": centre}}), live=False)
+    for stamp, turn, applied in ((1, tared_at, np.zeros(6)), (SECOND, pushed_at, push)):
+        weight = np.array([0, 0, -2 * 9.81])
+        total = (applied + np.append(weight, np.cross(turn.apply(centre), weight))).reshape(2, 3)
+        sensors.pose.append(stamp, np.append([0.5, 0, 0.3], turn.as_quat()))
+        sensors.wrench.append(stamp, (turn.inv().apply(total) if axes == "tool" else total).ravel() + bias)
+    assert_allclose(sensors.tare(1), bias, atol=1e-9)
+    assert_allclose(sensors.load_window(SECOND, 1, MS, start=1, bias=sensors.tare(1))[0], push, atol=1e-9)

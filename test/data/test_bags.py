@@ -1,7 +1,6 @@
 import shutil
 from collections import Counter
 
-import numpy as np
 import pytest
 from mcap.reader import make_reader
 from support.bags import rewrite
@@ -79,15 +78,16 @@ def test_a_bare_file_from_another_recorder_is_tared_from_its_start(bag, profile,
 def test_each_unfit_bag_is_left_out_with_its_reason(bag, profile, tmp_path, capsys):
     topics, middle = RobotTopics(profile), 103e9
 
-    def spoil(spoilt, span, replacement=lambda at: None):
-        return lambda topic, raw, at: replacement(at) if topic == spoilt and abs(at - middle) < span else raw
+    def spoil(spoilt, span):
+        return lambda topic, raw, at: None if topic == spoilt and abs(at - middle) < span else raw
 
-    def zero(at):
-        return drivers.write_wrench(at, profile.wrench.frame, np.zeros(6))
+    def negate(topic, raw, at):
+        flipped = topic == topics.wrench and drivers.read_wrench(raw, at, profile)
+        return drivers.write_wrench(at, profile.wrench.frame, flipped[1]) if flipped else raw
 
     unfit = {
         "has a gap": rewrite(bag, tmp_path / "gap", profile, spoil(topics.wrench, 0.2e9)),
-        "exactly zero": rewrite(bag, tmp_path / "zero", profile, spoil(topics.wrench, 0.1e9, zero)),
+        "check wrench.sign": rewrite(bag, tmp_path / "negated", profile, negate),
         "no messages on /target_pose": rewrite(bag, tmp_path / "guided", profile, spoil(topics.target, 1e12)),
         "no image on": rewrite(bag, tmp_path / "frozen", profile, spoil(topics.cameras["wrist"], 0.5e9)),
         "outcome is failed": rewrite(bag, tmp_path / "failed", profile, outcome="failed"),

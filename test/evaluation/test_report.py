@@ -23,7 +23,13 @@ def test_intervals_are_wilsons(successes, failures):
 
 @pytest.mark.parametrize(
     ("loose", "strict", "trip", "outcome"),
-    [(5, 9, "", "strict"), (5, 9, "force", "loose"), (5, 11, "", "loose"), (11, 0, "", "failed"), (0, 0, "", "failed")],
+    [
+        (5, 9, "", "strict"),
+        (5, 9, "force", "failed"),
+        (5, 11, "", "loose"),
+        (11, 0, "", "failed"),
+        (0, 0, "", "failed"),
+    ],
 )
 def test_a_trip_or_a_late_press_is_no_success(loose, strict, trip, outcome):
     assert verdict(TrialState(20, "pump", "", 0, 1, loose, strict), 10, trip)["outcome"] == outcome
@@ -37,21 +43,29 @@ def test_no_trial_has_a_demonstrations_scene_and_methods_share_theirs(tmp_path):
     assert not one & shown
 
 
+def test_methods_are_shuffled_for_each_placement_and_more_trials_extend_the_plan(tmp_path):
+    plan = trial_plan(tmp_path, ["a", "b"], 100, 0)
+    assert 35 < [each.method for each in plan[::2]].count("a") < 65
+    assert all(one.seed == other.seed for one, other in zip(plan[::2], plan[1::2], strict=True))
+    assert trial_plan(tmp_path, ["b", "a"], 10, 0) == plan[:20]
+
+
 def test_a_report_counts_outcomes_and_keeps_text_as_text(demonstrations, profile, tmp_path):
     method = r"<script>$\frac$"
-    cases = [("strict", ""), ("strict", "<b>force"), ("loose", ""), ("failed", ""), ("interrupted", "")]
+    cases = [("strict", ""), ("strict", "<b>force"), ("loose", ""), ("failed", ""), ("interrupted", ""), ("void", "")]
     bags = [
         rewrite(demonstrations[n].path, tmp_path / f"bag{n}", profile, method=method, outcome=outcome, trip=trip)
         for n, (outcome, trip) in enumerate(cases)
     ]
     write_report(bags, profile, tmp_path)
     (row,) = json.loads((tmp_path / "results.json").read_text())["rows"]
-    expected = {"task": "pump", "robot": "fr3", "method": method, "trials": 4, "strict": 1, "loose": 3, "trips": 1}
+    expected = {"task": "pump", "robot": "fr3", "method": method, "trials": 4, "strict": 1, "loose": 2, "trips": 1}
+    expected["voided"] = 2
     assert row.items() >= expected.items()
     assert 30 < row["peak_force_n"] == max(row["trial_peaks_n"]) < 55
 
     page = (tmp_path / "report.html").read_text()
-    assert "1/3 = 33% [6, 79]" in page
+    assert "1/2 = 50% [9, 91]" in page
     assert "bag4: its outcome is interrupted" in page
     assert not re.search("<script|<b>|<link", page)
     assert re.findall(r'src="([^;]*)', page) == ["data:image/png", "data:image/webp"]

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
+from support.bags import rewrite
 from support.profiles import changed
 from support.rollouts import Lookup, roll_out
 
@@ -13,15 +14,28 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS, Architecture, describe
 from vt_bridge_ros.correctors.vt_bridge import VtBridge, load_corrector
 from vt_bridge_ros.data import residuals
+from vt_bridge_ros.data.episodes import demonstrations as fit_bags
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.labels import Outcome, mark
 from vt_bridge_ros.data.provenance import Poses, ResidualRecord, Setting
+from vt_bridge_ros.evaluation.offline import record_in_process
+from vt_bridge_ros.evaluation.plans import demonstration_plan
+from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.training import snapshots
 from vt_bridge_ros.training.residual_adapter import ResidualAdapter
 from vt_bridge_ros.training.samples import Samples, normalisation
 from vt_bridge_ros.training.train_corrector import split, train
+from vt_bridge_ros.wire import drivers
+from vt_bridge_ros.wire.topics import RobotTopics
 
 SMALL = Architecture(width=32, feed_forward=64, head=(64, 32))
+
+
+def record_for(profile):
+    wrench = {"wrench_frame": profile.wrench.frame, "wrench_sign": profile.wrench.sign, "contact_force": 2.0}
+    return ResidualRecord(
+        setting=Setting.of(profile), horizon=50, backbone="lookup", target=Poses.DESIRED, stride=2, seed=0, **wrench
+    )
 
 
 class OwnLookup:
@@ -41,10 +55,7 @@ def episodes(demonstrations, profile):
 
 @pytest.fixture(scope="module")
 def record(profile):
-    wrench = {"wrench_frame": profile.wrench.frame, "wrench_sign": profile.wrench.sign, "contact_force": 2.0}
-    return ResidualRecord(
-        setting=Setting.of(profile), horizon=50, backbone="lookup", target=Poses.DESIRED, stride=2, seed=0, **wrench
-    )
+    return record_for(profile)
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +77,10 @@ def test_residuals_lead_from_the_plan_to_the_desired_pose_in_contact_only(episod
     replayed = residuals.replay_backbone(episode, profile, Lookup(episode, profile), record, "")
     chunk = int(replayed.contact.argmax()) // 2 - 5
     times = episode.frame_times(profile)[replayed.starts[chunk] :][:50]
-    touching, found = np.linalg.norm(episode.wrenches(times, step)[:, :3], axis=1) > 2, replayed.residuals(chunk)
+    touching, found = (
+        np.linalg.norm(episode.wrenches(times, step)[:, :3], axis=1) > 2,
+        replayed.residuals(chunk, "cartesian"),
+    )
     assert 10 < touching.sum() < 45
     assert not found[~touching].any()
     corrected = poses.displace(replayed.chunks[chunk], found)
@@ -75,19 +89,19 @@ def test_residuals_lead_from_the_plan_to_the_desired_pose_in_contact_only(episod
     # A backbone that predicts the executed poses exactly leaves nothing to add to them: the times line up.
     executed = record.model_copy(update={"target": Poses.EXECUTED})
     exact = residuals.replay_backbone(episode, profile, Lookup(episode, profile), executed, "")
-    assert_allclose(exact.residuals(chunk), 0, atol=1e-9)
+    assert_allclose(exact.residuals(chunk, "cartesian"), 0, atol=1e-9)
 
 
 def test_training_windows_are_those_of_the_live_adapter(episodes, profile, record):
     episode = episodes[0]
     replayed = residuals.replay_backbone(episode, profile, Lookup(episode, profile), record, "")
-    scales, rng = normalisation([replayed]), np.random.default_rng(1)
+    scales, rng = normalisation([replayed], "cartesian"), np.random.default_rng(1)
     chunks = np.random.default_rng(1).integers(len(replayed.starts), size=8)
     batch = Samples([replayed], scales, 50).draw(rng, 8, 3, torch.device("cpu"))
     for owner, index, window in zip(batch.owners, batch.indices, batch.windows, strict=True):
         end = int(episode.frame_times(profile)[replayed.starts[chunks[owner]] + index])
-        live = episode.sensors.force_window(end, 50, profile.policy.step, start=episode.start, bias=episode.bias)
-        assert_allclose(window, scales.wrench(live), atol=1e-6)
+        live = episode.sensors.load_window(end, 50, profile.policy.step, start=episode.start, bias=episode.bias)
+        assert_allclose(window, scales.load(live), atol=1e-6)
 
 
 def test_residuals_resume_only_with_the_same_settings(episodes, profile, record, folder, tmp_path):
@@ -114,6 +128,31 @@ def test_the_adapter_presses_the_pump_where_the_same_plan_alone_does_not(demonst
     assert peak < 25
 
 
+@pytest.mark.parametrize("name", ["ur5e_demo", "fr3_joint_demo"])
+def test_the_same_holds_on_the_ur5e_and_in_joint_space(name, tmp_path):
+    profile = changed(load_profile(name), time_limit=9, policy={"image_age": 2.0}, sim={"image_rate": 4})
+    record_in_process(profile, plan := demonstration_plan(tmp_path, 6, seed=7))
+    *shown, unseen = episodes = [read_episode(each.path, profile) for each in plan]
+    bags, out = [each.path for each in shown], tmp_path / "residuals"
+    residuals.build(bags, profile, OwnLookup(episodes, profile), record_for(profile), out, "")
+    train(out, tmp_path / "corrector", SMALL, 500, seed=0)
+    for corrector, presses in ((load_corrector(tmp_path / "corrector", profile), True), (None, False)):
+        trial, status, _ = roll_out(profile, plan[-1].seed, Lookup(unseen, profile), corrector)
+        assert (bool(trial.loose), bool(trial.strict), status.reason) == (True, presses, "")
+
+
+def test_no_sample_touches_a_stretch_of_zero_wrench(episodes, profile, record, tmp_path):
+    middle, topic = episodes[0].start + 1e9, RobotTopics(profile).wrench
+
+    def singular(each, raw, at):
+        blind = each == topic and abs(at - middle) < 0.1e9
+        return drivers.write_wrench(at, profile.wrench.frame, np.zeros(6)) if blind else raw
+
+    (episode,) = fit_bags([rewrite(episodes[0].path, tmp_path / "bag", profile, singular)], profile, "")
+    starts = residuals.replay_backbone(episode, profile, Lookup(episode, profile), record, "").starts
+    assert episode.frame_times(profile)[starts].min() - middle == pytest.approx((0.1 + 50 / 30) * 1e9, abs=0.07e9)
+
+
 def test_the_default_adapter_has_the_papers_size():
     assert sum(each.numel() for each in ResidualAdapter(Architecture(), 50).parameters()) == 981_446
 
@@ -131,7 +170,7 @@ def test_the_compiled_adapter_equals_the_torch_model(corrector, profile, step_in
             plan, window = poses.displace(profile.home.pose, rng.normal(0, 0.05, (50, 6))), rng.normal(0, 20, (50, 6))
             compiled.begin_chunk(plan)
             intent = model.action_encoder(torch.from_numpy(scales.plan(plan))[None])
-            expected = model(intent, torch.from_numpy(scales.wrench(window))[None], torch.tensor([index]))[0]
+            expected = model(intent, torch.from_numpy(scales.load(window))[None], torch.tensor([index]))[0]
             assert expected.abs().max() > 0.05
             assert_allclose(compiled.correct(window, index) / scales.residual_scale, expected, atol=1e-4)
 
@@ -165,7 +204,8 @@ def test_an_interrupted_training_ends_with_the_same_weights(folder, tmp_path, mo
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"controller": {"stiffness": 500}}, r"stiffness 900.0 \(now 500.0\)"),
+        ({"controller": {"stiffness": 500}}, r"stiffness \[900.0, 60.0\] \(now \[500.0, 60.0\]\)"),
+        ({"action_space": "joint", "controller": {"joint_stiffness": [100] * 7}}, "action_space"),
         ({"policy": {"rate": 10}}, r"rate 30 \(now 10\)"),
         ({"policy": {"horizon": 20}}, "policy.horizon 50"),
         ({"wrench": {"sign": "on_robot"}}, "wrench.sign by_robot"),

@@ -23,9 +23,9 @@ def test_lerobot_loads_the_frames_of_the_bag(demonstrations, profile, tmp_path, 
     index = int(episode.desired.at(times)[:, 2].argmin())
     frame, seen = dataset[index], episode.sensors.observe(int(times[index]), "")
     assert frame["task"] == "Press the pump"
-    assert frame["observation.state"][:3].numpy() == pytest.approx(seen.pose[:3])
+    assert frame["observation.state"][:3].numpy() == pytest.approx(seen.configuration[:3])
     assert frame["action"][:3].numpy() == pytest.approx(
-        episode.poses(actions).at(times[index] + profile.policy.step)[:3]
+        episode.configurations(actions).at(times[index] + profile.policy.step)[:3]
     )
     assert (frame["action"][2] < 0.13) == (actions == Poses.DESIRED)
     assert np.abs(255 * frame["observation.images.wrist"].permute(1, 2, 0).numpy() - seen.images["wrist"]).mean() < 4

@@ -1,9 +1,23 @@
+import re
+
 from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.system.resources import share_directory
 
 
 def changed(profile, **changes):
     """A validated copy. A dict changes those keys of a section."""
     settings = profile.model_dump()
     for key, value in changes.items():
-        settings[key] = settings[key] | value if isinstance(value, dict) else value
+        settings[key] = (settings[key] or {}) | value if isinstance(value, dict) else value
     return Profile.model_validate(settings)
+
+
+def example(robot):
+    return (share_directory() / "config" / "examples" / f"lab_{robot}.yaml").read_text()
+
+
+def lab_profile(folder, robot, changes=""):
+    """The shipped example with its values filled in, as a lab would, and then these changes."""
+    (folder / "example.yaml").write_text(re.sub(r"(?m)^( +)# (\w+:)", r"\1\2", example(robot)))
+    (folder / "lab.yaml").write_text(f"extends: example.yaml\n{changes}")
+    return str(folder / "lab.yaml")

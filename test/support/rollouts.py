@@ -4,22 +4,23 @@ import numpy as np
 
 from vt_bridge_ros.core.adapter import Adapter
 from vt_bridge_ros.core.chunk import Chunk
-from vt_bridge_ros.core.commands import State
+from vt_bridge_ros.core.commands import Order, State
 from vt_bridge_ros.core.sensors import Sensors
 from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.sim.rig import Rig
-from vt_bridge_ros.wire import drivers
+from vt_bridge_ros.wire.handlers import image_handlers, state_handlers
 
 
 def roll_out(profile, seed, backbone, corrector):
     """Return the simulator's verdict, the guard's status and the true peak force."""
     sensors = Sensors(profile, live=True)
-    handlers = drivers.state_handlers(sensors, profile) | drivers.image_handlers(sensors, profile)
+    handlers = state_handlers(sensors, profile, [sensors.pose, sensors.configuration, sensors.load])
+    handlers |= image_handlers(sensors, profile)
     by_name = {topic.name: handler for topic, handler in handlers.items()}
     with Rig(profile, seed) as rig:
         rig.listeners.append(lambda topic, raw, now: topic.name in by_name and by_name[topic.name](raw, now))
-        rig.wait(0.3)
-        rig.guard.follow("trial", "policy", "Press the pump", rig.now)
+        rig.settle()
+        rig.guard.follow(Order("trial", "policy", "Press the pump"), rig.now)
         adapter, pending, peak = Adapter(profile, sensors, rig.guard.status, corrector), [], 0.0
 
         def command():
@@ -43,7 +44,9 @@ class Lookup:
     def __init__(self, episode, profile):
         times, self._horizon = episode.frame_times(profile), profile.policy.horizon
         self._states = np.array([self._state(episode.sensors.observe(time, "")) for time in times.tolist()])
-        self._rows = np.column_stack([episode.sensors.pose.at(times + profile.policy.step), np.zeros(len(times))])
+        self._rows = np.column_stack(
+            [episode.sensors.configuration.at(times + profile.policy.step), np.zeros(len(times))]
+        )
 
     def reset(self, seed):
         pass
@@ -54,4 +57,4 @@ class Lookup:
 
     @staticmethod
     def _state(observation):
-        return np.concatenate([observation.pose[:3], 0.1 * observation.velocity[:3]])
+        return np.concatenate([observation.configuration, 0.1 * observation.velocity])

@@ -1,4 +1,5 @@
 import pytest
+from support.profiles import example, lab_profile
 
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.system.profiles import load_profile
@@ -37,6 +38,10 @@ def test_a_file_saved_on_windows_is_the_same(tmp_path, encoding):
         ("home: {position: [0, 0, 0]}", "home.position must lie between"),
         ("home: {orientation: [0, 0, 0, 0]}", "unit quaternion"),
         ("topics: {pose: current pose}", "topics.pose"),
+        ("cameras: {wrist: {serial: 012345}}", "put it in quotes"),
+        ("wrench: {axes: sensor}", "needs its `mount` and `payload`"),
+        ("action_space: joint", "joint_stiffness needs 7 numbers"),
+        ("teleop: {leader: pose, run_button: 0}", "needs its `topic`"),
         ("limits:\n\tforce: 40", "line 3"),
         ("time_limit: 1\ntime_limit: 2", "duplicate key"),
         ("robot: !!python/object/apply:os.getcwd []", "line 2"),
@@ -54,7 +59,7 @@ def test_a_mistake_is_one_line_that_names_it(tmp_path, text, message):
     [
         ("", "no `key: value`"),
         ("extends: lab.yaml", "extends itself"),
-        ("extends: fr4", "one of: fr3_demo"),
+        ("extends: fr4", "one of: .*fr3_demo"),
         ("#" * 200_000, "larger than"),
         ("- " * 5000, "nested too deeply"),
     ],
@@ -63,3 +68,18 @@ def test_a_mistake_is_one_line_that_names_it(tmp_path, text, message):
 def test_what_is_no_profile_is_refused(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         load(tmp_path, text)
+
+
+@pytest.mark.parametrize("robot", ["fr3", "ur5e"])
+def test_a_real_robot_has_no_workspace_until_the_lab_gives_one(tmp_path, robot):
+    with pytest.raises(UserError, match="is missing"):
+        load_profile(robot)
+    with pytest.raises(UserError, match=r"home|workspace"):
+        load(tmp_path, example(robot))
+    profile = load_profile(lab_profile(tmp_path, robot))
+    assert (profile.sim, profile.time_limit, profile.policy.latency, profile.limits.guard_silence) == (None, 90, 0, 0.5)
+
+
+def test_a_ur_has_no_joint_space(tmp_path):
+    with pytest.raises(UserError, match="a UR has neither"):
+        load(tmp_path, "extends: [ur5e_sim, joint_space]")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_equal
 from rclpy.serialization import deserialize_message, serialize_message
+from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import Image
 from support.profiles import changed
 from vt_bridge import msg
@@ -21,11 +22,16 @@ STAMP, POSE, SIX = 1_798_000_000_123_456_789, np.array([1, 2, 3, 0.5, -0.5, 0.5,
     ("kind", "name", "value", "extra"),
     [
         (msg.ChunkRequest, "request", ChunkRequest(STAMP, "e", "Drücke"), ()),
-        (msg.ActionChunk, "chunk", Chunk(STAMP, "e", "base", 0.1, np.arange(16.0)), ()),
-        (msg.ActionChunk, "chunk", Chunk(STAMP, "e", "base", 0.1, np.empty(0), fault="no image"), ()),
+        (msg.ActionChunk, "chunk", Chunk(STAMP, "e", "base", 0.1, np.arange(16.0), "joint", ("a", "b")), ()),
+        (msg.ActionChunk, "chunk", Chunk(STAMP, "e", "base", 0.1, np.empty(0), "joint", (), "no image"), ()),
         (msg.Command, "command", Command(STAMP, "e", POSE, 0.04, "why"), ("base",)),
         (msg.Correction, "correction", Correction(STAMP, "e", STAMP - 1, 7, POSE, SIX, np.ones((2, 6))), ("base",)),
-        (msg.GuardStatus, "status", GuardStatus(State.STOPPED, "why", "e", "m", "i", STAMP, SIX), (STAMP,)),
+        (
+            msg.GuardStatus,
+            "status",
+            GuardStatus(State.STOPPED, "why", "e", "m", "i", STAMP, SIX, True, False, True),
+            (STAMP,),
+        ),
         (msg.TrialState, "trial", TrialState(STAMP, "pump", "i", 2**40, 1, 2, 3, 0.001, True), ()),
     ],
 )
@@ -68,3 +74,29 @@ def test_a_cut_message_is_refused(profile):
     for length in range(len(raw)):
         with pytest.raises(UserError, match="not a valid"):
             drivers.read_pose(raw[:length], 1, profile)
+
+
+def test_joints_are_taken_by_name_and_a_missing_one_is_an_error(ur_profile):
+    names, angles = [*ur_profile.joint_names, "robotiq_85_left_knuckle_joint"], np.append(SIX, 0.7929)
+    order = np.random.default_rng(0).permutation(7)
+    raw = drivers.write_joints(1, [names[index] for index in order], angles[order])
+    assert_equal(drivers.read_joints(raw, 0, ur_profile), (1, SIX))
+    assert_equal(drivers.read_gripper(raw, 0, ur_profile), (1, [0.0]))
+    with pytest.raises(UserError, match="no position for shoulder_pan_joint"):
+        drivers.read_joints(drivers.write_joints(1, names[1:], angles[1:]), 0, ur_profile)
+
+
+def test_an_external_sensors_wrench_is_moved_to_the_tool(profile):
+    turn, position, push = Rotation.from_rotvec([0.3, -1, 2]), np.array([0.01, 0, -0.12]), np.array([5.0, -3, 20])
+    mount, payload = {"position": position, "orientation": turn.as_quat()}, {"mass": 1, "centre": [0, 0, 0]}
+    axia = changed(profile, wrench={"axes": "sensor", "sign": "on_robot", "mount": mount, "payload": payload})
+    sensed = turn.inv().apply([push, np.cross(-position, push)]).ravel()
+    wrench = drivers.read_wrench(drivers.write_wrench(1, profile.wrench.frame, sensed), 0, axia)[1]
+    assert wrench == pytest.approx([*push, 0, 0, 0], abs=1e-9)
+
+
+def test_the_real_safety_mode_has_the_bytes_of_the_simulated_one():
+    ur = pytest.importorskip("ur_dashboard_msgs.msg", reason="ur_dashboard_msgs comes with the UR driver")
+    stops = [drivers.read_safety_mode(serialize_message(ur.SafetyMode(mode=mode))) for mode in (1, 2, 3)]
+    assert stops[:2] == ["", ""]
+    assert "protective stop" in stops[2]

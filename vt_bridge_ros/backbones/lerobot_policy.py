@@ -16,6 +16,7 @@ from vt_bridge_ros.core import features
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.sensors import Observation
+from vt_bridge_ros.core.spaces import space_of
 from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.data.provenance import RECORD, DatasetRecord
 from vt_bridge_ros.system.records import read_record
@@ -25,7 +26,7 @@ class LerobotBackbone:
     def __init__(self, folder: Path, profile: Profile) -> None:
         if (folder / RECORD).exists():
             read_record(DatasetRecord, folder / RECORD, "").setting.require(profile, folder)
-        self._horizon = profile.policy.horizon
+        self._horizon, self._space = profile.policy.horizon, space_of(profile)
         register_third_party_plugins()
         try:
             self._load(folder, profile)
@@ -45,7 +46,9 @@ class LerobotBackbone:
     @torch.inference_mode()
     def predict(self, observations: Sequence[Observation]) -> Array:
         batch: dict[str, Any] = {
-            features.STATE: torch.from_numpy(np.stack([features.state_vector(each) for each in observations])),
+            features.STATE: torch.from_numpy(
+                np.stack([features.state_vector(self._space, each) for each in observations])
+            ),
             "task": [each.instruction for each in observations],
         }
         for camera in observations[0].images:
@@ -54,7 +57,7 @@ class LerobotBackbone:
         actions = self._after(self._policy.predict_action_chunk(self._before(batch))).float().cpu().numpy()
         if actions.shape[1] < self._horizon:
             raise UserError(f"the backbone's chunks have {actions.shape[1]} actions; set policy.horizon to that")
-        return np.stack([features.chunk_rows(chunk[: self._horizon]) for chunk in actions])
+        return np.stack([features.chunk_rows(self._space, chunk[: self._horizon]) for chunk in actions])
 
     def _load(self, folder: Path, profile: Profile) -> None:
         device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -72,7 +75,7 @@ def _check_features(config: Any, profile: Profile, folder: Path) -> None:
     """lerobot ignores a camera whose name it does not know."""
     width, height = profile.policy.image_size
     offered: dict[str, tuple[int, ...]] = {features.image_key(name): (3, height, width) for name in profile.cameras}
-    offered |= {features.STATE: (len(features.STATE_NAMES),), features.ACTION: (len(features.ACTION_NAMES),)}
+    offered |= {key: (len(names),) for key, names in features.names(space_of(profile)).items()}
     expected = {key: tuple(each.shape) for key, each in (config.input_features | config.output_features).items()}
     if expected != offered:
         raise UserError(f"{folder} expects {expected}, but the profile gives {offered}; use the profile of its dataset")
@@ -92,4 +95,5 @@ def _check_statistics(config: Any, processors: Any, folder: Path) -> None:
 def _blank_observation(profile: Profile) -> Observation:
     width, height = profile.policy.image_size
     images = {camera: np.zeros((height, width, 3), np.uint8) for camera in profile.cameras}
-    return Observation(profile.home.pose, np.zeros(6), 0.0, images, "warm up")
+    space = space_of(profile)
+    return Observation(space.reach(profile.home.pose), np.zeros(len(space.rates)), 0.0, images, "warm up")

@@ -1,26 +1,36 @@
 """Moving and stopping the arm, all through the guard."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from vt_bridge_ros.cli.options import ProfileName
+from vt_bridge_ros.core.commands import State
 from vt_bridge_ros.system.profiles import DEFAULT_PROFILE, load_profile
 
 if TYPE_CHECKING:
     from vt_bridge_ros.nodes.client import Client
 
-app = typer.Typer(help="Stop the arm, reset it after a trip, or send it home.", no_args_is_help=True)
+app = typer.Typer(help="Stop, reset, tare or hand-guide the arm, or send it home.", no_args_is_help=True)
 
 
 @app.command()
 def status(profile: ProfileName = DEFAULT_PROFILE) -> None:
-    """Say what the guard is doing, and why it stopped."""
+    """Say what the guard is doing, why it stopped, and where the tool is."""
+    from vt_bridge_ros.evaluation.console import Gauge
+
     with _guard(profile) as client:
+        gauge = Gauge(client)
         client.require(["guard"], healthy=False)
         client.wait(lambda: client.now)
+        if client.within(3.0, lambda: gauge.force is not None):
+            pose = (gauge.sensors.pose.values[-1].round(4) + 0.0).tolist()
+            print(f"position: {pose[:3]}\norientation: {pose[3:]}\nforce: {gauge.force:.1f} N")
+        if problem := client.health["guard"].problem:
+            print(f"It cannot move: {problem}.")
 
 
 @app.command()
@@ -35,16 +45,46 @@ def stop(profile: ProfileName = DEFAULT_PROFILE) -> None:
 
 @app.command()
 def reset(profile: ProfileName = DEFAULT_PROFILE) -> None:
-    """Allow motion again after a trip or a stop. Nothing moves."""
+    """Allow motion again after a stop. A robot that stopped itself is recovered, and its force taken off."""
+    from vt_bridge_ros.evaluation import live
+
+    with _guard(profile) as client:
+        live.reset(client)
+
+
+@app.command()
+def tare(
+    free: Annotated[bool, typer.Option("--free", help="You have seen that the tool touches nothing.")] = False,
+    profile: ProfileName = DEFAULT_PROFILE,
+) -> None:
+    """Take the present wrench as zero. Refused in contact, and without --free if it might be."""
     from vt_bridge_ros.nodes import services
 
     with _guard(profile) as client:
-        client.command(services.RESET)
+        client.command(services.TARE, free=free)
+        print(f"Tared, with an offset of {math.hypot(*client.status.bias[:3]):.1f} N.")
+
+
+@app.command()
+def guide(profile: ProfileName = DEFAULT_PROFILE) -> None:
+    """Move the arm by hand, until a key is pressed. It stays where you leave it."""
+    from vt_bridge_ros.evaluation import live
+    from vt_bridge_ros.evaluation.console import Console
+    from vt_bridge_ros.nodes import services
+
+    with _guard(profile) as client, Console(client) as console:
+        try:
+            live.start_motion(client, services.GUIDE)
+            console.say("Guide the arm by its tool. Any key ends it.")
+            client.wait(lambda: client.status.state != State.GUIDING or console.key())
+        finally:
+            if client.status.state == State.GUIDING:
+                live.come_to_rest(client)
 
 
 @app.command()
 def home(profile: ProfileName = DEFAULT_PROFILE) -> None:
-    """Rise to the height of home, then move there."""
+    """Back out along the tool axis, rise to the height of home, then move there."""
     from vt_bridge_ros.evaluation.live import go_home
 
     with _guard(profile) as client:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -14,7 +14,7 @@ from vt_bridge_ros.core.commands import BACKBONE
 from vt_bridge_ros.system.files import refuse_existing
 from vt_bridge_ros.system.records import Record
 
-PROFILE = "fr3_demo"
+Robot = Literal["fr3_demo", "fr3_joint_demo", "ur5e_demo"]
 LIVE_DEMONSTRATIONS = 2
 METHODS = (BACKBONE, "vt-bridge")
 RECORD = "demo.json"
@@ -24,6 +24,7 @@ app = typer.Typer()
 
 
 class DemoRecord(Record):
+    profile: str
     seed: int
     demonstrations: int
     backbone_steps: int
@@ -39,25 +40,30 @@ def demo(
     backbone_steps: Annotated[int, typer.Option(min=1, help="Training steps of the stand-in backbone.")] = 1500,
     corrector_steps: Annotated[int, typer.Option(min=1, help="Training steps of the adapter.")] = 700,
     trials: Annotated[int, typer.Option(min=1, max=10_000, help="Trials of each method.")] = 10,
+    name: Annotated[Robot, typer.Option("--profile", help="The simulated robot.")] = "fr3_demo",
 ) -> None:
-    """Take a simulated FR3 from demonstrations to a pressed pump. Run it again to resume."""
+    """Take a simulated arm from demonstrations to a pressed pump. Run it again to resume."""
     from vt_bridge_ros.backbones.checkpoints import MODEL_FOLDER
     from vt_bridge_ros.data.residuals import INDEX
     from vt_bridge_ros.evaluation.plans import demonstration_plan, remaining, trial_plan
 
     record = DemoRecord(
-        seed=seed, demonstrations=demonstrations, backbone_steps=backbone_steps, corrector_steps=corrector_steps
+        profile=name,
+        seed=seed,
+        demonstrations=demonstrations,
+        backbone_steps=backbone_steps,
+        corrector_steps=corrector_steps,
     )
     if not (out / RECORD).exists():
-        for name in (*FOLDERS, "results.json", "report.html"):
-            refuse_existing(out / name)
+        for each in (*FOLDERS, "results.json", "report.html"):
+            refuse_existing(out / each)
     record.claim(out / RECORD)
-    bags, dataset, backbone, residuals, corrector, rollouts = (out / name for name in FOLDERS)
-    steps, profile, seeded = _Steps(context), ("--profile", PROFILE), ("--seed", seed)
+    bags, dataset, backbone, residuals, corrector, rollouts = (out / each for each in FOLDERS)
+    steps, profile, seeded = _Steps(context), ("--profile", name), ("--seed", seed)
     scripted = ("episode", "scripted", *profile, *seeded, "--out", bags)
     try:
         if steps.begin("Record through the live graph", remaining(demonstration_plan(bags, LIVE_DEMONSTRATIONS, seed))):
-            with _graph():
+            with _graph(name):
                 steps.run(*scripted, "--count", LIVE_DEMONSTRATIONS)
         if steps.begin("Record the rest in-process", remaining(demonstration_plan(bags, demonstrations, seed))):
             steps.run(*scripted, "--count", demonstrations, "--in-process")
@@ -70,7 +76,7 @@ def demo(
         if steps.begin("Train the adapter", not corrector.exists()):
             steps.run("train", residuals, *seeded, "--steps", corrector_steps, "--out", corrector)
         if steps.begin("Run unseen placements live", remaining(trial_plan(rollouts, METHODS, trials, seed))):
-            with _graph(backbone, corrector):
+            with _graph(name, backbone, corrector):
                 steps.run("evaluate", *profile, *seeded, "--trials", trials, "--out", rollouts)
         steps.begin("Report", True)
         steps.run("report", rollouts, *profile, "--out", out)
@@ -103,12 +109,12 @@ class _Steps:
 
 
 @contextmanager
-def _graph(backbone: Path | None = None, corrector: Path | None = None) -> Iterator[None]:
+def _graph(profile: str, backbone: Path | None = None, corrector: Path | None = None) -> Iterator[None]:
     from vt_bridge_ros.nodes.graph import describe_graph
     from vt_bridge_ros.nodes.supervisor import running_graph
 
-    _show("up", "--profile", PROFILE, *(("--backbone", backbone, "--corrector", corrector) if backbone else ()))
-    with running_graph(describe_graph(PROFILE, backbone, corrector)):
+    _show("up", "--profile", profile, *(("--backbone", backbone, "--corrector", corrector) if backbone else ()))
+    with running_graph(describe_graph(profile, backbone, corrector)):
         yield
 
 

@@ -15,6 +15,31 @@ app = typer.Typer(help="Record a demonstration or a rollout; mark, discard or ke
 
 Folder = Annotated[Path, typer.Option("--out", help="The folder of bags.")]
 Verdict = Literal["strict", "loose", "failed", "unmarked"]
+Method = Annotated[str, typer.Option(help="Who moves the arm: teleop, replay, backbone, or a corrector's method.")]
+Shadow = Annotated[bool, typer.Option("--shadow", help="Record the corrections, but do not apply them.")]
+Reduced = Annotated[bool, typer.Option("--reduced", help="Run at the profile's limits.reduced of speed and force.")]
+
+
+@app.command()
+def record(
+    instruction: Instruction,
+    out: Folder = Path("episodes"),
+    task: Task = "",
+    method: Method = TELEOP,
+    shadow: Shadow = False,
+    reduced: Reduced = False,
+    profile: ProfileName = DEFAULT_PROFILE,
+) -> None:
+    """Record one episode after another with single keys, and watch the force."""
+    from vt_bridge_ros.data.labels import Labels
+    from vt_bridge_ros.evaluation.console import Console
+    from vt_bridge_ros.evaluation.recording import Recording
+    from vt_bridge_ros.nodes.client import Client
+
+    labels = Labels(task=task, method=method, instruction=instruction, shadow=shadow, reduced=reduced)
+    with Client(load_profile(profile)) as client, Console(client) as console:
+        client.require(["guard", "recorder"], healthy=False)
+        Recording(client, console, out, labels).run()
 
 
 @app.command()
@@ -22,7 +47,9 @@ def start(
     instruction: Instruction,
     out: Folder = Path("episodes"),
     task: Task = "",
-    method: Annotated[str, typer.Option(help="Who moves the arm: teleop, backbone, or a corrector's method.")] = TELEOP,
+    method: Method = TELEOP,
+    shadow: Shadow = False,
+    reduced: Reduced = False,
     profile: ProfileName = DEFAULT_PROFILE,
 ) -> None:
     """Start recording, tare, and let the arm move."""
@@ -32,8 +59,9 @@ def start(
     from vt_bridge_ros.nodes.client import Client
 
     path = next_bag(out)
+    labels = Labels(task=task, method=method, instruction=instruction, shadow=shadow, reduced=reduced)
     with Client(load_profile(profile)) as client:
-        begin_episode(client, path, Labels(task=task, method=method, instruction=instruction))
+        begin_episode(client, path, labels)
     print(f"Recording {path}; the arm follows {method}. End with `vt-bridge episode stop`.")
 
 

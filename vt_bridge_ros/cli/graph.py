@@ -21,13 +21,15 @@ class NodeName(StrEnum):
     ADAPTER = "adapter"
     GUARD = "guard"
     RECORDER = "recorder"
+    TELEOP = "teleop"
+    DRIVER = "driver"
 
 
 @app.command()
 def up(
     profile: ProfileName = DEFAULT_PROFILE,
     backbone: Annotated[
-        Path | None, typer.Option(help="A lerobot checkpoint. Without one, only teleoperation.")
+        Path | None, typer.Option(help="A lerobot checkpoint, a bag to replay, or `remote`. Default: teleoperation.")
     ] = None,
     corrector: Annotated[Path | None, typer.Option(help="The output of `train`.")] = None,
 ) -> None:
@@ -43,8 +45,8 @@ def up(
             if graph.profile.sim
             else ""
         )
-        print(f"Ready: {', '.join(children)}.{place}", flush=True)
-        watch(children)
+        print(f"Ready: {', '.join(children)}.{place or ' Run `vt-bridge doctor` before the arm moves.'}", flush=True)
+        watch(graph, children)
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
@@ -66,9 +68,20 @@ def node(
     settings = load_profile(profile)
     if settings.sim:
         join_simulation()
+    # Only now: importing rclpy binds the middleware that the environment names.
+    from vt_bridge_ros.nodes.keeper import Keeper
+    from vt_bridge_ros.nodes.parameters import declare
+
     kind = getattr(import_module(f"vt_bridge_ros.nodes.{name}"), f"{name.capitalize()}Node")
-    instance = kind(settings, context.args, *([checkpoint] if checkpoint else []))
-    instance.declare("profile", str(find_profile(profile)), "The profile's file, from --profile")
-    if checkpoint:
-        instance.declare("checkpoint", str(checkpoint), "The checkpoint's folder, from --checkpoint")
-    instance.run()
+
+    def run(*extra: object) -> None:
+        instance = kind(settings, context.args, *extra)
+        declare(instance.loop.node, "profile", str(find_profile(profile)), "The profile's file, from --profile")
+        if checkpoint:
+            declare(instance.loop.node, "checkpoint", str(checkpoint), "The checkpoint's folder, from --checkpoint")
+        instance.run()
+
+    if name == NodeName.GUARD:
+        Keeper(settings, run).run()
+    else:
+        run(*([checkpoint] if checkpoint else []))

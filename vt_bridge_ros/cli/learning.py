@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from vt_bridge_ros.cli.options import Bags, FallbackInstruction, Out, ProfileName, Seed
+from vt_bridge_ros.core.profile import CARTESIAN
 from vt_bridge_ros.data.provenance import Poses, ResidualRecord, Setting
 from vt_bridge_ros.system.profiles import DEFAULT_PROFILE, load_profile
 
@@ -96,7 +97,9 @@ def train(
     from vt_bridge_ros.training import train_corrector
 
     record = train_corrector.train(residuals, out, Architecture(step_index=step_index), steps, seed)
+    unit = "mm" if record.data.setting.action_space == CARTESIAN else "mrad"
     print(
         f"The corrector is in {out}. On {len(record.validation_episodes)} held-out episodes its error is "
-        f"{1000 * record.validation_error_m:.1f} mm, against {1000 * record.zero_error_m:.1f} mm with no correction."
+        f"{1000 * record.validation_error:.1f} {unit}, "
+        f"against {1000 * record.zero_error:.1f} {unit} with no correction."
     )

@@ -1,11 +1,12 @@
 """Running trials, and reporting on them."""
 
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
 
 from vt_bridge_ros.cli.options import Bags, Out, ProfileName, Seed
-from vt_bridge_ros.core.commands import BACKBONE, TELEOP
+from vt_bridge_ros.core.commands import TELEOP
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.system.profiles import DEFAULT_PROFILE, load_profile
 
@@ -24,7 +25,8 @@ def evaluate(
     profile: ProfileName = DEFAULT_PROFILE,
 ) -> None:
     """Run trials on the live graph, one bag each. The arm moves. Run it again to resume."""
-    from vt_bridge_ros.evaluation.live import require_method
+    from vt_bridge_ros.evaluation.console import Console
+    from vt_bridge_ros.evaluation.live import methods, require_method
     from vt_bridge_ros.evaluation.plans import trial_plan
     from vt_bridge_ros.evaluation.referees import OperatorReferee, Referee, SimReferee
     from vt_bridge_ros.evaluation.trials import claim_folder, run_trials
@@ -36,11 +38,17 @@ def evaluate(
         raise UserError("the simulator gives task and instruction itself; leave them out, or add --by-hand")
     if method and TELEOP in method:
         raise UserError("teleoperation is no policy; record it with `vt-bridge episode`")
-    with Client(settings) as client:
-        referee: Referee = SimReferee(client) if automatic else OperatorReferee(client, task, instruction)
-        for each in method or [BACKBONE]:
+    if not (automatic or instruction):
+        raise UserError("the backbone needs an instruction; give --instruction")
+    with Client(settings) as client, ExitStack() as stack:
+        for each in (chosen := method or methods(client)):
             require_method(client, each)
-        plan = trial_plan(out, method or client.health["adapter"].facts["methods"].split(), trials, seed)
+        referee: Referee
+        if automatic:
+            referee = SimReferee(client)
+        else:
+            referee = OperatorReferee(client, stack.enter_context(Console(client)), task, instruction)
+        plan = trial_plan(out, chosen, trials, seed)
         claim_folder(client, out, seed, task, instruction)
         run_trials(client, referee, plan, "evaluate")
     print(f"{len(plan)} trials are in {out}.")

@@ -5,7 +5,6 @@ from typing import Protocol
 
 import numpy as np
 
-from vt_bridge_ros.core import poses
 from vt_bridge_ros.core.chunk import Chunk, ChunkRequest
 from vt_bridge_ros.core.commands import Command, GuardStatus
 from vt_bridge_ros.core.errors import UserError
@@ -20,10 +19,10 @@ class Corrector(Protocol):
     window_step: int
 
     def begin_chunk(self, plan: Array) -> None:
-        """Take the poses of a new chunk."""
+        """Take the configurations of a new chunk."""
 
     def correct(self, window: Array, index: int) -> Array:
-        """The offset to add to pose `index` of that chunk, given the force window."""
+        """The offset to add to row `index` of that chunk, given the force window."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Adapter:
     Time is cut into steps of the policy's rate from the episode's start. At each boundary the next
     action and its residual give the pose to reach by the following one (equation 5), and ticks in
     between interpolate. When the chunk is used up, its last action is held and still corrected while
-    the backbone computes the next.
+    the backbone computes the next. A reduced episode stretches the steps, those of the force window too.
     """
 
     def __init__(self, profile: Profile, sensors: Sensors, episode: GuardStatus, corrector: Corrector | None) -> None:
@@ -60,9 +59,12 @@ class Adapter:
         self._profile = profile
         self._sensors = sensors
         self._corrector = corrector
-        self._boundary = episode.start - profile.policy.step
-        self._origin = sensors.pose.at(episode.start)
-        self._motion = np.zeros(6)
+        self._space, self._pace = sensors.space, episode.pace(profile)
+        self._step = round(profile.policy.step / self._pace)
+        self._bias = sensors.load_bias(episode.start, episode.bias)
+        self._boundary = episode.start - self._step
+        self._origin = sensors.configuration.at(episode.start)
+        self._motion = np.zeros(len(self._space.rates))
         self._gripper = sensors.gripper_width(episode.start)
         self._rows = np.empty((0, 8))
         self._chunk_stamp = 0
@@ -71,8 +73,12 @@ class Adapter:
         self._fault = ""
 
     def receive(self, chunk: Chunk) -> None:
-        """Accept the answer to the open request. Any other chunk is old or foreign, and is ignored."""
-        if chunk.episode != self.episode.episode or self._awaited is None or chunk.stamp < self._awaited:
+        """Accept the answer to the open request. One that comes late, even from an earlier episode, is ignored."""
+        if chunk.episode != self.episode.episode:
+            if self._chunk_stamp and chunk.stamp >= self.episode.start:
+                self._fault = "a chunk from another episode arrived; stop any second adapter or backbone"
+            return
+        if self._awaited is None or chunk.stamp < self._awaited:
             return
         try:
             self._rows = chunk.rows(self._profile)
@@ -81,7 +87,7 @@ class Adapter:
             return
         self._chunk_stamp, self._next_row, self._awaited = chunk.stamp, 0, None
         if self._corrector:
-            self._corrector.begin_chunk(self._rows[:, :7])
+            self._corrector.begin_chunk(self._rows[:, :-1])
 
     def step(self, now: int) -> Tick:
         """The command for `now`, a time up to which the sensors are complete."""
@@ -89,39 +95,40 @@ class Adapter:
         request = correction = None
         if self._awaited is not None and now - self._awaited > nanoseconds(policy.timeout):
             self._fault = self._fault or f"no chunk for {policy.timeout} s; check the backbone, or raise policy.timeout"
-        if not self._fault and now >= self._boundary + policy.step:
+        if not self._fault and now >= self._boundary + self._step:
             # After a stall the plan goes on where it stopped; skipping rows would make the target leap.
-            self._boundary = now - (now - self._boundary) % policy.step
+            self._boundary = now - (now - self._boundary) % self._step
             request = self._request_if_used_up()
             correction = self._begin_step()
-        target = poses.displace(self._origin, self._motion * min((now - self._boundary) / policy.step, 1))
+        target = self._space.displace(self._origin, self._motion * min((now - self._boundary) / self._step, 1))
         return Tick(Command(now, self.episode.episode, target, self._gripper, self._fault), request, correction)
 
     def _request_if_used_up(self) -> ChunkRequest | None:
         if self._next_row < len(self._rows) or self._awaited is not None:
             return None
         self._awaited = self._boundary
-        return ChunkRequest(self._boundary, self.episode.episode, self.episode.instruction)
+        return ChunkRequest(self._boundary, self.episode.episode, self.episode.instruction, not self._chunk_stamp)
 
     def _begin_step(self) -> Correction | None:
         if not len(self._rows):
             return None
         index = min(self._next_row, len(self._rows) - 1)
         self._next_row = index + 1
-        nominal, self._gripper = self._rows[index, :7], float(self._rows[index, 7])
-        window, residual = np.empty((0, 6)), np.zeros(6)
+        nominal, self._gripper = self._rows[index, :-1], float(self._rows[index, -1])
+        window, residual = np.empty((0, len(self._motion))), np.zeros_like(self._motion)
         if corrector := self._corrector:
-            window = self._sensors.force_window(
+            window = self._sensors.load_window(
                 self._boundary,
                 corrector.window_length,
-                corrector.window_step,
+                round(corrector.window_step / self._pace),
                 start=self.episode.start,
-                bias=self.episode.bias,
+                bias=self._bias,
             )
             residual = corrector.correct(window, index)
         if not np.isfinite(residual).all():
             self._fault = "the correction is not finite; check the wrench and the corrector's checkpoint"
             return None
-        self._origin = poses.displace(self._origin, self._motion)
-        self._motion = poses.difference(poses.displace(nominal, residual), self._origin)
+        self._origin = self._space.displace(self._origin, self._motion)
+        goal = nominal if self.episode.shadow else self._space.displace(nominal, residual)
+        self._motion = self._space.difference(goal, self._origin)
         return Correction(self._boundary, self.episode.episode, self._chunk_stamp, index, nominal, residual, window)

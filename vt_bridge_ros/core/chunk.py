@@ -6,14 +6,11 @@ from typing import Protocol
 
 import numpy as np
 
-from vt_bridge_ros.core import poses
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.sensors import Observation
+from vt_bridge_ros.core.spaces import space_of
 from vt_bridge_ros.core.units import Array
-
-CARTESIAN = "cartesian"
-COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw", "gripper")
 
 
 class Backbone(Protocol):
@@ -21,7 +18,7 @@ class Backbone(Protocol):
         """Begin an episode."""
 
     def predict(self, observations: Sequence[Observation]) -> Array:
-        """One plan for each observation: `horizon` rows of pose and gripper width."""
+        """One plan for each observation: `horizon` rows of configuration and gripper width."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,7 @@ class ChunkRequest:
     stamp: int
     episode: str
     instruction: str
+    first: bool = True
 
 
 @dataclass(frozen=True)
@@ -40,32 +38,34 @@ class Chunk:
     frame: str
     step: float
     values: Array
-    action_space: str = CARTESIAN
-    names: tuple[str, ...] = COLUMNS
+    action_space: str
+    names: tuple[str, ...]
     fault: str = ""
 
     @classmethod
     def answering(cls, request: ChunkRequest, profile: Profile, rows: Array, fault: str = "") -> "Chunk":
+        layout = (profile.action_space, (*space_of(profile).columns, "gripper"))
         step = 1 / profile.policy.rate
-        return cls(request.stamp, request.episode, profile.base_frame, step, rows.ravel(), fault=fault)
+        return cls(request.stamp, request.episode, profile.base_frame, step, rows.ravel(), *layout, fault)
 
     def rows(self, profile: Profile) -> Array:
-        """The plan as rows of pose and gripper width, if it is one that this robot can execute."""
-        policy = profile.policy
+        """The plan as rows of configuration and gripper width, if it is one that this robot can execute."""
+        policy, space = profile.policy, space_of(profile)
+        columns = (*space.columns, "gripper")
         if self.fault:
             raise UserError(f"the backbone failed: {self.fault}")
         for what, found, expected in (
-            ("action space", self.action_space, CARTESIAN),
+            ("action space", self.action_space, profile.action_space),
             ("frame", self.frame, profile.base_frame),
-            ("columns", sorted(self.names), sorted(COLUMNS)),
+            ("columns", sorted(self.names), sorted(columns)),
             ("step", round(self.step, 4), round(1 / policy.rate, 4)),
-            ("length", len(self.values), policy.horizon * len(COLUMNS)),
+            ("length", len(self.values), policy.horizon * len(columns)),
         ):
             if found != expected:
                 raise UserError(f"malformed chunk: its {what} is {found!r}, not {expected!r}; check the backbone")
-        rows = self.values.reshape(policy.horizon, -1)[:, [self.names.index(name) for name in COLUMNS]]
+        rows = self.values.reshape(policy.horizon, -1)[:, [self.names.index(name) for name in columns]]
         if not np.isfinite(rows).all():
             raise UserError("malformed chunk: it holds NaN or infinity; check the backbone's checkpoint")
-        if not poses.are_valid(rows[:, :7]):
+        if not space.are_valid(rows[:, :-1]):
             raise UserError("malformed chunk: its quaternions are not of unit length; check the backbone")
-        return np.column_stack([poses.normalised(rows[:, :7]), rows[:, 7]])
+        return np.column_stack([space.normalised(rows[:, :-1]), rows[:, -1]])

@@ -2,15 +2,19 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.units import Array, nanoseconds
 
 TELEOP = "teleop"
 BACKBONE = "backbone"
+REPLAY = "replay"
 USER_STOP = "stopped by the user"
+SHUT_DOWN = "the guard is shutting down"
 # After a new scene is drawn, cameras and the tare need this long to see nothing of the old one.
 SCENE_SETTLING = nanoseconds(0.3)
 
@@ -20,6 +24,7 @@ class State(StrEnum):
     FOLLOWING = "following"
     RELEASING = "releasing"
     HOMING = "homing"
+    GUIDING = "guiding"
     STOPPED = "stopped"
 
 
@@ -34,6 +39,16 @@ class Command:
     fault: str = ""
 
 
+class Order(NamedTuple):
+    """The fields of srv/Follow.srv."""
+
+    episode: str
+    method: str
+    instruction: str = ""
+    shadow: bool = False
+    reduced: bool = False
+
+
 @dataclass(frozen=True)
 class GuardStatus:
     """The fields of msg/GuardStatus.msg."""
@@ -45,6 +60,13 @@ class GuardStatus:
     instruction: str = ""
     start: int = 0
     bias: Array = field(default_factory=lambda: np.zeros(6))
+    shadow: bool = False
+    reduced: bool = False
+    halted: bool = False
+
+    def pace(self, profile: Profile) -> float:
+        """The share of its own speed at which the episode's plan runs."""
+        return profile.limits.reduced if self.reduced else 1.0
 
     @property
     def at_rest(self) -> bool:
@@ -70,3 +92,14 @@ class TrialState:
     strict: int = 0
     aim_error: float = float("nan")
     operator_done: bool = False
+
+
+class Truth(NamedTuple):
+    """The fields of msg/Truth.msg."""
+
+    time: int
+    position: Array
+    speed: float
+    force: float
+    accepted: bool
+    tripped: bool

@@ -1,72 +1,77 @@
 """The guard's control step: the last word on every target.
 
-idle --follow--> following --hold or trip--> releasing --> idle, or stopped after a trip
-idle --home--> homing --> idle                             stopped --reset--> idle
+idle --follow, home, guide--> moving --hold or trip--> releasing --> idle, or stopped after a trip
+stopped --reset--> idle          stopped --the robot or the guard is back, with force left on--> releasing
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from vt_bridge_ros.core import limits, poses
-from vt_bridge_ros.core.commands import TELEOP, Command, GuardStatus, State
+from vt_bridge_ros.core.commands import TELEOP, Command, GuardStatus, Order, State
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.homing import Homing
+from vt_bridge_ros.core.inputs import Inputs
 from vt_bridge_ros.core.poses import length
 from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.sensors import Sensors
-from vt_bridge_ros.core.trail import Retreat, Trail
+from vt_bridge_ros.core.retreat import Contact, Retreat
+from vt_bridge_ros.core.tare import Tare
 from vt_bridge_ros.core.units import Array, nanoseconds, seconds
 from vt_bridge_ros.core.watchdog import Now, Watchdog
 
+LOST = "the guard was lost and has been restarted; check the computer's load and the log"
 SPEED_SPAN = nanoseconds(0.02)
 # A late tick must not earn a long stride.
 LONGEST_TICK_S = 0.02
 ADAPTER_START = nanoseconds(1.0)
-RESTING_SPEED = 0.02
-# The arm lags its target. It gets this long to catch up before the guard says that it is at rest.
-SETTLING = nanoseconds(0.5)
-HOMING_TIME = nanoseconds(30.0)
+# The arm lags its target. It gets between these times to slow to that speed before it counts as at rest.
+SETTLING, LONGEST_SETTLING, SETTLED_SPEED = nanoseconds(0.3), nanoseconds(2.0), 0.005
+# The longest way home, and the longest wait for a controller to hear a retreat.
+PATIENCE = nanoseconds(40.0)
+# Once one of the robot's streams is back, the others get this long.
+DISCOVERY = nanoseconds(0.5)
+MOVING = (State.FOLLOWING, State.HOMING, State.GUIDING)
+
+
+class Memory(NamedTuple):
+    """What a guard's successor needs. `contact` is there while force may be left on."""
+
+    tare: Tare
+    contact: Contact | None
 
 
 class Guard:
-    def __init__(self, profile: Profile) -> None:
-        self.status = GuardStatus()
+    def __init__(self, profile: Profile, memory: Memory | None = None) -> None:
+        self.inputs = Inputs(profile)
+        self.space = self.inputs.sensors.space
+        self.status = GuardStatus(State.STOPPED, LOST) if memory else GuardStatus()
         self.target: Array | None = None
         self.gripper: float | None = None
         self.command: Command | None = None
-        self._profile = profile
-        self._sensors = Sensors(profile, live=True)
-        self._pose_watch = Watchdog(f"pose on {profile.topics.pose}", profile.limits.input_age)
-        self._wrench_watch = Watchdog(f"wrench on {profile.topics.wrench}", profile.limits.input_age)
+        self._profile, self._limits = profile, profile.limits
+        self._tare, self._contact = memory or Memory(Tare(), None)
+        # The robot or the guard fell out while the arm could move.
+        self.unfinished = self._contact is not None
         self._command_watch = Watchdog("command", profile.limits.input_age)
-        self._invalid: dict[str, str | None] = {"wrench": None, "pose": None}
-        self._trail = Trail(profile, profile.home.pose[:3])
         self._retreat: Retreat | None = None
-        self._waypoints: list[Array] = []
-        self._began = self._stepped = self._moved = 0
+        self._homing: Homing | None = None
+        # An admittance controller has lost its wrench, and is a position controller until the arm is at rest.
+        self.blind = False
+        self._began = self._stepped = self._moved = self._halted = 0
 
-    def on_pose(self, stamp: int, pose: Array, now: Now) -> None:
-        valid = poses.are_valid(pose)
-        self._judge("pose", None if valid else "the measured pose is not valid; check the driver")
-        if valid and self._sensors.pose.append(stamp, pose):
-            self._pose_watch.feed(stamp, now)
-
-    def on_wrench(self, stamp: int, wrench: Array, now: Now) -> None:
-        problem = None
-        if not np.isfinite(wrench).all():
-            problem = "the wrench holds NaN; check the sensor"
-        elif not wrench.any():
-            problem = "the wrench is exactly zero, as Franka's is near a singularity; move the arm away from it"
-        self._judge("wrench", problem)
-        if not problem and self._sensors.wrench.append(stamp, wrench):
-            self._wrench_watch.feed(stamp, now)
+    @property
+    def memory(self) -> Memory:
+        return Memory(self._tare, self._contact if self.unfinished or not self.status.at_rest else None)
 
     def on_command(self, command: Command, now: Now) -> None:
         """Take a command from the episode's own source, and ignore all others."""
         awaited = "" if self.status.method == TELEOP else self.status.episode
         if self.status.state != State.FOLLOWING or command.episode != awaited:
             return
-        if problem := command.fault or limits.implausible(command.target, self._pose, self._profile):
+        measured, frame = self.inputs.configuration, self._profile.base_frame
+        if problem := command.fault or limits.implausible(self.space, command.target, measured, self._limits, frame):
             self.trip(problem)
         elif command.gripper is not None and not np.isfinite(command.gripper):
             self.trip("the gripper command is not finite")
@@ -74,32 +79,33 @@ class Guard:
             self.command = command
             self._command_watch.feed(command.stamp, now)
 
-    def sensor_problem(self, now: Now) -> str | None:
-        invalid = self._invalid["wrench"] or self._invalid["pose"]
-        return invalid or self._wrench_watch.problem(now) or self._pose_watch.problem(now)
-
-    def follow(self, episode: str, method: str, instruction: str, now: Now) -> None:
-        if not episode or episode == self.status.episode:
+    def follow(self, order: Order, now: Now) -> None:
+        if not order.episode or order.episode == self.status.episode:
             raise UserError("an episode needs a name of its own")
         self._begin(State.FOLLOWING, now)
-        self.status = replace(self.status, episode=episode, method=method, instruction=instruction, start=now.ros)
-        source = "teleoperation input" if method == TELEOP else "adapter's command"
-        self._command_watch = Watchdog(source, self._profile.limits.input_age)
+        self.status = replace(self.status, start=now.ros, **order._asdict())
+        self._limits = limits.reduced(self._limits) if order.reduced else self._limits
+        source = "teleoperation input" if order.method == TELEOP else "adapter's command"
+        self._command_watch = Watchdog(source, self._limits.input_age)
 
     def home(self, now: Now) -> None:
-        """Rise to the height of home first, so as not to sweep through what the tool worked on."""
+        self._check_start(now)
+        self._homing = Homing(self._profile, self.space, self.inputs.configuration)
         self._begin(State.HOMING, now)
-        home, above = self._profile.home.pose, self._pose
-        above[2] = max(above[2], home[2])
-        above[:3] = np.clip(above[:3], self._profile.limits.workspace_min, self._profile.limits.workspace_max)
-        self._waypoints = [above, home]
+
+    def guide(self, now: Now) -> None:
+        self._begin(State.GUIDING, now)
+
+    def tare(self, now: Now, *, free: bool) -> None:
+        self._require_rest("tare", now)
+        pull = np.zeros(6) if self.target is None else self.space.pull(self.target, self.inputs.configuration)
+        self._tare = self._tare.zeroed(self.inputs.sensors, self._profile.wrench, length(pull[:3]), free=free)
+        self.status = replace(self.status, bias=self._tare.bias)
 
     def hold(self) -> None:
         """End the motion, and take the force off."""
-        if self.status.state in (State.FOLLOWING, State.HOMING) and self.target is not None:
-            self._retreat = self._trail.way_back(self.target[:3])
-            self.command = None
-            self.status = replace(self.status, state=State.RELEASING)
+        if self.status.state in MOVING:
+            self._start_retreat()
 
     def trip(self, reason: str) -> None:
         """Hold, and stay stopped until a reset. The first reason is the one kept."""
@@ -108,100 +114,169 @@ class Guard:
             state = State.STOPPED if self.status.at_rest else self.status.state
             self.status = replace(self.status, state=state, reason=reason)
 
-    def reset(self, now: Now) -> None:
-        if not self.status.at_rest:
-            raise UserError(f"the arm is {self.status.state}; reset it once it is at rest")
-        if problem := self.sensor_problem(now):
-            raise UserError(f"cannot reset: {problem}")
-        self.status = replace(self.status, state=State.IDLE, reason="")
-
-    def step(self, now: Now) -> Array | None:
-        """The target to send, or None while the user has never started a motion."""
-        duration = min(seconds(now.steady - self._stepped), LONGEST_TICK_S)
-        self._stepped = now.steady
-        if self.target is None:
-            return None
-        # Whoever started a policy may be gone, so the guard itself ends the trial.
-        autonomous = self.status.state == State.FOLLOWING and self.status.method != TELEOP
-        if autonomous and seconds(now.steady - self._began) > self._profile.time_limit:
-            self.hold()
-        if self.status.state in (State.FOLLOWING, State.HOMING):
-            self._move(self.target, duration, now)
-        if self.status.state == State.RELEASING:
-            self._release(self.target, duration, now)
-        return self.target
-
-    @property
-    def _pose(self) -> Array:
-        return np.array(self._sensors.pose.values[-1])
-
-    def _judge(self, stream: str, problem: str | None) -> None:
-        self._invalid[stream] = problem
+    def trip_if_moving(self, problem: str) -> None:
         if problem and not self.status.at_rest:
             self.trip(problem)
 
-    def _begin(self, state: State, now: Now) -> None:
-        """Tare, and start from where the tool is."""
+    def reset(self, now: Now) -> None:
+        self._require_rest("reset", now)
+        self.status = replace(self.status, state=State.IDLE, reason="")
+
+    def watch(self, now: Now) -> None:
+        """Notice the clock's steps, and the robot's stops and returns. Call it also at rest."""
+        halt = self.inputs.halt(now)
+        self.trip_if_moving(self.inputs.clock_step(now) or halt)
+        if bool(halt) != self.status.halted:
+            self.status = replace(self.status, halted=bool(halt))
+        if halt:
+            self._halted = now.steady
+            self.unfinished |= not self.status.at_rest
+            # Silence might be our own deafness, so the retreat goes on. A robot that says it has stopped needs none.
+            if self.inputs.reported_stop and not self.status.at_rest:
+                self.status = replace(self.status, state=State.STOPPED)
+            if self.status.at_rest:
+                self.target = None
+        elif self.unfinished and (not self.inputs.problem(now) or now.steady - self._halted > DISCOVERY):
+            self._resume(now)
+
+    def step(self, now: Now) -> Array | None:
+        """The target to send. At rest there is none."""
+        duration = min(seconds(now.steady - self._stepped), LONGEST_TICK_S)
+        self._stepped = now.steady
+        if self.status.at_rest or self.target is None:
+            return None
+        if problem := self.inputs.problem(now):
+            self.trip(problem)
+        else:
+            wrench = self._feel()
+            if self.status.state in MOVING:
+                self._move(self.target, wrench, duration, now)
+        if self.status.state == State.RELEASING:
+            self._release(duration, now)
+        return self.target
+
+    def controller_wrench(self) -> Array:
+        """For an admittance controller: tared, on the robot, in the tool's axes."""
+        if self.blind:
+            return np.zeros(6)
+        return poses.turn_wrench(poses.inverse(self.inputs.pose)[3:], self.inputs.wrench(self._tare.bias))
+
+    def _require_rest(self, action: str, now: Now) -> None:
+        if problem := self.inputs.problem(now):
+            raise UserError(f"cannot {action}: {problem}")
+        if not self.status.at_rest or self.unfinished:
+            raise UserError(f"the arm is {self.status.state}; {action} it once it is at rest")
+
+    def _check_start(self, now: Now) -> None:
         self.status.require_idle()
-        if problem := self.sensor_problem(now) or limits.outside_workspace(self._pose, self._profile.limits):
+        if problem := self.inputs.problem(now) or self.inputs.frame_mismatch():
             raise UserError(problem)
-        latest = self._sensors.complete_until
-        if length(self._sensors.velocity(latest)[:3]) > RESTING_SPEED:
-            raise UserError("the arm is moving; let it come to rest, so that the wrench can be tared")
-        bias = self._sensors.tare(latest)
-        if (force := length(bias[:3])) > self._profile.wrench.max_bias:
-            raise UserError(f"the wrench reads {force:.1f} N at rest; free the tool, or set the robot's payload")
-        self.status = replace(self.status, state=state, bias=bias)
-        self.target = self._pose
-        self._trail = Trail(self._profile, self.target[:3])
+
+    def _begin(self, state: State, now: Now) -> None:
+        """Tare, and start from where the arm is."""
+        self._check_start(now)
+        self._limits, inputs = self._profile.limits, self.inputs
+        if state != State.GUIDING and (problem := limits.outside_workspace(inputs.pose, self._limits)):
+            raise UserError(problem)
+        self._tare = self._tare.renewed(inputs.sensors, self._profile.wrench, contact_allowed=state != State.FOLLOWING)
+        self.status = replace(self.status, state=state, bias=self._tare.bias)
+        self.target, self.gripper, self.blind = inputs.configuration, None, False
+        self._contact = Contact.none(self.target, inputs.pose[:3])
         self._began = self._stepped = self._moved = now.steady
 
-    def _move(self, target: Array, duration: float, now: Now) -> None:
-        pose, bounds = self._pose, self._profile.limits
-        wrench = self._sensors.in_base(self._sensors.wrench.values[-1] - self.status.bias, pose)
-        velocity = self._sensors.velocity(self._sensors.pose.newest, SPEED_SPAN)
-        problem = self.sensor_problem(now)
-        if not problem:
-            self._trail.extend(target[:3], pose[:3], wrench[:3])
-            problem = limits.overload(wrench, pose, velocity, bounds) or limits.outside_workspace(pose, bounds)
-        if problem := problem or self._source_problem(wrench, now):
+    def _feel(self) -> Array:
+        inputs = self.inputs
+        wrench = inputs.wrench(self._tare.bias)
+        # A hand that guides the arm is no contact to retreat from.
+        threshold = np.inf if self.status.state == State.GUIDING else self._profile.wrench.contact_force
+        assert self._contact
+        self._contact = self._contact.after(inputs.configuration, inputs.pose[:3], wrench[:3], threshold)
+        return wrench
+
+    def _move(self, target: Array, wrench: Array, duration: float, now: Now) -> None:
+        inputs, bounds, state = self.inputs, self._limits, self.status.state
+        velocity = inputs.sensors.velocity(inputs.sensors.pose.newest, SPEED_SPAN)
+        if problem := limits.overload(wrench, inputs.pose, velocity, bounds) or self._motion_problem(wrench, now):
             self.trip(problem)
-            return
-        self.target = limits.next_target(target, self._wanted(target, now), pose, duration, self._profile)
-        if self.command and self.command.gripper is not None:
-            self.gripper = min(max(self.command.gripper, 0.0), bounds.gripper_width)
+        elif self._time_is_up(now):
+            self.hold()
+        elif state == State.GUIDING:
+            self.target, self._moved = limits.guided_target(self.space, target, inputs.configuration), now.steady
+        elif (wanted := self._wanted(target)) is None:
+            self._rest_when_settled(now)
+        else:
+            self._moved = now.steady
+            measured = inputs.configuration
+            if inputs.wrench_is_fresh(now):
+                self.target = limits.next_target(self.space, target, wanted, measured, wrench[:3], duration, bounds)
+            elif self._profile.topics.controller_wrench:
+                # With an old wrench an admittance controller is rigid, and a millimetre more is 20 N more.
+                self.target = self.space.balancing(wrench, measured)
+            if self.command and self.command.gripper is not None:
+                self.gripper = min(max(self.command.gripper, 0.0), bounds.gripper_width)
 
-    def _source_problem(self, wrench: Array, now: Now) -> str | None:
-        elapsed = now.steady - self._began
-        if self.status.state == State.HOMING:
-            # Nothing should be in the way, so a light touch ends the trip home.
-            blocked = length(wrench[:3]) > self._profile.limits.homing_force or elapsed > HOMING_TIME
-            return "the way home is blocked; clear it" if blocked else None
-        if self.command:
-            return self._command_watch.problem(now)
+    def _motion_problem(self, wrench: Array, now: Now) -> str:
+        if self.status.state == State.GUIDING:
+            return ""
+        elapsed, problem = now.steady - self._began, ""
+        if self._homing and self.status.state == State.HOMING:
+            problem = "the way home takes too long; check the arm" if elapsed > PATIENCE else ""
+            problem = problem or self._homing.problem(wrench[:3])
+        elif self.command:
+            problem = self._command_watch.problem(now)
         # An operator may take any time to begin; the adapter may not.
-        if self.status.method != TELEOP and elapsed > ADAPTER_START:
-            return "the adapter sent no command; check that it runs"
-        return None
+        elif self.status.method != TELEOP and elapsed > ADAPTER_START:
+            problem = "the adapter sent no command; check that it runs"
+        return limits.outside_workspace(self.inputs.pose, self._limits) or problem
 
-    def _wanted(self, target: Array, now: Now) -> Array:
-        if self.status.state == State.FOLLOWING:
-            self._moved = now.steady
-            return self.command.target if self.command else target
-        if self._waypoints and length(poses.difference(self._waypoints[0], target)) < 1e-6:
-            self._waypoints.pop(0)
-        if self._waypoints:
-            self._moved = now.steady
-            return self._waypoints[0]
-        self._rest_when_settled(now)
-        return target
+    def _time_is_up(self, now: Now) -> bool:
+        """Whoever started a policy or the guiding may be gone, so the guard itself ends them."""
+        status, limit = self.status, self._profile.time_limit
+        if status.state == State.FOLLOWING:
+            limit = np.inf if status.method == TELEOP else limit / status.pace(self._profile)
+        return status.state != State.HOMING and seconds(now.steady - self._began) > limit
 
-    def _release(self, target: Array, duration: float, now: Now) -> None:
-        if self._retreat and not self._retreat.finished:
-            self.target = np.concatenate([self._retreat.advance(duration), target[3:]])
-            self._moved = now.steady
+    def _wanted(self, target: Array) -> Array | None:
+        if self._homing and self.status.state == State.HOMING:
+            return self._homing.wanted(target)
+        return self.command.target if self.command else target
+
+    def _start_retreat(self, load: float = 0.0) -> None:
+        assert self._contact
+        assert self.target is not None
+        end = self._contact.way_out(self.space, rigid=self.blind)
+        self._retreat = Retreat(self.space, self.target, end, self._profile.limits, load)
+        self.command, self.status = None, replace(self.status, state=State.RELEASING)
+
+    def _resume(self, now: Now) -> None:
+        """Nobody knows the controller's target now, and the arm may have been moved. So start from what is felt."""
+        assert self._contact
+        self.unfinished = self.blind = False
+        self.status = replace(self.status, state=State.RELEASING, bias=self._tare.bias)
+        if self.inputs.problem(now):
+            self.target = self._contact.configuration
+            self._start_retreat()
+        else:
+            wrench = self._feel()
+            load = length(wrench[:3])
+            held = wrench * min(self._profile.limits.force / load, 1) if self._contact.force.any() else np.zeros(6)
+            self.target = self.space.balancing(held, self.inputs.configuration)
+            self._start_retreat(load)
+        self._began = self._stepped = self._moved = now.steady
+
+    def _release(self, duration: float, now: Now) -> None:
+        assert self._contact
+        if self._profile.topics.controller_wrench and not self.blind and self.inputs.wrench_is_lost(now):
+            # Zero wrench with the measured pose as the target holds the arm just where it is.
+            self.blind, self.target = True, self._contact.configuration
+            self._start_retreat()
+        assert self._retreat
+        if not self._retreat.finished and not (self._retreat.waiting and now.steady - self._began > PATIENCE):
+            load = 0.0 if self.inputs.problem(now) else length(self._contact.force)
+            self.target, self._moved = self._retreat.advance(duration, load), now.steady
         self._rest_when_settled(now)
 
     def _rest_when_settled(self, now: Now) -> None:
-        if now.steady - self._moved > SETTLING:
+        waited = now.steady - self._moved
+        if waited > LONGEST_SETTLING or (waited > SETTLING and self.inputs.speed(now) < SETTLED_SPEED):
             self.status = replace(self.status, state=State.STOPPED if self.status.reason else State.IDLE)

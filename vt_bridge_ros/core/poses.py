@@ -20,6 +20,29 @@ def displace(origin: Array, offset: Array) -> Array:
     return np.concatenate([origin[..., :3] + offset[..., :3], turned], axis=-1)
 
 
+def compose(frame: Array, pose: Array) -> Array:
+    """A pose that is given in `frame`, in the frame's own parent."""
+    return np.concatenate([frame[:3] + rotations.rotate(frame[3:], pose[:3]), rotations.multiply(frame[3:], pose[3:])])
+
+
+def inverse(pose: Array) -> Array:
+    turn = rotations.inverse(pose[3:])
+    return np.concatenate([-rotations.rotate(turn, pose[:3]), turn])
+
+
+def turn_wrench(turn: Array, wrench: Array) -> Array:
+    """The same wrench about the same point, in the axes of the rotation's parent."""
+    return np.concatenate([rotations.rotate(turn, wrench[..., :3]), rotations.rotate(turn, wrench[..., 3:])], -1)
+
+
+def move_wrench(frame: Array, wrench: Array) -> Array:
+    """A wrench that is given in `frame`, in the axes and about the origin of the frame's parent."""
+    turned = turn_wrench(frame[3:], wrench)
+    (x, y, z), (fx, fy, fz) = frame[:3].tolist(), turned[:3].tolist()
+    turned[3:] += (y * fz - z * fy, z * fx - x * fz, x * fy - y * fx)
+    return turned
+
+
 def tool_axis(pose: Array) -> Array:
     """The direction in which the tool points."""
     return rotations.rotate(pose[3:], np.array([0.0, 0.0, 1.0]))

@@ -1,71 +1,103 @@
 """The profile: everything that differs between robots. Validation and docs/profile.md come from these fields."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Final, Literal, Self
 
-import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationInfo, field_validator, model_validator
+from pydantic import Field, PositiveFloat, StringConstraints, field_validator, model_validator
 
-from vt_bridge_ros.core import poses
-from vt_bridge_ros.core.units import Array, nanoseconds
+from vt_bridge_ros.core.kinematics import ARMS
+from vt_bridge_ros.core.settings import Name, Placement, Point, Section, Topic
+from vt_bridge_ros.core.units import nanoseconds
 
-type Point = tuple[float, float, float]
-Topic = Annotated[str, StringConstraints(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$")]
-Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
+CARTESIAN: Final = "cartesian"
+JOINT: Final = "joint"
+type ActionSpace = Literal["cartesian", "joint"]
 Side = Annotated[int, Field(ge=16, le=2048)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _true_is_no_number(cls, value: object, info: ValidationInfo) -> object:
-        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
-            raise ValueError("give a value")
-        return value
+Executable = Annotated[str, StringConstraints(pattern=r"^[\w.-]+/[\w.-]+$")]
+Index = Annotated[int, Field(ge=0, le=63)]
 
 
 class Topics(Section):
     pose: Topic = Field(description="Measured tool pose, PoseStamped")
     wrench: Topic = Field(description="External wrench, WrenchStamped")
-    joints: Topic = Field(description="Measured joints, JointState")
-    joint_torques: Topic | None = Field(None, description="External joint torques, JointState")
-    gripper: Topic | None = Field(None, description="Finger joints, JointState; their sum is the width")
-    target: Topic = Field(description="The impedance controller's target, PoseStamped")
+    joints: Topic = Field(description="Measured joints, JointState, at the controller's rate")
+    joint_torques: Topic | None = Field(None, description="External joint torques, JointState, signed as the wrench")
+    gripper: Topic | None = Field(None, description="The gripper's joints, JointState")
+    target: Topic = Field(description="The controller's target: PoseStamped, or JointState in joint space")
+    controller_wrench: Topic | None = Field(None, description="Where an admittance controller takes the wrench")
+    safety_mode: Topic | None = Field(None, description="A UR's safety mode, latched")
+    program_running: Topic | None = Field(None, description="Whether a UR's program runs, latched Bool")
+
+
+class Tool(Placement):
+    """The frame that the controller moves and the driver reports, in the flange's frame."""
+
+    link: str = Field("", description="Its link in the URDF")
+
+
+class PoseFrame(Placement):
+    """The frame of measured poses, in `base_frame`."""
+
+    name: str = Field(description="Its frame_id")
+
+
+class Payload(Section):
+    mass: float = Field(ge=0, le=25, description="What the sensor carries and nothing else compensates, kg")
+    centre: Point = Field(description="Its centre of mass in the tool's frame, m")
 
 
 class Wrench(Section):
     frame: str = Field(description="The frame_id that wrench messages must carry")
-    axes: Literal["tool", "base"] = Field(description="The axes of the numbers")
+    axes: Literal["tool", "base", "sensor"] = Field(description="The axes of the numbers")
     sign: Literal["by_robot", "on_robot"] = Field(description="Whether the driver reports force by or on the robot")
+    mount: Placement | None = Field(None, description="With `axes: sensor`, the sensor's frame in the tool's")
+    payload: Payload | None = Field(None, description="Weight to subtract; required with `axes: sensor`")
     contact_force: float = Field(2.0, gt=0, description="Tared force above which the tool is in contact, N")
-    max_bias: float = Field(6.0, gt=0, description="An episode does not start if the force at rest is above this, N")
+    max_bias: float = Field(6.0, gt=0, description="No episode starts if the force at rest is this far from zero, N")
+
+    @model_validator(mode="after")
+    def _a_sensor_is_described(self) -> Self:
+        if self.axes == "sensor" and not (self.mount and self.payload):
+            raise ValueError("an external sensor needs its `mount` and `payload`; add both")
+        if self.axes != "sensor" and self.mount:
+            raise ValueError("`mount` is for `axes: sensor`; set that, or remove it")
+        return self
 
 
 class Controller(Section):
     stiffness: float = Field(gt=0, description="Translational stiffness, N/m")
     rotational_stiffness: float = Field(gt=0, description="Rotational stiffness, Nm/rad")
+    joint_stiffness: tuple[PositiveFloat, ...] = Field((), description="In joint space, for each joint, Nm/rad")
     error_clip: float = Field(0.1, gt=0, description="The controller's own clip on position error, m")
+
+
+class Driver(Section):
+    """What the launch files start and the driver node talks to. A simulation ignores it."""
+
+    kind: Literal["franka", "ur"] = Field(description="franka_ros2 with CRISP, or ur_robot_driver with FZI")
+    headless: bool = Field(True, description="A UR gets its program from the driver; false: it is on the pendant")
+    arguments: dict[Name, str | bool | int | float] = Field({}, description="More arguments for its launch file")
+
+
+class Gripper(Section):
+    kind: Literal["franka_hand", "robotiq_2f85", "other"] = Field(
+        "other", description="`other` gets no goals, and its width is the sum of its joints"
+    )
+    force: float = Field(20.0, gt=0, description="Grasping force, N")
+    action: Topic = Field("/robotiq_gripper_controller/gripper_cmd", description="A Robotiq's ParallelGripperCommand")
 
 
 class Camera(Section):
     topic: Topic = Field(description="Colour images, Image")
     reliable: bool = Field(True, description="Subscribe reliably; false for a best-effort publisher")
+    serial: str | None = Field(None, pattern=r"^[0-9]+$", description="A RealSense's serial number: launch starts it")
+    mode: str = Field("640x480x30", pattern=r"^[0-9]+x[0-9]+x[0-9]+$", description="Its width, height and rate")
 
-
-class Home(Section):
-    position: Point = Field(description="Where the tool starts a trial, m")
-    orientation: tuple[float, float, float, float] = Field(description="Quaternion x y z w")
-
-    @property
-    def pose(self) -> Array:
-        return poses.normalised(np.array([*self.position, *self.orientation]))
-
-    @model_validator(mode="after")
-    def _is_a_pose(self) -> Self:
-        if not poses.are_valid(np.array([*self.position, *self.orientation])):
-            raise ValueError("orientation must be a unit quaternion x y z w")
-        return self
+    @field_validator("serial", mode="before")
+    @classmethod
+    def _is_text(cls, value: object) -> object:
+        if isinstance(value, int):
+            raise ValueError("put it in quotes, or YAML drops a leading zero; it must be text")
+        return value
 
 
 class Limits(Section):
@@ -75,21 +107,24 @@ class Limits(Section):
     side_force: float = Field(30.0, gt=0, description="Trip above this force across the tool axis, N")
     torque: float = Field(8.0, gt=0, description="Trip above this torque, Nm")
     homing_force: float = Field(15.0, gt=0, description="Trip above this force on the way home, N")
+    back_out: float = Field(0.03, ge=0, description="Before going home, back out this far along the tool axis, m")
+    back_out_force: float = Field(25.0, gt=0, description="Trip when that takes more force, N")
     robot_stop_force: float = Field(gt=0, description="The force at which the robot stops itself, N")
     lead_force: float = Field(65.0, gt=0, description="The target stays within this / stiffness of the tool, N")
     lead_torque: float = Field(9.0, gt=0, description="The same for rotation, Nm")
     speed: float = Field(0.1, gt=0, description="Target speed wherever a surface may lie ahead, m/s")
-    retreat_speed: float = Field(
-        0.2, gt=0, description="Target speed backward along the tool axis or in a retreat, m/s"
-    )
-    angular_speed: float = Field(0.5, gt=0, description="Target angular speed, rad/s")
+    retreat_speed: float = Field(0.2, gt=0, description="Target speed backward along the tool axis, m/s")
+    release_speed: float = Field(0.2, gt=0, description="Target speed while the guard takes the force off, m/s")
+    angular_speed: float = Field(0.5, gt=0, description="Target angular speed of the tool and of each joint, rad/s")
     trip_speed: float = Field(0.5, gt=0, description="Trip when the tool itself moves faster, m/s")
     trip_angular_speed: float = Field(2.0, gt=0, description="Trip when the tool itself turns faster, rad/s")
     jump: float = Field(0.15, gt=0, description="Trip on a command farther than this from the tool, m")
-    angular_jump: float = Field(0.8, gt=0, description="Trip on a command turned more than this from the tool, rad")
-    retreat: float = Field(0.1, gt=0, description="The longest retreat, m")
-    input_age: float = Field(0.08, gt=0, le=1, description="Trip when pose, wrench or command is older, s")
+    angular_jump: float = Field(0.8, gt=0, description="Trip on a command that turns tool or joint more, rad")
+    retreat: float = Field(0.12, gt=0, description="The longest retreat of the target, m")
+    input_age: float = Field(0.07, gt=0, le=1, description="Trip when pose, wrench, joints or command is older, s")
+    guard_silence: float = Field(0.5, ge=0.2, description="A guard that stalls this long is replaced, s")
     gripper_width: float = Field(0.08, gt=0, description="The widest gripper command, m")
+    reduced: float = Field(0.5, gt=0, le=1, description="The share of speed and force in a `--reduced` episode")
 
 
 class Policy(Section):
@@ -98,12 +133,42 @@ class Policy(Section):
     image_size: tuple[Side, Side] = Field((320, 240), description="Width and height of the backbone's images, pixels")
     image_delay: float = Field(0.05, ge=0, le=0.5, description="An observation uses images at least this old, s")
     image_age: float = Field(0.5, gt=0, le=2, description="The oldest usable image, s")
+    image_sync: float | None = Field(
+        None, gt=0, le=0.5, description="Use only images whose stamps lie this close together, s"
+    )
     latency: float = Field(0.0, ge=0, description="A chunk is published no sooner after its observation, s")
     timeout: float = Field(2.0, gt=0, description="Trip when a chunk takes longer, s")
 
     @property
     def step(self) -> int:
         return nanoseconds(1 / self.rate)
+
+
+class Teleop(Section):
+    leader: Literal["pose", "joints", "joy"] = Field(description="PoseStamped, JointState, or the axes of `joy`")
+    topic: Topic | None = Field(None, description="A pose or joint leader's topic")
+    joy: Topic = Field("/joy", description="Buttons and axes, Joy")
+    run_button: Index = Field(description="The arm follows only while this is held; releasing it is the clutch")
+    gripper_button: Index | None = Field(None, description="Opens and closes the gripper in turn")
+    gripper_topic: Topic | None = Field(None, description="A leader's trigger, Float32, from 0 (closed) to 1")
+    axes: dict[Literal["x", "y", "z", "rx", "ry", "rz"], tuple[Index, float]] = Field(
+        {}, description="For each base axis, the joy's axis and the speed at full deflection, m/s or rad/s"
+    )
+    scale: float = Field(1.0, gt=0, le=2, description="The follower's motion for each unit of the leader's")
+    smoothing: float = Field(0.02, gt=0, le=0.5, description="Time constant of the filter on the leader's motion, s")
+    timeout: float = Field(0.2, gt=0, le=1, description="A leader or joy that is silent this long is lost, s")
+    feedback_gain: float = Field(0.1, ge=0, le=1, description="The share of the follower's load that the leader gets")
+    feedback_force: float = Field(8.0, gt=0, description="The most force on the leader, N")
+    feedback_torque: float = Field(0.4, gt=0, description="The most torque on the leader's handle, Nm")
+    nodes: tuple[Executable, ...] = Field((), description="What the launch files start for it, as package/executable")
+
+    @model_validator(mode="after")
+    def _the_leader_is_described(self) -> Self:
+        if self.leader == "joy" and not self.axes:
+            raise ValueError("a joy leader needs `axes`; add them")
+        if self.leader != "joy" and not self.topic:
+            raise ValueError(f"a {self.leader} leader needs its `topic`; add it")
+        return self
 
 
 class Simulation(Section):
@@ -115,17 +180,29 @@ class Simulation(Section):
 
 class Profile(Section):
     robot: Name = Field(description="The robot's name in bags, checkpoints and results")
-    base_frame: str = Field(description="The frame_id of measured poses and of targets")
+    kinematics: Literal["fr3", "ur5e"] | None = Field(None, description="The arm's joint names and geometry")
+    action_space: ActionSpace = Field(CARTESIAN, description="Poses with the wrench, or joints with their torques")
+    base_frame: str = Field(description="The frame of targets, home and the workspace; z points up")
     state_rate: int = Field(ge=50, le=1000, description="The rate of pose and wrench, and so of control, Hz")
     time_limit: float = Field(90.0, gt=0, description="The length of a trial, s")
+    pose_frame: PoseFrame | None = Field(None, description="The frame of measured poses, if another, in `base_frame`")
+    tool: Tool = Field(Tool(position=(0, 0, 0), orientation=(0, 0, 0, 1)), description="The tool's frame on the flange")
     topics: Topics
     wrench: Wrench
     controller: Controller
+    driver: Driver | None = None
+    gripper: Gripper = Gripper()
     cameras: dict[Name, Camera] = Field(min_length=1)
-    home: Home
+    home: Placement = Field(description="Where the tool starts a trial")
     limits: Limits
     policy: Policy = Policy()
+    teleop: Teleop | None = None
     sim: Simulation | None = None
+
+    @property
+    def joint_names(self) -> tuple[str, ...]:
+        """In the order of the controller's commands. Empty for an arm whose kinematics we do not know."""
+        return ARMS[self.kinematics].joints if self.kinematics else ()
 
     @model_validator(mode="after")
     def _limits_are_ordered(self) -> Self:
@@ -141,4 +218,19 @@ class Profile(Section):
             raise ValueError("policy.latency must be below policy.timeout")
         if self.sim and 1000 % self.state_rate:
             raise ValueError("state_rate must divide the simulator's 1000 Hz: use 1000, 500, 250, 200, 125 or 100")
+        return self
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        joints = self.action_space == JOINT
+        if not self.kinematics and (joints or self.sim or (self.teleop and self.teleop.leader == "joints")):
+            raise ValueError("joint space, a joint leader and a simulation each need `kinematics`; name the arm")
+        if joints and (not self.topics.joint_torques or self.topics.controller_wrench):
+            raise ValueError("joint space needs joint impedance and topics.joint_torques; a UR has neither")
+        if joints and len(self.controller.joint_stiffness) != len(self.joint_names):
+            raise ValueError(f"controller.joint_stiffness needs {len(self.joint_names)} numbers in joint space")
+        if self.driver and self.driver.kind == "ur" and not self.topics.controller_wrench:
+            raise ValueError("set topics.controller_wrench: without the wrench, FZI's controller is rigid")
+        if self.gripper.kind != "other" and not self.topics.gripper:
+            raise ValueError(f"a {self.gripper.kind} needs topics.gripper; add it, or set gripper.kind to other")
         return self

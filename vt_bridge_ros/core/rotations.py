@@ -4,6 +4,9 @@ Written out by component because a control tick calls these on single rotations,
 library's overhead is many times the arithmetic.
 """
 
+import math
+from typing import Any
+
 import numpy as np
 
 from vt_bridge_ros.core.units import Array
@@ -61,17 +64,28 @@ def from_columns(columns: Array) -> Array:
         a = _unit(columns[..., :3])
         c = _unit(np.cross(a, columns[..., 3:]))
     (xx, yx, zx), (xy, yy, zy), (xz, yz, zz) = a.T, np.cross(c, a).T, c.T
-    # This is 4 q q^T. Each row is a multiple of q; the one with the largest diagonal is the most precise.
-    outer = np.array(
-        [
-            [1 + xx - yy - zz, xy + yx, xz + zx, zy - yz],
-            [xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx],
-            [xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy],
-            [zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz],
-        ]
-    ).T
+    outer = np.array(_outer(xx, xy, xz, yx, yy, yz, zx, zy, zz)).T
     best = np.diagonal(outer, axis1=-2, axis2=-1).argmax(-1)
     return _unit(np.take_along_axis(outer, best[..., None, None], axis=-2)[..., 0, :])
+
+
+def from_matrix(matrix: Array) -> Array:
+    """One rotation matrix, by the same rule as `from_columns` and in a tenth of its time."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = matrix.tolist()
+    rows = _outer(xx, xy, xz, yx, yy, yz, zx, zy, zz)
+    best = max(range(4), key=lambda index: rows[index][index])
+    size = 2 * math.sqrt(rows[best][best])
+    return np.array([each / size for each in rows[best]])
+
+
+def _outer(xx: Any, xy: Any, xz: Any, yx: Any, yy: Any, yz: Any, zx: Any, zy: Any, zz: Any) -> list[list[Any]]:
+    """4 q q^T. Each row is a multiple of q; the one with the largest diagonal is the most precise."""
+    return [
+        [1 + xx - yy - zz, xy + yx, xz + zx, zy - yz],
+        [xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx],
+        [xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy],
+        [zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz],
+    ]
 
 
 def _unit(vector: Array) -> Array:

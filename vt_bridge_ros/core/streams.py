@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from vt_bridge_ros.core.units import Array, Stamps
+from vt_bridge_ros.core.units import Array, Stamps, nanoseconds
+
+# A live stream whose stamps go back by more than this starts afresh: the clock was stepped.
+REWIND = nanoseconds(0.05)
 
 
 class Stream:
@@ -28,7 +31,9 @@ class Stream:
 
     def append(self, stamp: int, value: Array) -> bool:
         """Add a sample, unless it is no newer than the last. Say whether it was added."""
-        if stamp <= self.newest:
+        if self._keep and stamp < self.newest - REWIND:
+            self._count = 0
+        elif stamp <= self.newest:
             return False
         if self._count == len(self._stamps):
             self._make_room()

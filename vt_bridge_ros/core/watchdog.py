@@ -1,5 +1,6 @@
 """The age of the guard's inputs."""
 
+import math
 from typing import NamedTuple
 
 from vt_bridge_ros.core.units import nanoseconds, seconds
@@ -23,7 +24,11 @@ class Watchdog:
     def feed(self, stamp: int, now: Now) -> None:
         self._last = Now(stamp, now.steady)
 
-    def problem(self, now: Now) -> str | None:
+    def silence(self, now: Now) -> float:
+        """In nanoseconds, and infinite before the first input."""
+        return math.inf if self._last is None else now.steady - self._last.steady
+
+    def problem(self, now: Now) -> str:
         if self._last is None:
             return f"no {self.name}; check that its publisher runs and that the profile names the right topic"
         if (silence := now.steady - self._last.steady) > self._max_age:
@@ -31,4 +36,4 @@ class Watchdog:
         if abs(age := now.ros - self._last.ros) > self._max_age:
             offset = f"{seconds(abs(age)):.2f} s in the {'past' if age > 0 else 'future'}"
             return f"the {self.name} is stamped {offset}; check delays and the clocks"
-        return None
+        return ""

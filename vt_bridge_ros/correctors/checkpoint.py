@@ -6,17 +6,15 @@ import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel, ConfigDict, Field
 
-from vt_bridge_ros.core import poses
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.profile import ActionSpace, Profile
+from vt_bridge_ros.core.spaces import GEOMETRIES
 from vt_bridge_ros.core.units import Array, Floats
 from vt_bridge_ros.data.provenance import ResidualRecord
 from vt_bridge_ros.system.records import Record, read_record
 
 WEIGHTS = "corrector.safetensors"
 DESCRIPTION = "corrector.json"
-
-type Six = tuple[float, float, float, float, float, float]
 
 
 class Architecture(BaseModel):
@@ -34,20 +32,22 @@ class Architecture(BaseModel):
 
 
 class Normalisation(BaseModel):
-    """Poses enter the network as offsets from `origin`. Zero force and zero residual stay zero."""
+    """Plans enter the network as offsets from `origin`. Zero force and zero residual stay zero."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    origin: tuple[float, float, float, float, float, float, float]
-    offset_scale: Six
-    wrench_scale: Six
-    residual_scale: Six
+    action_space: ActionSpace
+    origin: tuple[float, ...]
+    offset_scale: tuple[float, ...]
+    load_scale: tuple[float, ...]
+    residual_scale: tuple[float, ...]
 
     def plan(self, plan: Array) -> Floats:
-        return (poses.difference(plan, np.array(self.origin)) / self.offset_scale).astype(np.float32)
+        offsets = GEOMETRIES[self.action_space].difference(plan, np.array(self.origin))
+        return (offsets / self.offset_scale).astype(np.float32)
 
-    def wrench(self, wrench: Array) -> Floats:
-        return (wrench / self.wrench_scale).astype(np.float32)
+    def load(self, load: Array) -> Floats:
+        return (load / self.load_scale).astype(np.float32)
 
 
 class CorrectorRecord(Record):
@@ -58,8 +58,10 @@ class CorrectorRecord(Record):
     seed: int
     steps: int
     validation_episodes: list[str]
-    validation_error_m: float
-    zero_error_m: float
+    # Root mean square, of the position in metres or of all joints in radians.
+    validation_error: float
+    zero_error: float
+    demonstrated_peak_n: float
 
 
 def describe(folder: Path, profile: Profile) -> CorrectorRecord:

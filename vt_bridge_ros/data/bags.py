@@ -8,7 +8,7 @@ from rosbags.rosbag2 import Reader, ReaderError
 
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.data.labels import METADATA, read_metadata
-from vt_bridge_ros.wire.drivers import Handler
+from vt_bridge_ros.wire.handlers import Handler
 from vt_bridge_ros.wire.topics import Topic
 
 DISCARDED = "discarded"
@@ -28,10 +28,11 @@ def find_bags(paths: Sequence[Path]) -> list[Path]:
     return list(found.values())
 
 
-def bags_in(folder: Path) -> list[Path]:
-    def is_bag(path: Path) -> bool:
-        return any(part.suffix in _STORAGE_SUFFIXES or part.name == METADATA for part in (path, *path.glob("*")))
+def is_bag(path: Path) -> bool:
+    return any(part.suffix in _STORAGE_SUFFIXES or part.name == METADATA for part in (path, *path.glob("*")))
 
+
+def bags_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("[!.]*") if path.name != DISCARDED and is_bag(path))
 
 
@@ -72,13 +73,18 @@ def keep(bag: Path) -> Path:
     return _move(bag, folder.parent) if folder.name == DISCARDED else bag
 
 
-def _move(bag: Path, folder: Path) -> Path:
+def make_way(bag: Path) -> Path:
+    """Free a voided trial's name for its repetition. The bag stays beside the others, so that a report counts it."""
+    return _move(bag, bag.parent, "-void")
+
+
+def _move(bag: Path, folder: Path, mark: str = "") -> Path:
     """Move a bag into a folder, under a number if its name is taken there."""
     folder.mkdir(parents=True, exist_ok=True)
-    destination, number = folder / bag.name, 1
+    destination, number = folder / f"{bag.stem}{mark}{bag.suffix}", 1
     while destination.exists():
         number += 1
-        destination = folder / f"{bag.stem}-{number}{bag.suffix}"
+        destination = folder / f"{bag.stem}{mark}-{number}{bag.suffix}"
     return bag.rename(destination)
 
 

@@ -23,6 +23,7 @@ class Outcome(StrEnum):
     LOOSE = "loose"
     FAILED = "failed"
     UNMARKED = "unmarked"
+    VOID = "void"
     INTERRUPTED = "interrupted"
 
 
@@ -42,6 +43,8 @@ class Labels(BaseModel):
     instruction: str = ""
     outcome: Outcome = Outcome.UNMARKED
     trip: str = ""
+    shadow: bool = False
+    reduced: bool = False
     simulated: bool = False
     seed: int | None = None
     aim_error_m: float | None = None
@@ -56,8 +59,8 @@ class Labels(BaseModel):
 
 
 def verdict(trial: TrialState, deadline: int, trip: str) -> dict[str, str]:
-    """The labels that close a simulated trial. After a trip or past the deadline, nothing is a strict success."""
-    outcome = Outcome.LOOSE if 0 < trial.loose <= deadline else Outcome.FAILED
+    """The labels that close a simulated trial. A trip is a failure, and nothing past the deadline counts."""
+    outcome = Outcome.LOOSE if 0 < trial.loose <= deadline and not trip else Outcome.FAILED
     if 0 < trial.strict <= deadline and not trip:
         outcome = Outcome.STRICT
     aim = {} if math.isnan(trial.aim_error) else {"aim_error_m": f"{trial.aim_error:.5f}"}

@@ -7,6 +7,7 @@ from typing import Any
 from vt_bridge_ros.core import features
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.spaces import space_of
 from vt_bridge_ros.data.episodes import Episode, demonstrations
 from vt_bridge_ros.data.provenance import RECORD, DatasetRecord, Poses, Setting
 from vt_bridge_ros.system.files import new_folder
@@ -49,7 +50,7 @@ def _create(folder: Path, profile: Profile) -> Any:
         "names": ["height", "width", "channels"],
     }
     columns: dict[str, Any] = {features.image_key(camera): dict(image) for camera in profile.cameras}
-    for key, names in ((features.STATE, features.STATE_NAMES), (features.ACTION, features.ACTION_NAMES)):
+    for key, names in features.names(space_of(profile)).items():
         columns[key] = {"dtype": "float32", "shape": (len(names),), "names": list(names)}
     return LeRobotDataset.create(
         REPO_ID,
@@ -64,12 +65,13 @@ def _create(folder: Path, profile: Profile) -> Any:
 
 
 def _frames(episode: Episode, profile: Profile, actions: Poses, instruction: str) -> Iterator[dict[str, Any]]:
-    """A frame's action is the pose one step after its observation."""
+    """A frame's action is the configuration one step after its observation."""
+    space, learnt = episode.sensors.space, episode.configurations(actions)
     for time in episode.frame_times(profile).tolist():
         observation, after = episode.sensors.observe(time, instruction), time + profile.policy.step
         yield {
-            features.STATE: features.state_vector(observation),
-            features.ACTION: features.action_vector(episode.poses(actions).at(after), episode.gripper_command(after)),
+            features.STATE: features.state_vector(space, observation),
+            features.ACTION: features.action_vector(space, learnt.at(after), episode.gripper_command(after)),
             **{features.image_key(camera): image for camera, image in observation.images.items()},
             "task": instruction,
         }

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from vt_bridge_ros.core.chunk import CARTESIAN
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.profile import CARTESIAN, ActionSpace, Profile
 from vt_bridge_ros.system.records import Record, differences
 
 RECORD = "vt_bridge.json"
@@ -26,21 +25,22 @@ class Setting(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     robot: str
-    action_space: str
+    action_space: ActionSpace
     base_frame: str
     rate: int
-    stiffness: float
-    rotational_stiffness: float
+    # Translational and rotational, or one for each joint.
+    stiffness: tuple[float, ...]
 
     @classmethod
     def of(cls, profile: Profile) -> "Setting":
+        gains = profile.controller
+        cartesian = profile.action_space == CARTESIAN
         return cls(
             robot=profile.robot,
-            action_space=CARTESIAN,
+            action_space=profile.action_space,
             base_frame=profile.base_frame,
             rate=profile.policy.rate,
-            stiffness=profile.controller.stiffness,
-            rotational_stiffness=profile.controller.rotational_stiffness,
+            stiffness=(gains.stiffness, gains.rotational_stiffness) if cartesian else gains.joint_stiffness,
         )
 
     def require(self, profile: Profile, owner: Path) -> None:

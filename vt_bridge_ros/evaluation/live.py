@@ -1,12 +1,12 @@
 """One episode on a live graph: the recorder starts before the arm may move, and stops after it is at rest."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
-from vt_bridge_ros.core.commands import BACKBONE, TELEOP, State
+from vt_bridge_ros.core.commands import BACKBONE, REPLAY, TELEOP, Order, State
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.data.bags import discard
 from vt_bridge_ros.data.labels import INTERRUPTED, Labels
@@ -14,29 +14,41 @@ from vt_bridge_ros.nodes import services
 from vt_bridge_ros.nodes.client import Client
 from vt_bridge_ros.system.processes import uninterrupted
 
+RECOVERY_S = 30.0
+
+
+def methods(client: Client) -> list[str]:
+    """The policies that the running graph can execute."""
+    client.require(["guard", "adapter", "backbone"])
+    return list(filter(None, (client.health["backbone"].facts["method"], client.health["adapter"].facts["corrector"])))
+
 
 def require_method(client: Client, method: str) -> None:
-    client.require(["guard", "recorder", *([] if method == TELEOP else ["adapter", "backbone"])])
+    profile = client.profile
+    client.require([*_robot_nodes(client), "recorder", *(["teleop"] if method == TELEOP and profile.teleop else [])])
     if method == TELEOP:
         return
-    adapter, backbone = client.health["adapter"].facts, client.health["backbone"].facts
-    if method not in (methods := adapter["methods"].split()):
+    if method not in (choices := methods(client)):
         raise UserError(
-            f"the adapter has no method {method!r}; choose from {', '.join(methods)}, or give `up` a --corrector"
+            f"the graph has no method {method!r}; choose from {', '.join(choices)}, "
+            "or start it with another backbone or corrector"
         )
-    if method != BACKBONE and adapter["backbone"] != backbone["checkpoint"]:
+    adapter, backbone = client.health["adapter"].facts, client.health["backbone"].facts
+    if method == adapter["corrector"] and adapter["backbone"] != backbone["checkpoint"]:
         raise UserError("the corrector was trained for another backbone; run `residuals` and `train` on this one")
 
 
 def begin_episode(client: Client, path: Path, labels: Labels) -> None:
     require_method(client, labels.method)
+    if labels.shadow and labels.method in (TELEOP, REPLAY, BACKBONE):
+        raise UserError(f"{labels.method} has no corrections to withhold; give --shadow a corrector's --method")
     client.wait(lambda: client.now)
     client.status.require_idle()
     profile, episode = client.profile, uuid4().hex
     labels = labels.model_copy(update={"episode": episode, "robot": profile.robot, "simulated": bool(profile.sim)})
     client.call(services.START_RECORDING, path=str(path.absolute()), labels=json.dumps(labels.as_strings()))
     try:
-        client.command(services.FOLLOW, episode=episode, method=labels.method, instruction=labels.instruction)
+        client.command(services.FOLLOW, **{field: getattr(labels, field) for field in Order._fields})
     except (UserError, KeyboardInterrupt):
         abandon_episode(client)
         raise
@@ -51,18 +63,40 @@ def close_bag(client: Client, labels: Mapping[str, str]) -> Path:
     return Path(client.call(services.STOP_RECORDING, labels=json.dumps({"trip": client.status.reason, **labels})))
 
 
-def abandon_episode(client: Client) -> None:
+def abandon_episode(client: Client, set_aside: Callable[[Path], object] = discard) -> None:
     """Stop the arm and set the bag aside, as far as the graph still answers."""
     with uninterrupted():
         with suppress(UserError):
             come_to_rest(client)
         with suppress(UserError, OSError):
-            discard(close_bag(client, INTERRUPTED))
+            set_aside(close_bag(client, INTERRUPTED))
+
+
+def reset(client: Client) -> None:
+    """Recover the robot if it has stopped itself, let the guard take off what force is left, and allow motion."""
+    client.require(_robot_nodes(client), healthy=False)
+    client.wait(lambda: client.now)
+    inactive = "driver" in client.health and "arm reset" in client.health["driver"].problem
+    if (client.status.halted or inactive) and client.profile.driver:
+        client.call(services.RECOVER, patience=RECOVERY_S)
+        client.within(RECOVERY_S, lambda: not client.status.halted)
+    client.wait(lambda: client.status.state != State.RELEASING)
+    # The robot's streams come back one by one.
+    with suppress(UserError):
+        return client.command(services.RESET)
+    client.require(["guard"])
+    client.wait(lambda: client.status.state != State.RELEASING)
+    return client.command(services.RESET)
+
+
+def start_motion(client: Client, service: services.Service) -> None:
+    client.require(_robot_nodes(client))
+    client.command(service)
 
 
 def go_home(client: Client) -> None:
     try:
-        client.command(services.HOME)
+        start_motion(client, services.HOME)
         client.wait(lambda: client.status.at_rest)
     except KeyboardInterrupt:
         with uninterrupted():
@@ -70,3 +104,7 @@ def go_home(client: Client) -> None:
         raise
     if client.status.state == State.STOPPED:
         raise UserError(f"the arm stopped on its way home ({client.status.reason}); run `vt-bridge arm reset`")
+
+
+def _robot_nodes(client: Client) -> list[str]:
+    return ["driver", "guard"] if client.profile.driver and not client.profile.sim else ["guard"]

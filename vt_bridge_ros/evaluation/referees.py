@@ -1,14 +1,13 @@
 """Who sets up a trial and judges it: the simulator, or a person at the keyboard."""
 
-import select
-import sys
 from typing import Protocol
 
 from vt_bridge_ros.core.commands import SCENE_SETTLING, TELEOP, USER_STOP, State, TrialState
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.data.labels import Labels, Outcome, verdict
-from vt_bridge_ros.evaluation.live import go_home
+from vt_bridge_ros.evaluation import live
+from vt_bridge_ros.evaluation.console import Console
 from vt_bridge_ros.nodes import services
 from vt_bridge_ros.nodes.client import Client
 from vt_bridge_ros.system.progress import say
@@ -31,15 +30,20 @@ class SimReferee:
         client.wait(lambda: client.trial)
         self._client = client
         self._own_trip = False
+        client.wait(lambda: client.now)
+        # A mock's sensor starts with an offset. Its tool is free at home, and after every retreat.
+        client.status.require_idle()
+        client.command(services.TARE, free=True)
 
     def set_up(self, method: str, seed: int) -> Labels:
         client = self._client
         if self._own_trip:
             client.command(services.RESET)
-        go_home(client)
+        live.go_home(client)
         before = self._trial.start
-        client.call(services.RESET_SCENE, seed=seed, scripted=method == TELEOP)
+        client.call(services.RESET_SCENE, seed=seed, script="task" if method == TELEOP else "")
         client.wait(lambda: self._trial.start != before and client.now > self._trial.start + SCENE_SETTLING)
+        client.command(services.TARE, free=True)
         return Labels.of_trial(self._trial, "", client.profile.robot, method)
 
     def watch(self) -> None:
@@ -55,6 +59,8 @@ class SimReferee:
         if reason == USER_STOP:
             raise UserError("the arm was stopped by the user; run `vt-bridge arm reset`, then this command again")
         self._own_trip = bool(reason)
+        if reason:
+            say(f"The guard tripped: {reason}")
         return verdict(self._trial, self._deadline, reason)
 
     @property
@@ -68,52 +74,38 @@ class SimReferee:
 
 
 class OperatorReferee:
-    """Every motion waits for Enter, and a trip waits for `vt-bridge arm reset`."""
+    """Every motion waits for a key. The referee is not told which method runs."""
 
-    def __init__(self, client: Client, task: str, instruction: str) -> None:
-        if not instruction:
-            raise UserError("the backbone needs an instruction; give --instruction")
-        self._client = client
+    def __init__(self, client: Client, console: Console, task: str, instruction: str) -> None:
+        self._client, self._console = client, console
         self._labels = Labels(task=task, instruction=instruction)
 
     def set_up(self, method: str, seed: int) -> Labels:
-        self._ask("Clear the way. Enter sends the arm home.")
-        while self._client.status.state == State.STOPPED:
-            self._ask(
-                f"The arm is stopped ({self._client.status.reason}). Run `vt-bridge arm reset`, then press Enter."
-            )
-        go_home(self._client)
-        self._ask(f"Place the object. Enter starts a trial of {method}.")
+        client, console = self._client, self._console
+        while True:
+            try:
+                if client.status.state == State.STOPPED:
+                    console.ask(f"The arm is stopped ({client.status.reason}). r resets it.", "r")
+                    live.reset(client)
+                console.ask("Clear the way. Space sends the arm home.", " ")
+                live.go_home(client)
+                break
+            except UserError as error:
+                if console.closed or not client.runs("guard"):
+                    raise
+                console.say(f"{error}")
+        console.ask("Place the object. Space tares, and starts the trial.", " ")
         return self._labels.model_copy(update={"method": method})
 
     def watch(self) -> None:
-        say("Enter ends the trial.")
-        self._client.wait(lambda: self._client.status.state != State.FOLLOWING or _typed() is not None)
+        self._console.say("Any key ends the trial.")
+        self._client.wait(lambda: self._client.status.state != State.FOLLOWING or self._console.key())
 
     def judge(self) -> dict[str, str]:
-        choices = [Outcome.LOOSE, Outcome.FAILED]
+        choices = {"s": Outcome.STRICT, "l": Outcome.LOOSE, "f": Outcome.FAILED, "v": Outcome.VOID}
         if reason := self._client.status.reason:
-            say(f"The guard tripped: {reason}")
-        else:
-            choices.insert(0, Outcome.STRICT)
-        while True:
-            answer = self._ask(f"Outcome: {', '.join(choices)}? A first letter is enough.").lower()
-            if chosen := [choice for choice in choices if answer and choice.startswith(answer)]:
-                return {"outcome": chosen[0].value}
-
-    def _ask(self, prompt: str) -> str:
-        # A key pressed before the question must not start a motion.
-        while _typed() is not None:
-            pass
-        say(prompt)
-        while (line := _typed()) is None:
-            self._client.spin()
-        return line
-
-
-def _typed() -> str | None:
-    if not select.select([sys.stdin], [], [], 0)[0]:
-        return None
-    if not (line := sys.stdin.readline()):
-        raise UserError("the input ended; trials that a person judges need a terminal")
-    return line.strip()
+            self._console.say(f"The guard tripped, which is a failure: {reason}")
+            del choices["s"], choices["l"]
+        menu = ", ".join(f"{key} {outcome}" for key, outcome in choices.items())
+        key = self._console.ask(f"Outcome? {menu}. A void trial is reported, and run again.", choices)
+        return {"outcome": choices[key].value}

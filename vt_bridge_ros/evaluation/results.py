@@ -1,5 +1,6 @@
 """What a set of judged bags adds up to."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,7 @@ from vt_bridge_ros.evaluation.statistics import Rate
 from vt_bridge_ros.system.progress import progress, say
 
 JUDGED = (Outcome.STRICT, Outcome.LOOSE, Outcome.FAILED)
-HEADINGS = ("Task", "Method", "Strict", "Loose", "Strict once loose", "Peak force", "Trips")
+HEADINGS = ("Task", "Method", "Strict", "Loose", "Strict once loose", "Peak force", "Trips", "Voided")
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Row:
     method: str
     simulated: bool
     rollouts: list[Rollout]
+    voided: int
 
     @property
     def strict(self) -> Rate:
@@ -50,7 +52,9 @@ class Row:
 
     @property
     def loose(self) -> Rate:
-        return Rate(sum(r.labels.outcome != Outcome.FAILED for r in self.rollouts), len(self.rollouts))
+        return Rate(
+            sum(r.labels.outcome != Outcome.FAILED and not r.labels.trip for r in self.rollouts), len(self.rollouts)
+        )
 
     @property
     def completion(self) -> Rate:
@@ -71,7 +75,11 @@ class Row:
 
     def cells(self) -> tuple[str, ...]:
         peaks = f"{min(self.peaks):.0f} to {max(self.peaks):.0f} N"
-        return self.task, self.method, *map(str, (self.strict, self.loose, self.completion, peaks, self.trips))
+        return (
+            self.task,
+            self.method,
+            *map(str, (self.strict, self.loose, self.completion, peaks, self.trips, self.voided)),
+        )
 
     def as_json(self) -> dict[str, Any]:
         rates = {"strict": self.strict, "loose": self.loose, "completion": self.completion}
@@ -84,6 +92,7 @@ class Row:
             "strict": self.strict.successes,
             "loose": self.loose.successes,
             "trips": self.trips,
+            "voided": self.voided,
             "peak_force_n": max(self.peaks),
             "trial_peaks_n": self.peaks,
             "aim_errors_m": self.aim_errors,
@@ -94,18 +103,22 @@ class Row:
 def collect(bags: Sequence[Path], profile: Profile) -> tuple[list[Row], list[str]]:
     """The rows, and a line for each bag that has no verdict. A judged bag that cannot be read is an error."""
     groups: dict[tuple[str, str, str, bool], list[Rollout]] = {}
+    voided: Counter[tuple[str, str, str, bool]] = Counter()
     left_out = []
     for bag in progress(bags, "report"):
         labels = read_labels(bag)
+        method = labels.method + " (shadow)" * labels.shadow + " (reduced)" * labels.reduced
+        key = (labels.task or labels.instruction, labels.robot or profile.robot, method, labels.simulated)
         if labels.outcome in JUDGED:
-            key = (labels.task or labels.instruction, labels.robot or profile.robot, labels.method, labels.simulated)
             groups.setdefault(key, []).append(_rollout(bag, labels, profile))
         else:
-            left_out.append(f"{bag.name}: its outcome is {labels.outcome}")
+            voided[key] += labels.outcome in (Outcome.VOID, Outcome.INTERRUPTED)
+            trip = f", after a trip ({labels.trip})" if labels.trip else ""
+            left_out.append(f"{bag.name}: its outcome is {labels.outcome}{trip}")
             say(f"left out {left_out[-1]}")
     if not groups:
         raise UserError("no bag has an outcome; run `vt-bridge evaluate`, or judge them with `vt-bridge episode mark`")
-    return [Row(*key, rollouts) for key, rollouts in sorted(groups.items())], left_out
+    return [Row(*key, rollouts, voided[key]) for key, rollouts in sorted(groups.items())], left_out
 
 
 def table(rows: Sequence[Row]) -> str:
@@ -119,10 +132,9 @@ def _rollout(bag: Path, labels: Labels, profile: Profile) -> Rollout:
         episode = read_episode(bag, profile, images=False, labels=labels)
     except UserError as error:
         raise UserError(f"{bag}: {error}") from None
-    wrench, step = episode.sensors.wrench, profile.policy.step
-    forces = np.linalg.norm(wrench.values[wrench.stamps >= episode.start, :3] - episode.bias[:3], axis=1)
+    step = profile.policy.step
     times = np.arange(episode.start, max(episode.end, episode.start) + step, step)
-    desired, executed = (stream.at(times)[:, 2] for stream in (episode.desired, episode.sensors.pose))
+    desired = np.array([episode.sensors.space.pose(target)[2] for target in episode.desired.at(times)])
     force = np.linalg.norm(episode.wrenches(times, step)[:, :3], axis=1)
-    peak = float(forces[np.isfinite(forces)].max(initial=0))
-    return Rollout(bag, episode.labels, episode.start, (times - episode.start) / SECOND, desired, executed, force, peak)
+    curves = ((times - episode.start) / SECOND, desired, episode.sensors.pose.at(times)[:, 2], force)
+    return Rollout(bag, episode.labels, episode.start, *curves, episode.peak_force)

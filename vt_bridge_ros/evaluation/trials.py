@@ -5,10 +5,10 @@ from pathlib import Path
 
 from vt_bridge_ros.data.provenance import Setting
 from vt_bridge_ros.evaluation import live
-from vt_bridge_ros.evaluation.plans import Trial, remaining
+from vt_bridge_ros.evaluation.plans import Trial, remaining, set_aside
 from vt_bridge_ros.evaluation.referees import Referee
 from vt_bridge_ros.nodes.client import Client
-from vt_bridge_ros.system.progress import progress, say
+from vt_bridge_ros.system.progress import progress
 from vt_bridge_ros.system.records import Record
 
 
@@ -33,16 +33,19 @@ def claim_folder(client: Client, out: Path, seed: int, task: str, instruction: s
 
 
 def run_trials(client: Client, referee: Referee, trials: Sequence[Trial], description: str) -> None:
-    """Run those that have no bag yet."""
+    """Run those that have no bag yet, each until it is not voided."""
     for trial in progress(remaining(trials), description):
-        live.begin_episode(client, trial.path, referee.set_up(trial.method, trial.seed))
-        try:
-            referee.watch()
-            live.come_to_rest(client)
-            verdict = referee.judge()
-        except BaseException:
-            live.abandon_episode(client)
-            raise
-        live.close_bag(client, verdict)
-        if reason := client.status.reason:
-            say(f"{trial.path.name}: the guard tripped: {reason}")
+        while remaining([trial]):
+            _run_trial(client, referee, trial)
+
+
+def _run_trial(client: Client, referee: Referee, trial: Trial) -> None:
+    live.begin_episode(client, trial.path, referee.set_up(trial.method, trial.seed))
+    try:
+        referee.watch()
+        live.come_to_rest(client)
+        verdict = referee.judge()
+    except BaseException:
+        live.abandon_episode(client, lambda _: set_aside(trial))
+        raise
+    live.close_bag(client, verdict)

@@ -4,50 +4,59 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vt_bridge_ros.core.adapter import Adapter, Tick
-from vt_bridge_ros.core.commands import BACKBONE, TELEOP, Command, GuardStatus, State
+from vt_bridge_ros.core.commands import BACKBONE, REPLAY, TELEOP, Command, GuardStatus, State
 from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.pulse import Pulse
 from vt_bridge_ros.core.sensors import Sensors
 from vt_bridge_ros.core.watchdog import Now
 from vt_bridge_ros.correctors.vt_bridge import load_corrector
 from vt_bridge_ros.nodes.base import IDLE_WAIT_S, Node
 from vt_bridge_ros.system.files import fingerprint
-from vt_bridge_ros.wire import drivers, messages
+from vt_bridge_ros.wire import messages
+from vt_bridge_ros.wire.handlers import state_handlers
 from vt_bridge_ros.wire.topics import CHUNK, COMMAND, CORRECTION, REQUEST, STATUS
 
 
 class AdapterNode(Node):
     name = "adapter"
+    settings = ("action_space", "policy", "topics", "wrench")
 
     def __init__(self, profile: Profile, ros_arguments: Sequence[str], checkpoint: Path | None = None) -> None:
         corrector = load_corrector(checkpoint, profile) if checkpoint else None
         super().__init__(profile, ros_arguments)
-        self._correctors = {BACKBONE: None} | ({corrector.method: corrector} if corrector else {})
-        self.facts["methods"] = " ".join(self._correctors)
+        self._correctors = dict.fromkeys((BACKBONE, REPLAY)) | ({corrector.method: corrector} if corrector else {})
+        self.facts["corrector"] = corrector.method if corrector else ""
         if checkpoint and corrector:
             self.facts |= {"checkpoint": fingerprint(checkpoint), "backbone": corrector.backbone}
+            self.facts["demonstrated_peak_n"] = f"{corrector.demonstrated_peak_n:.1f}"
         self._sensors = Sensors(profile, live=True)
         self._status: GuardStatus | None = None
         self._joined = ""
         self._adapter: Adapter | None = None
-        self._ticked = 0
+        self._pulse = Pulse(profile.state_rate)
         self._commands, self._requests, self._corrections = map(self.loop.publisher, (COMMAND, REQUEST, CORRECTION))
-        self.listen(drivers.state_handlers(self._sensors, profile) | {STATUS: self._on_status})
+        streams = [self._sensors.configuration, self._sensors.load]
+        self.listen(state_handlers(self._sensors, profile, streams) | {STATUS: self._on_status})
         self.loop.subscribe(CHUNK, self._on_chunk)
 
     def step(self, now: Now) -> float:
         status, time = self._status, self._sensors.complete_until
         if status is None or status.state != State.FOLLOWING or status.method == TELEOP:
             self._adapter = None
-        elif time > self._ticked and time >= status.start:
-            self._ticked = time
+        elif time >= status.start and self._pulse.tick(time):
             self._publish(self._tick(status, time))
         return IDLE_WAIT_S
+
+    def beat(self, now: Now) -> None:
+        self.facts |= self._pulse.summary()
+        super().beat(now)
 
     def _on_status(self, raw: bytes, _: int) -> None:
         previous, self._status = self._status, messages.read_status(raw)
         # Only an episode whose start we saw: a restart must not resume a motion.
         if previous and previous.episode != self._status.episode:
             self._joined, self._adapter = self._status.episode, None
+            self._pulse = Pulse(self.profile.state_rate)
 
     def _on_chunk(self, raw: bytes) -> None:
         if self._adapter:
@@ -63,7 +72,7 @@ class AdapterNode(Node):
                 self.profile, self._sensors, status, self._correctors[status.method]
             )
             return self._adapter.step(time)
-        return Tick(Command(time, status.episode, self._sensors.pose.at(time), 0.0, fault))
+        return Tick(Command(time, status.episode, self._sensors.configuration.at(time), 0.0, fault))
 
     def _publish(self, tick: Tick) -> None:
         frame = self.profile.base_frame

@@ -1,6 +1,7 @@
 """What all our nodes share: clocks, watched inputs, a heartbeat, and an orderly end."""
 
 import gc
+import os
 import signal
 import time
 from abc import ABC, abstractmethod
@@ -8,23 +9,25 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import ClassVar
 
-from rcl_interfaces.msg import ParameterDescriptor
-
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.core.watchdog import Now
 from vt_bridge_ros.nodes.loop import Loop
+from vt_bridge_ros.nodes.parameters import declare_settings
 from vt_bridge_ros.system.processes import STOP_SIGNALS
-from vt_bridge_ros.wire.drivers import Handler
+from vt_bridge_ros.system.profiles import digest
+from vt_bridge_ros.wire.handlers import Handler
 from vt_bridge_ros.wire.health import Health, write_health
 from vt_bridge_ros.wire.topics import DIAGNOSTICS, Topic
 
-HEARTBEAT = nanoseconds(0.05)
+HEARTBEAT = nanoseconds(0.04)
 # A node also beats while simulated time stands still.
 WALL_HEARTBEAT_S = 0.25
 SILENCE = nanoseconds(2.0)
 IDLE_WAIT_S = 0.05
+# Simulated time that moves back, or on by more than this at once, was stepped.
+LONGEST_STRIDE = nanoseconds(5.0)
 
 
 class Node(ABC):
@@ -32,13 +35,17 @@ class Node(ABC):
     # A node with no deadline sleeps this long between rounds, and so takes its messages in batches.
     nap_s: ClassVar[float] = 0.0
     owns_clock: ClassVar[bool] = False
+    # The parts of the profile that it works by.
+    settings: ClassVar[tuple[str, ...]]
 
     def __init__(self, profile: Profile, ros_arguments: Sequence[str]) -> None:
         self.profile = profile
         sim_time = profile.sim is not None and not self.owns_clock
         self.loop = Loop(self.name, sim_time=sim_time, ros_arguments=ros_arguments)
         self.log = self.loop.node.get_logger()
-        self.facts: dict[str, str] = {}
+        self.facts = {"pid": str(os.getpid()), "profile": digest(profile)}
+        self._clock = Now(0, 0)
+        declare_settings(self.loop.node, profile, self.settings)
         self.stopping = False
         self._heard: dict[Topic, int | None] = {}
         self._errors: dict[Topic, str] = {}
@@ -51,11 +58,11 @@ class Node(ABC):
 
     def now(self) -> Now:
         ros = self.loop.now()
-        return Now(ros, ros if self.profile.sim else time.monotonic_ns())
-
-    def declare(self, name: str, value: str, description: str) -> None:
-        descriptor = ParameterDescriptor(description=description, read_only=True)
-        self.loop.node.declare_parameter(name, value, descriptor, ignore_override=True)
+        if not self.profile.sim:
+            return Now(ros, time.monotonic_ns())
+        stride = ros - self._clock.ros
+        self._clock = Now(ros, self._clock.steady + stride * (0 <= stride <= LONGEST_STRIDE))
+        return self._clock
 
     def listen(self, handlers: Mapping[Topic, Handler]) -> None:
         """Subscribe to streams that the node cannot work without."""

@@ -35,6 +35,8 @@ class Client:
         self.trial: TrialState | None = None
         self.health: dict[str, Health] = {}
         self.now = 0
+        # Called whenever the client waits.
+        self.on_spin: Callable[[], object] = lambda: None
         # The simulator stands still while it waits for a node.
         self._patience = PATIENCE_S + (profile.sim.patience if profile.sim else 0)
         self.loop = Loop(f"client_{os.getpid()}")
@@ -52,6 +54,7 @@ class Client:
     def spin(self) -> None:
         time.sleep(POLL_S)
         self.loop.spin_once(0)
+        self.on_spin()
 
     def runs(self, node: str) -> bool:
         return node in self.health and not self.health[node].gone
@@ -61,12 +64,15 @@ class Client:
         for node in nodes:
             self._require(node, healthy)
 
-    def call(self, service: services.Service, **fields: object) -> str:
+    def call(self, service: services.Service, *, patience: float = 0.0, **fields: object) -> str:
         client = self._clients[service]
-        self._within(PATIENCE_S, lambda: client.service_is_ready() or self._ended(service.node))
+        self.within(PATIENCE_S, lambda: client.service_is_ready() or self._ended(service.node))
         if not client.service_is_ready():
             raise UserError(f"nothing serves {service.name}; start `vt-bridge up` with the same --profile")
-        poll, deadline = self.loop.send(client, service.kind.Request(**fields)), time.monotonic() + self._patience
+        poll, deadline = (
+            self.loop.send(client, service.kind.Request(**fields)),
+            time.monotonic() + self._patience + patience,
+        )
         while (response := poll()) is None:
             if time.monotonic() > deadline:
                 raise UserError(f"{service.name} does not answer; check its node")
@@ -82,7 +88,7 @@ class Client:
 
     def command(self, service: services.Service, **fields: object) -> None:
         """Call the guard, and wait for a status that shows the effect."""
-        self.call(service, **fields)
+        self.call(service, patience=0.0, **fields)
         # The status that follows the reply may have been under way before it, but not the one after that.
         for _ in range(2):
             self._next_status()
@@ -93,22 +99,22 @@ class Client:
     def _next_status(self) -> None:
         last = self.now
         if (
-            not self._within(self._patience, lambda: self.now != last or self._ended("guard") or self._ended("sim"))
+            not self.within(self._patience, lambda: self.now != last or self._ended("guard") or self._ended("sim"))
             or self.now == last
         ):
             raise UserError("the guard has gone silent; check the terminal of `vt-bridge up`")
 
     def _require(self, node: str, healthy: bool) -> None:
-        while not self._within(PATIENCE_S, lambda: self.runs(node)):
+        while not self.within(PATIENCE_S, lambda: self.runs(node)):
             if (node, f"/{services.NAMESPACE}") in self.loop.node.get_node_names_and_namespaces():
                 say(f"Waiting for the {node} to load.")
                 continue
             option = " --backbone CHECKPOINT" if node in ("backbone", "adapter") else ""
             raise UserError(f"the {node} node does not run; start `vt-bridge up{option}` with the same --profile")
-        if healthy and not self._within(LASTING_S, lambda: not self.health[node].problem):
+        if healthy and not self.within(LASTING_S, lambda: not self.health[node].problem):
             raise UserError(f"{node}: {self.health[node].problem}")
 
-    def _within(self, duration: float, condition: Callable[[], object]) -> bool:
+    def within(self, duration: float, condition: Callable[[], object]) -> bool:
         deadline = time.monotonic() + duration
         while not condition():
             if time.monotonic() > deadline:

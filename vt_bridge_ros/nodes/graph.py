@@ -1,4 +1,4 @@
-"""The one description of the graph, for `vt-bridge up` and the launch file alike. It needs no ROS."""
+"""The one description of the graph, for `vt-bridge up` and the launch files alike. It needs no ROS."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,8 +7,14 @@ from vt_bridge_ros.backbones.checkpoints import find_backbone
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.correctors.checkpoint import describe
+from vt_bridge_ros.data.bags import is_bag
 from vt_bridge_ros.system.files import fingerprint
 from vt_bridge_ros.system.profiles import find_profile, load_profile
+
+# In place of a checkpoint: the backbone node runs on another computer.
+REMOTE = Path("remote")
+# The guard stops the arm when one of these is lost, and a new one moves nothing. Without any other, the graph ends.
+RESTARTED = ("adapter", "backbone", "teleop")
 
 
 @dataclass(frozen=True)
@@ -22,16 +28,20 @@ class Graph:
 def describe_graph(profile_name: str, backbone: Path | None, corrector: Path | None) -> Graph:
     """Check all that can be checked before any process starts."""
     profile = load_profile(profile_name)
-    checkpoints: dict[str, Path | None] = dict.fromkeys(["sim"] if profile.sim else [])
-    checkpoints |= {"recorder": None, "guard": None}
-    if backbone:
-        checkpoints |= {"backbone": find_backbone(backbone), "adapter": corrector and corrector.absolute()}
-    if corrector:
-        trained_for = describe(corrector, profile).data.backbone
-        if not backbone:
-            raise UserError("a corrector needs the backbone that it was trained for; give that too")
-        if trained_for != fingerprint(find_backbone(backbone)):
+    trained_for = describe(corrector, profile).data.backbone if corrector else None
+    if corrector and not backbone:
+        raise UserError("a corrector needs the backbone that it was trained for; give that too")
+    optional = {"sim": profile.sim, "driver": profile.driver and not profile.sim, "teleop": profile.teleop}
+    checkpoints: dict[str, Path | None] = {name: None for name, wanted in optional.items() if wanted}
+    checkpoints["recorder"] = None
+    if backbone and backbone != REMOTE:
+        checkpoints["backbone"] = folder = backbone.absolute() if is_bag(backbone) else find_backbone(backbone)
+        if corrector and trained_for != fingerprint(folder):
             raise UserError(f"{corrector} was trained for another backbone; run `residuals` and `train` on {backbone}")
+    if backbone:
+        checkpoints["adapter"] = corrector and corrector.absolute()
+    # The guard is the first to be told to end, and takes the force off while the others still run.
+    checkpoints["guard"] = None
     common = [f"--profile={find_profile(profile_name)}"]
     nodes = {
         name: ["node", name, *common, *([f"--checkpoint={path}"] if path else [])] for name, path in checkpoints.items()

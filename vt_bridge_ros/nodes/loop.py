@@ -6,7 +6,7 @@ at 1 kHz. The wait set is rclpy's semi-private API, and this is the only module 
 
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import rclpy
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
@@ -21,6 +21,12 @@ from vt_bridge_ros.wire.topics import IMAGE, Delivery, Topic
 
 # Two seconds of each stream, so that a busy moment loses nothing.
 DEPTH, IMAGE_DEPTH = 2000, 60
+
+
+class Endpoint(NamedTuple):
+    node: str
+    kind: str
+    delivery: Delivery
 
 
 class Loop:
@@ -43,6 +49,21 @@ class Loop:
         depth = IMAGE_DEPTH if topic.kind == IMAGE else DEPTH
         self.node.create_subscription(_class_of(topic), topic.name, callback, _qos(topic, depth), raw=True)
         self._wait_set = None
+
+    def endpoints(self, topic: str, *, publishers: bool) -> list[Endpoint]:
+        """A topic's publishers or subscribers."""
+        find = self.node.get_publishers_info_by_topic if publishers else self.node.get_subscriptions_info_by_topic
+        return [
+            Endpoint(
+                f"{each.node_namespace.rstrip('/')}/{each.node_name}", each.topic_type, _delivery(each.qos_profile)
+            )
+            for each in find(topic)
+        ]
+
+    def has_controller(self, topic: str) -> bool:
+        """Whether anything but our own listeners subscribes to it."""
+        ours = tuple(f"/{NAMESPACE}/{name}" for name in ("recorder", "teleop", "client"))
+        return any(not each.node.startswith(ours) for each in self.endpoints(topic, publishers=False))
 
     def serve(self, service: Service, action: Callable[[Any], str | None]) -> None:
         """Reply with what `action` returns, or with why it failed."""
@@ -110,9 +131,23 @@ def _answer(service: Any) -> None:
         service.send_response(service.callback(request, service.srv_type.Response()), header)
 
 
+def interface(package: str, kind: str, name: str) -> Any:
+    """A message, service or action class."""
+    try:
+        return getattr(import_module(f"{package}.{kind}"), name)
+    except ModuleNotFoundError:
+        raise UserError(f"ROS 2's {package} is missing; install it, and source its workspace") from None
+
+
 def _class_of(topic: Topic) -> Any:
     package, _, name = topic.kind.split("/")
-    return getattr(import_module(f"{package}.msg"), name)
+    return interface(package, "msg", name)
+
+
+def _delivery(qos: Any) -> Delivery:
+    if qos.reliability == ReliabilityPolicy.BEST_EFFORT:
+        return Delivery.BEST_EFFORT
+    return Delivery.LATCHED if qos.durability == DurabilityPolicy.TRANSIENT_LOCAL else Delivery.RELIABLE
 
 
 def _qos(topic: Topic, depth: int) -> Any:

@@ -23,6 +23,7 @@ PRE_ROLL = nanoseconds(0.5)
 
 class RecorderNode(Node):
     name = "recorder"
+    settings = ("cameras", "topics")
     nap_s = 0.005
 
     def __init__(self, profile: Profile, ros_arguments: Sequence[str]) -> None:
@@ -73,7 +74,7 @@ class RecorderNode(Node):
     def _on_stream(self, topic: Topic, raw: bytes, received: int) -> None:
         self._write(topic, raw, received)
         self._recent.append((topic, raw, received))
-        while received - self._recent[0][2] > PRE_ROLL:
+        while abs(received - self._recent[0][2]) > PRE_ROLL:
             self._recent.popleft()
 
     def _on_event(self, topic: Topic, raw: bytes) -> None:

@@ -2,7 +2,10 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from vt_bridge_ros.core.commands import SCENE_SETTLING, TELEOP, GuardStatus, State
 from vt_bridge_ros.core.errors import UserError
@@ -10,22 +13,33 @@ from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.units import nanoseconds, seconds
 from vt_bridge_ros.core.watchdog import Now
 from vt_bridge_ros.nodes import services
-from vt_bridge_ros.nodes.base import HEARTBEAT, Node
-from vt_bridge_ros.sim import franka
-from vt_bridge_ros.sim.lockstep import Lockstep
+from vt_bridge_ros.nodes.base import Node
+from vt_bridge_ros.sim.lockstep import LEAD, Lockstep
 from vt_bridge_ros.sim.simulator import Simulator
+from vt_bridge_ros.sim.ur import Ur
 from vt_bridge_ros.wire import cdr, drivers, messages
 from vt_bridge_ros.wire.health import read_health
-from vt_bridge_ros.wire.topics import CLOCK, DIAGNOSTICS, GRIPPER_TARGET, STATUS, TELEOP_TARGET, TRIAL
+from vt_bridge_ros.wire.topics import (
+    CLOCK,
+    DIAGNOSTICS,
+    GRIPPER_TARGET,
+    POSE,
+    STATUS,
+    TRIAL,
+    TRUTH,
+    WRENCH,
+    RobotTopics,
+    Topic,
+)
 
-# How far the clock may run past a node's last heartbeat.
-LEAD = HEARTBEAT + nanoseconds(0.02)
 TARGETS = "the guard's targets"
 RETRY_S = 0.02
+STRONGEST_PUSH = 200.0
 
 
 class SimNode(Node):
     name = "sim"
+    settings = ("action_space", "controller", "home", "kinematics", "sim", "state_rate")
     owns_clock = True
 
     def __init__(self, profile: Profile, ros_arguments: Sequence[str]) -> None:
@@ -37,18 +51,25 @@ class SimNode(Node):
         self._lockstep = Lockstep(self._simulator.settings.patience)
         self._status = GuardStatus()
         self._due = self._announced = 0.0
-        self._contested = False
-        loop = self.loop
-        self._publishers = {topic: loop.publisher(topic) for topic in (*franka.PUBLISHED, CLOCK, TRIAL, TELEOP_TARGET)}
-        loop.subscribe(franka.TARGET_TOPIC, self._on_target)
-        loop.subscribe(GRIPPER_TARGET, lambda raw: self._simulator.on_gripper(raw, self.now().ros))
+        self._watched = False
+        self._robot, loop = self._simulator.robot, self.loop
+        self._target, self._operator = next(iter(self._robot.heard)), RobotTopics(profile).teleop
+        outputs = (*self._robot.published, CLOCK, TRIAL, TRUTH, self._operator)
+        self._publishers = {topic: loop.publisher(topic) for topic in outputs}
+        for topic in reversed(self._robot.heard):
+            loop.subscribe(topic, partial(self._on_controller, topic))
+        loop.subscribe(GRIPPER_TARGET, lambda raw: self._robot.goals.want(drivers.read_width(raw, 0)[1][0]))
         loop.subscribe(STATUS, self._on_status)
         loop.subscribe(DIAGNOSTICS, self._on_health)
         loop.serve(services.RESET_SCENE, self._reset)
-        loop.serve(services.INJECT_FAULT, lambda request: self._simulator.drivers.inject(request.name))
+        loop.serve(services.INJECT_FAULT, self._inject)
+        loop.serve(services.PUSH, self._push)
+        loop.serve(services.RECOVER, lambda _: self._robot.recover())
+        if isinstance(robot := self._robot, Ur):
+            loop.serve(services.ZERO_UR_SENSOR, lambda _: robot.zero_sensor())
 
     def now(self) -> Now:
-        return Now(self._simulator.world.time, self._simulator.world.time)
+        return Now(self._robot.now, self._simulator.world.time)
 
     def step(self, now: Now) -> float:
         wall = time.monotonic()
@@ -60,18 +81,18 @@ class SimNode(Node):
                 self._announce()
             return RETRY_S
         self._advance()
-        busy = not self._status.at_rest or now.ros - self._simulator.trial.start < SCENE_SETTLING
+        busy = not self._status.at_rest or 0 <= now.ros - self._simulator.trial.start < SCENE_SETTLING
         speed = self._simulator.settings.speed
         self._due = max(self._due, wall - RETRY_S) + seconds(self._period) / (speed if busy else min(speed, 1))
         return 0.0
 
     def beat(self, now: Now) -> None:
-        count = self.loop.node.count_publishers
-        if count(franka.POSE_TOPIC.name) > 1 or count(franka.WRENCH_TOPIC.name) > 1:
+        count, count_subscribers = self.loop.node.count_publishers, self.loop.node.count_subscribers
+        if any(count(topic.name) > 1 for topic in self._robot.published if topic.kind in (POSE, WRENCH)):
             raise UserError(
                 "another driver publishes on the simulation's DDS domain; give that robot another ROS_DOMAIN_ID"
             )
-        self._contested = count(franka.TARGET_TOPIC.name) > 1
+        self._watched = count_subscribers(TRUTH.name) > 0
         self._publishers[TRIAL].publish(messages.write_trial(self._simulator.trial))
         super().beat(now)
 
@@ -83,7 +104,9 @@ class SimNode(Node):
             self._publishers[topic].publish(raw)
         teleoperated = self._status.state == State.FOLLOWING and self._status.method == TELEOP
         if teleoperated and (hand := self._simulator.operate()) is not None:
-            self._publishers[TELEOP_TARGET].publish(drivers.write_pose(self.now().ros, franka.BASE_FRAME, hand))
+            self._publishers[self._operator].publish(drivers.write_target(self.now().ros, hand, self.profile))
+        if self._watched:
+            self._publishers[TRUTH].publish(messages.write_truth(self._simulator.truth(bool(self._status.reason))))
         self._announce()
 
     def _announce(self) -> None:
@@ -93,14 +116,26 @@ class SimNode(Node):
     def _reset(self, request: Any) -> None:
         if not self._status.at_rest:
             raise UserError(f"the arm is {self._status.state}; change the scene when it is at rest")
-        self._simulator.reset(request.seed, scripted=request.scripted)
+        self._simulator.reset(request.seed, request.script)
         self._publishers[TRIAL].publish(messages.write_trial(self._simulator.trial))
 
-    def _on_target(self, raw: bytes) -> None:
-        # As CRISP does, drop every target while the topic has a second publisher.
-        if not self._contested:
-            self._simulator.on_target(raw)
-        self._lockstep.allow(TARGETS, cdr.read_stamp(franka.TARGET_TOPIC.kind, raw) + self._period)
+    def _inject(self, request: Any) -> None:
+        offset = self._robot.clock_offset
+        self._robot.inject(request.name)
+        self._lockstep.shift(self._robot.clock_offset - offset)
+        # The adapter may fall silent now, and the guard steps without it only once time has gone on.
+        self._lockstep.forget(TARGETS)
+
+    def _push(self, request: Any) -> None:
+        if not np.linalg.norm(request.force) <= STRONGEST_PUSH:
+            raise UserError(f"a hand pushes with {STRONGEST_PUSH:g} N at most; give a smaller force")
+        self._simulator.world.push(request.force)
+
+    def _on_controller(self, topic: Topic, raw: bytes) -> None:
+        if topic == self._target:
+            self._robot.publishers = self.loop.node.count_publishers(topic.name)
+            self._lockstep.allow(TARGETS, cdr.read_stamp(topic.kind, raw) + self._period)
+        self._robot.heard[topic](raw)
 
     def _on_status(self, raw: bytes) -> None:
         self._status = messages.read_status(raw)
@@ -109,5 +144,6 @@ class SimNode(Node):
         for health in read_health(raw):
             if health.gone:
                 self._lockstep.forget(health.node)
+                self._lockstep.forget(TARGETS)
             elif health.node != self.name:
                 self._lockstep.allow(health.node, health.stamp + LEAD)

@@ -7,9 +7,10 @@ from contextlib import ExitStack, contextmanager
 
 from vt_bridge_ros.core.errors import EXIT_USER_ERROR, UserError
 from vt_bridge_ros.nodes.client import Client
-from vt_bridge_ros.nodes.graph import Graph
+from vt_bridge_ros.nodes.graph import RESTARTED, Graph
 from vt_bridge_ros.system import processes
 from vt_bridge_ros.system.isolation import new_simulation
+from vt_bridge_ros.system.progress import say
 
 type Children = dict[str, subprocess.Popen[str]]
 
@@ -17,33 +18,45 @@ type Children = dict[str, subprocess.Popen[str]]
 @contextmanager
 def running_graph(graph: Graph) -> Iterator[Children]:
     """Start the nodes, and go on once each has all its inputs. Nothing moves."""
+    children: Children = {}
     with ExitStack() as stack:
         if graph.profile.sim:
             stack.enter_context(new_simulation())
-        children = {
-            name: stack.enter_context(processes.running(processes.own_command(*arguments)))
-            for name, arguments in graph.nodes.items()
-        }
+        for name in graph.nodes:
+            children[name] = _start(graph, name)
+            stack.callback(lambda name: processes.stop(children[name]), name)
         with Client(graph.profile) as client:
             # Loading a large backbone takes minutes, so only a node's end ends this wait.
             while not all(map(client.runs, children)):
-                _check(children)
+                for name, child in children.items():
+                    _check(name, child)
                 client.spin()
-            client.require(children)
+            # A leader may be plugged in later, and a real robot may need a recovery, for which the graph must run.
+            client.require([name for name in children if name != "teleop"] if graph.profile.sim else [])
         yield children
 
 
-def watch(children: Children) -> None:
-    """Wait until a node ends. No other may go on without it."""
+def watch(graph: Graph, children: Children) -> None:
+    """Restart the nodes that may be, until one ends that no other may go on without."""
     while True:
-        _check(children)
+        for name, child in children.items():
+            if child.poll() is None:
+                continue
+            if name not in RESTARTED or child.returncode == EXIT_USER_ERROR:
+                _check(name, child)
+            say(f"The {name} node ended with status {child.returncode}, and is started again.")
+            processes.stop(child)
+            children[name] = _start(graph, name)
         time.sleep(0.1)
 
 
-def _check(children: Children) -> None:
-    for name, child in children.items():
-        if child.poll() == EXIT_USER_ERROR:
-            # The node has given the reason itself.
-            raise SystemExit(EXIT_USER_ERROR)
-        if child.returncode is not None:
-            raise UserError(f"the {name} node ended with status {child.returncode}; start the graph again")
+def _start(graph: Graph, name: str) -> subprocess.Popen[str]:
+    return processes.start(processes.own_command(*graph.nodes[name]))
+
+
+def _check(name: str, child: subprocess.Popen[str]) -> None:
+    if child.poll() == EXIT_USER_ERROR:
+        # The node has given the reason itself.
+        raise SystemExit(EXIT_USER_ERROR)
+    if child.returncode is not None:
+        raise UserError(f"the {name} node ended with status {child.returncode}; start the graph again")

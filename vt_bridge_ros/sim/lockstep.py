@@ -2,6 +2,11 @@
 
 from collections.abc import Collection
 
+from vt_bridge_ros.core.units import nanoseconds
+
+# How far the clock may run past a node's last heartbeat: the time to its next, and a little.
+LEAD = nanoseconds(0.055)
+
 
 class Lockstep:
     def __init__(self, patience: float) -> None:
@@ -15,6 +20,10 @@ class Lockstep:
 
     def forget(self, consumer: str) -> None:
         self._allowed.pop(consumer, None)
+
+    def shift(self, step: int) -> None:
+        """The clock was stepped."""
+        self._allowed = {consumer: until + step for consumer, until in self._allowed.items()}
 
     def must_wait(self, now: int, wall: float, excused: Collection[str] = ()) -> bool:
         """Whoever holds the clock for longer than the patience is forgotten until it speaks again."""

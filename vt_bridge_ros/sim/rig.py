@@ -4,26 +4,28 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
-from vt_bridge_ros.core.commands import SCENE_SETTLING, TELEOP, Command
-from vt_bridge_ros.core.guard import Guard
+from vt_bridge_ros.core.commands import SCENE_SETTLING, TELEOP, Command, Order
+from vt_bridge_ros.core.guard import Guard, Memory
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.units import nanoseconds, seconds
 from vt_bridge_ros.core.watchdog import Now
 from vt_bridge_ros.data.bag_writer import BagWriter
 from vt_bridge_ros.data.labels import INTERRUPTED, Labels, Outcome, verdict
-from vt_bridge_ros.sim.simulator import Simulator
-from vt_bridge_ros.wire import drivers, messages
+from vt_bridge_ros.sim.simulator import TASK, Simulator
+from vt_bridge_ros.wire import drivers, handlers, messages
 from vt_bridge_ros.wire.topics import STATUS, RobotTopics, Topic
 
 
 class Rig:
-    def __init__(self, profile: Profile, seed: int, *, scripted: bool = False) -> None:
+    def __init__(self, profile: Profile, seed: int, script: str = "") -> None:
         self.simulator = Simulator(profile)
-        self.simulator.reset(seed, scripted=scripted)
-        self.guard = Guard(profile)
+        self.simulator.reset(seed, script)
         self.listeners: list[Callable[[Topic, bytes, int], object]] = []
         self._profile = profile
         self._topics = RobotTopics(profile)
+        self._controller = {topic.name: take for topic, take in self.simulator.robot.heard.items()}
+        self._latched: dict[str, bytes] = {}
+        self.start_guard()
 
     def __enter__(self) -> Self:
         return self
@@ -33,40 +35,61 @@ class Rig:
 
     @property
     def now(self) -> Now:
-        return Now(self.simulator.world.time, self.simulator.world.time)
+        return Now(self.simulator.robot.now, self.simulator.world.time)
+
+    def start_guard(self, memory: Memory | None = None) -> None:
+        self.guard = Guard(self._profile, memory)
+        streams = handlers.guard_handlers(self.guard, self._profile, lambda: self.now)
+        stops = handlers.stop_handlers(self._profile, self.guard.inputs.on_robot_state)
+        self._streams = {topic.name: take for topic, take in streams.items()}
+        self._stops = {topic.name: take for topic, take in stops.items()}
+        for name, raw in self._latched.items():
+            self._stops[name](raw)
 
     def tick(self, source: Callable[[], Command | None] = lambda: None) -> None:
         """One state period: the drivers publish, the source commands, the guard sends its target."""
         published, now, guard = self.simulator.advance(), self.now, self.guard
         for topic, raw in published:
             self._tell(topic, raw)
-            if topic.name == self._topics.pose.name:
-                guard.on_pose(*drivers.read_pose(raw, now.ros, self._profile), now)
-            elif topic.name == self._topics.wrench.name:
-                guard.on_wrench(*drivers.read_wrench(raw, now.ros, self._profile), now)
+            if topic.name in self._streams:
+                self._streams[topic.name](raw, now.ros)
+            elif topic.name in self._stops:
+                self._latched[topic.name] = raw
+                self._stops[topic.name](raw)
         if command := source():
             guard.on_command(command, now)
+        guard.watch(now)
         if (target := guard.step(now)) is not None:
-            raw = drivers.write_pose(now.ros, self._profile.base_frame, target)
-            self.simulator.on_target(raw)
-            self._tell(self._topics.target, raw)
+            self._send(self._topics.target, drivers.write_target(now.ros, target, self._profile))
+            if fed := self._topics.controller_wrench:
+                self._send(fed, drivers.write_wrench(now.ros, self._profile.tool.link, guard.controller_wrench()))
 
     def wait(self, duration: float) -> None:
         for _ in range(round(duration * self._profile.state_rate)):
             self.tick()
 
+    def settle(self) -> None:
+        """Let the streams fill, and tare the free tool."""
+        self.wait(seconds(SCENE_SETTLING))
+        self.guard.tare(self.now, free=True)
+
     def operator(self) -> Command | None:
-        pose = self.simulator.operate()
-        return None if pose is None else Command(self.now.ros, "", pose, None)
+        target = self.simulator.operate()
+        return None if target is None else Command(self.now.ros, "", target, None)
+
+    def _send(self, topic: Topic, raw: bytes) -> None:
+        if topic.name in self._controller:
+            self._controller[topic.name](raw)
+        self._tell(topic, raw)
 
     def _tell(self, topic: Topic, raw: bytes) -> None:
         for listener in self.listeners:
             listener(topic, raw, self.now.ros)
 
 
-def record_demonstration(profile: Profile, seed: int, path: Path) -> Outcome:
+def record_demonstration(profile: Profile, seed: int, path: Path, script: str = TASK) -> Outcome:
     """One scripted demonstration, through the guard and the recorder's own writer."""
-    with Rig(profile, seed, scripted=True) as rig:
+    with Rig(profile, seed, script) as rig:
         simulator, guard = rig.simulator, rig.guard
         labels = Labels.of_trial(simulator.trial, f"scripted-{seed}", profile.robot, TELEOP)
         topics = RobotTopics(profile).recorded
@@ -75,8 +98,8 @@ def record_demonstration(profile: Profile, seed: int, path: Path) -> Outcome:
         rig.listeners.append(lambda topic, raw, now: bag.write(topic, raw, now) if topic.name in names else None)
         closing = INTERRUPTED
         try:
-            rig.wait(seconds(SCENE_SETTLING))
-            guard.follow(labels.episode, TELEOP, labels.instruction, rig.now)
+            rig.settle()
+            guard.follow(Order(labels.episode, TELEOP, labels.instruction), rig.now)
             bag.write(STATUS, messages.write_status(guard.status, rig.now.ros), rig.now.ros)
             deadline = rig.now.ros + nanoseconds(profile.time_limit)
             while not (simulator.trial.operator_done or guard.status.reason) and rig.now.ros < deadline:

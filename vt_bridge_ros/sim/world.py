@@ -1,23 +1,22 @@
-"""The physics: the arm under its 1 kHz controller, in a task's scene."""
+"""The physics: an arm at 1 kHz, in a task's scene."""
 
 import mujoco
 import numpy as np
 
 from vt_bridge_ros.core import poses
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.units import Array, Pixels, nanoseconds, seconds
-from vt_bridge_ros.sim import fr3
-from vt_bridge_ros.sim.impedance import Impedance
+from vt_bridge_ros.core.units import Array, Pixels, nanoseconds
+from vt_bridge_ros.sim.arms import FINGER_OFFSET, Arm, arm_xml
 
-PHYSICS_STEP = nanoseconds(0.001)
+PHYSICS_STEP_S = 0.001
+PHYSICS_STEP = nanoseconds(PHYSICS_STEP_S)
 CAMERAS = ("scene", "wrist")
-ARM = slice(0, 7)
 FINGER_SPEED = 0.1
 # Zero would read as a missing stamp.
 START_TIME = nanoseconds(100)
 
-# There is no gravity because a Franka compensates its own.
+# The table is as soft as a real arm's structure makes any surface, about 20 kN/m.
+# There is no gravity because both robots compensate their own.
 _MODEL = """
 <mujoco>
   <compiler angle="radian"/>
@@ -35,40 +34,51 @@ _MODEL = """
   </default>
   <worldbody>
     <light pos="1 0.5 2" dir="-0.4 -0.2 -1" directional="true" diffuse="0.5 0.5 0.5" castshadow="false"/>
-    <geom class="object" type="plane" size="3 3 1" rgba="0.55 0.56 0.58 1"/>
+    <geom class="object" type="plane" size="3 3 1" priority="1" solref="-2000 -15" solimp="0.2 0.2 0.001"
+          rgba="0.55 0.56 0.58 1"/>
     <camera name="scene" pos="0.95 0.26 0.45" xyaxes="-0.5 0.866 0 -0.38 -0.22 0.9" fovy="30" resolution="192 192"/>
     {arm}
     {scene}
   </worldbody>
-  <sensor><force site="tcp"/><torque site="tcp"/></sensor>
+  <sensor><force site="tool"/><torque site="tool"/></sensor>
 </mujoco>
 """
 
 
 class World:
-    def __init__(self, profile: Profile, scene: str) -> None:
-        xml = _MODEL.format(step=seconds(PHYSICS_STEP), arm=fr3.arm_xml(), scene=scene)
+    """`pose` and `jacobian` are those of the frame that the driver reports. `tip` is where the fingers end."""
+
+    def __init__(self, arm: Arm, home: Array, scene: str) -> None:
+        xml = _MODEL.format(step=PHYSICS_STEP_S, arm=arm_xml(arm), scene=scene)
         self.model = mujoco.MjModel.from_xml_string(xml)
         self.data = mujoco.MjData(self.model)
         self.time = START_TIME
-        self.jacobian = np.zeros((6, self.model.nv))
+        self._arm = slice(len(arm.joints))
+        self._jacobian = np.zeros((6, self.model.nv))
+        # Views, which follow the physics.
+        self.jacobian: Array = self._jacobian[:, self._arm]
+        self.angles: Array = self.data.qpos[self._arm]
+        self.speeds: Array = self.data.qvel[self._arm]
+        self.tip: Array = self.data.site("tip").xpos
         self.pose = np.zeros(7)
         self.width = self.width_target = 0.0
-        self._site = self.model.site("tcp").id
+        self._site = self.model.site("tool").id
         self._quaternion = np.zeros(4)
         self._renderers: dict[str, mujoco.Renderer] = {}
-        self._place_arm(profile.home.pose)
-        self.controller = Impedance(profile.controller, self.pose, self.data.qpos[ARM].copy())
+        self._place_arm(arm, home)
 
     @property
     def wrench(self) -> Array:
         """The true wrench that the robot exerts through its hand, in tool axes."""
         return np.array(self.data.sensordata)
 
-    def step(self) -> None:
+    def push(self, force: Array) -> None:
+        """A person's hand on the robot's, in base axes."""
+        self.data.body("hand").xfrc_applied[:3] = force
+
+    def step(self, torque: Array) -> None:
         data = self.data
-        torque = self.controller.torque(self.pose, self.jacobian[:, ARM], data.qpos[ARM], data.qvel[ARM])
-        data.qfrc_applied[ARM] = torque + data.qfrc_bias[ARM]
+        data.qfrc_applied[self._arm] = torque + data.qfrc_bias[self._arm]
         mujoco.mj_step2(self.model, data)
         self.time += PHYSICS_STEP
         if self.width != self.width_target:
@@ -78,7 +88,7 @@ class World:
     def update(self) -> None:
         """Bring pose, Jacobian and contacts up to date with the joints."""
         mujoco.mj_step1(self.model, self.data)
-        mujoco.mj_jacSite(self.model, self.data, self.jacobian[:3], self.jacobian[3:], self._site)
+        mujoco.mj_jacSite(self.model, self.data, self._jacobian[:3], self._jacobian[3:], self._site)
         mujoco.mju_mat2Quat(self._quaternion, self.data.site_xmat[self._site])
         w, x, y, z = self._quaternion.tolist()
         self.pose = np.array([*self.data.site_xpos[self._site].tolist(), x, y, z, w])
@@ -95,17 +105,17 @@ class World:
             self._renderers.popitem()[1].close()
 
     def _move_fingers(self) -> None:
-        stride = FINGER_SPEED * seconds(PHYSICS_STEP)
+        stride = FINGER_SPEED * PHYSICS_STEP_S
         self.width = min(max(self.width_target, self.width - stride), self.width + stride)
         for name, side in (("finger1", 1), ("finger2", -1)):
-            self.model.geom(name).pos[1] = side * (fr3.FINGER_OFFSET + self.width / 2)
+            self.model.geom(name).pos[1] = side * (FINGER_OFFSET + self.width / 2)
 
-    def _place_arm(self, pose: Array) -> None:
-        self.data.qpos[ARM] = fr3.READY
+    def _place_arm(self, arm: Arm, pose: Array) -> None:
+        self.angles[:] = arm.ready
         for _ in range(100):
             self.update()
             error = poses.difference(pose, self.pose)
-            self.data.qpos[ARM] += np.linalg.pinv(self.jacobian[:, ARM]) @ poses.shorten(error, 0.1)
-        low, high = self.model.jnt_range[ARM].T
-        if poses.length(error) > 1e-6 or not ((low < self.data.qpos[ARM]) & (self.data.qpos[ARM] < high)).all():
+            self.angles += np.linalg.pinv(self.jacobian) @ poses.shorten(error, 0.1)
+        low, high = self.model.jnt_range[self._arm].T
+        if poses.length(error) > 1e-6 or not ((low < self.angles) & (self.angles < high)).all():
             raise UserError("the simulated arm cannot reach the profile's home; move it closer to the shipped one")

@@ -1,7 +1,10 @@
-"""Outputs that appear whole or not at all, and their identity."""
+"""Outputs that appear whole or not at all, their identity, and locks."""
 
+import fcntl
 import hashlib
+import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,3 +45,15 @@ def write_whole(path: Path, content: bytes) -> None:
     partial = path.with_name(f".{path.name}.partial")
     partial.write_bytes(content)
     partial.replace(path)
+
+
+def try_lock(name: str, kind: int = fcntl.LOCK_EX) -> int | None:
+    """A descriptor that holds this user's lock of that name until it is closed, or None if another holds it."""
+    path = Path(tempfile.gettempdir()) / f"vt-bridge-{os.getuid()}-{name}.lock"
+    descriptor = os.open(path, os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o600)
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor

@@ -8,13 +8,12 @@ domain that is neither the user's nor in use here.
 import fcntl
 import os
 import socket
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Self
 
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.system.files import try_lock
 from vt_bridge_ros.system.resources import share_directory
 
 # The highest domains: rarely chosen, and their ports lie above Linux's ephemeral range.
@@ -52,7 +51,7 @@ class Reservation:
         for domain in DOMAINS:
             if str(domain) == os.environ.get("ROS_DOMAIN_ID", "").strip().lstrip("0") or _ports_taken(domain):
                 continue
-            if (lock := _lock(domain)) is not None:
+            if (lock := try_lock(f"domain-{domain}")) is not None:
                 self.domain, self._lock = domain, lock
                 return
         raise UserError(f"DDS domains {DOMAINS[0]} to {DOMAINS[-1]} are all in use; stop another simulation")
@@ -100,19 +99,8 @@ def _replace_environment(environment: Mapping[str, str]) -> None:
     os.environ.update(environment)
 
 
-def _lock(domain: int, kind: int = fcntl.LOCK_EX) -> int | None:
-    path = Path(tempfile.gettempdir()) / f"vt-bridge-{os.getuid()}-domain-{domain}.lock"
-    descriptor = os.open(path, os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o600)
-    try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
-        return None
-    return descriptor
-
-
 def _is_reserved(domain: int) -> bool:
-    if (lock := _lock(domain, fcntl.LOCK_SH)) is not None:
+    if (lock := try_lock(f"domain-{domain}", fcntl.LOCK_SH)) is not None:
         os.close(lock)
     return lock is None
 

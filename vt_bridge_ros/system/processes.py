@@ -39,7 +39,7 @@ def start(
     )
 
 
-def stop(child: subprocess.Popen[str], patience: float = 20.0) -> None:
+def stop(child: subprocess.Popen[str], patience: float = 30.0) -> None:
     """Ask a child to end and wait for it. Then kill whatever is left of its process group."""
     with uninterrupted():
         child.send_signal(signal.SIGINT)

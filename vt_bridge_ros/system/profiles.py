@@ -1,8 +1,12 @@
 """Reading a profile from YAML."""
 
 import difflib
+from collections.abc import Iterator
+from functools import reduce
+from itertools import count
 from pathlib import Path
 from typing import Any, get_args
+from zlib import crc32
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
@@ -14,13 +18,14 @@ from vt_bridge_ros.system.resources import share_directory
 
 DEFAULT_PROFILE = "fr3_sim"
 MAX_BYTES = 100_000
+MAX_FILES = 32
 
 
 def load_profile(name: str) -> Profile:
     """Read a YAML file, or one of the shipped profiles by its name."""
     path = find_profile(name)
     try:
-        return Profile.model_validate(_read(path, ()))
+        return Profile.model_validate(_read(path, (), count()))
     except ValidationError as error:
         raise UserError(f"{path}: {_explain(error)}") from None
 
@@ -33,15 +38,22 @@ def find_profile(name: str, folder: Path = Path()) -> Path:
     return path.absolute()
 
 
+def digest(profile: Profile) -> str:
+    """Equal for equal settings, however the files are laid out."""
+    return f"{crc32(profile.model_dump_json().encode()):08x}"
+
+
 def section_of(annotation: Any) -> type[BaseModel] | None:
     """The section that a field holds, plainly, optionally or by name."""
     kinds = (annotation, *get_args(annotation))
     return next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)), None)
 
 
-def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+def _read(path: Path, children: tuple[Path, ...], files: Iterator[int]) -> dict[str, Any]:
     if path.resolve() in children:
         raise UserError(f"{path} extends itself; remove one `extends`")
+    if next(files) >= MAX_FILES:
+        raise UserError(f"{children[0]} extends more than {MAX_FILES} profiles; merge some")
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is larger than {MAX_BYTES} bytes; give a profile")
     try:
@@ -56,8 +68,10 @@ def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
         raise UserError(f"{path} holds no `key: value` settings; start from `extends: {DEFAULT_PROFILE}`")
     if "extends" not in settings:
         return settings
-    parent = find_profile(str(settings.pop("extends")), path.parent)
-    return _merge(_read(parent, (*children, path.resolve())), settings)
+    parents = settings.pop("extends")
+    parents = parents if isinstance(parents, list) else [parents]
+    inherited = (_read(find_profile(str(name), path.parent), (*children, path.resolve()), files) for name in parents)
+    return _merge(reduce(_merge, inherited, {}), settings)
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

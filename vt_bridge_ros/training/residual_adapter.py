@@ -30,11 +30,11 @@ class Layer(nn.Module):
 
 
 class Encoder(nn.Module):
-    """Rows of six numbers to one feature, read at the last row."""
+    """Rows of numbers to one feature, read at the last row."""
 
-    def __init__(self, sizes: Architecture, length: int) -> None:
+    def __init__(self, sizes: Architecture, length: int, freedom: int) -> None:
         super().__init__()
-        self.embed = nn.Linear(6, sizes.width)
+        self.embed = nn.Linear(freedom, sizes.width)
         self.positions = nn.Parameter(_waves(length, sizes.width))
         self.layers = nn.Sequential(*(Layer(sizes, last_only=i == sizes.layers - 1) for i in range(sizes.layers)))
 
@@ -44,15 +44,19 @@ class Encoder(nn.Module):
 
 
 class ResidualAdapter(nn.Module):
-    def __init__(self, sizes: Architecture, horizon: int) -> None:
+    def __init__(self, sizes: Architecture, horizon: int, freedom: int = 6) -> None:
         super().__init__()
-        self.action_encoder = Encoder(sizes, horizon)
-        self.force_encoder = Encoder(sizes, sizes.window)
+        self.action_encoder = Encoder(sizes, horizon, freedom)
+        self.force_encoder = Encoder(sizes, sizes.window, freedom)
         # The paper's head is not told which step of the chunk it corrects.
         self.steps = nn.Parameter(_waves(horizon, sizes.width)) if sizes.step_index else None
         first, second = sizes.head
         self.head = nn.Sequential(
-            nn.Linear(2 * sizes.width, first), nn.ReLU(), nn.Linear(first, second), nn.ReLU(), nn.Linear(second, 6)
+            nn.Linear(2 * sizes.width, first),
+            nn.ReLU(),
+            nn.Linear(first, second),
+            nn.ReLU(),
+            nn.Linear(second, freedom),
         )
 
     def forward(self, intent: Tensor, window: Tensor, index: Tensor) -> Tensor:

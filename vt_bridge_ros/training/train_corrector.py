@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.profile import CARTESIAN
 from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS, Architecture, CorrectorRecord, Normalisation
 from vt_bridge_ros.data import residuals
 from vt_bridge_ros.data.provenance import Poses
@@ -39,12 +40,12 @@ def train(folder: Path, out: Path, sizes: Architecture, steps: int, seed: int) -
         raise UserError(f"{folder} holds one episode; training needs a second to validate on")
     if not any(episodes[name].contact.any() for name in training):
         raise UserError(f"no training episode in {folder} has contact; check the wrench topic and wrench.contact_force")
-    scales = normalisation([episodes[name] for name in training])
+    scales = normalisation([episodes[name] for name in training], data.setting.action_space)
     samples = Samples([episodes[name] for name in training], scales, sizes.window)
 
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     torch.manual_seed(seed)
-    model = ResidualAdapter(sizes, data.horizon).to(device)
+    model = ResidualAdapter(sizes, data.horizon, len(scales.residual_scale)).to(device)
     optimiser = torch.optim.AdamW(model.parameters(), LEARNING_RATE, betas=(0.9, 0.98), fused=True)
     snapshots = Snapshots(out, f"{data} {sizes} {scales} {training} {steps} {seed}", model, optimiser)
     for step in progress(range(snapshots.restore(), steps), "train"):
@@ -66,8 +67,9 @@ def train(folder: Path, out: Path, sizes: Architecture, steps: int, seed: int) -
         seed=seed,
         steps=steps,
         validation_episodes=validation,
-        validation_error_m=error,
-        zero_error_m=zero_error,
+        validation_error=error,
+        zero_error=zero_error,
+        demonstrated_peak_n=max(float(episode.peak_force[0]) for episode in episodes.values()),
     )
     with new_folder(out) as partial:
         record.write(partial / DESCRIPTION)
@@ -83,9 +85,10 @@ def _predict(model: ResidualAdapter, batch: Batch) -> Tensor:
 
 @torch.no_grad()
 def _validate(model: ResidualAdapter, batch: Batch, scales: Normalisation) -> tuple[float, float]:
-    """Root mean square position errors, in metres, of the model and of no correction."""
+    """Root mean square errors of the model and of no correction: of the position, or of all joints."""
+    columns = slice(3 if scales.action_space == CARTESIAN else None)
 
     def size(errors: Tensor) -> float:
-        return float(errors[:, :3].square().sum(1).mean().sqrt()) * scales.residual_scale[0]
+        return float(errors[:, columns].square().sum(1).mean().sqrt()) * scales.residual_scale[0]
 
     return size(_predict(model, batch) - batch.residuals), size(batch.residuals)

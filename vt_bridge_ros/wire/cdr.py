@@ -25,7 +25,8 @@ def typestore() -> Typestore:
 
 
 def make(kind: str, *fields: Any) -> Any:
-    return typestore().types[kind](*fields)
+    # The serialiser takes an array's memory as it lies.
+    return typestore().types[kind](*(np.ascontiguousarray(f) if isinstance(f, np.ndarray) else f for f in fields))
 
 
 def encode(kind: str, *fields: Any) -> bytes:
@@ -68,3 +69,8 @@ def make_pose(pose: Array) -> Any:
 def read_pose(pose: Any) -> Array:
     point, turn = pose.position, pose.orientation
     return np.array([point.x, point.y, point.z, turn.x, turn.y, turn.z, turn.w])
+
+
+def read_wrench(wrench: Any) -> Array:
+    force, torque = wrench.force, wrench.torque
+    return np.array([force.x, force.y, force.z, torque.x, torque.y, torque.z])

@@ -3,21 +3,25 @@
 Readers take `received`, which stands in for the stamp of a publisher that leaves it at zero.
 """
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from vt_bridge_ros.core import poses
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.sensors import Sensors
+from vt_bridge_ros.core.gripper import ROBOTIQ_JOINT, robotiq_width
+from vt_bridge_ros.core.profile import CARTESIAN, Profile
 from vt_bridge_ros.core.units import Array, Pixels
 from vt_bridge_ros.wire import cdr
-from vt_bridge_ros.wire.topics import IMAGE, JOINTS, POSE, WRENCH, RobotTopics, Topic
+from vt_bridge_ros.wire.topics import BOOL, IMAGE, JOINTS, POSE, SIMULATED_SAFETY_MODE, WRENCH
 
-type Handler = Callable[[bytes, int], object]
+type Sample = tuple[int, Array]
 
+# A UR takes targets in modes 1 (normal) and 2 (reduced) only.
+_UR_STOPS = {3: "a protective stop", 4: "recovery", 6: "an emergency stop", 7: "an emergency stop"}
+_UR_STOPS |= dict.fromkeys((5, 12, 13), "a safeguard stop")
 _PILLOW_MODES = {"rgb8": "RGB", "bgr8": "BGR", "rgba8": "RGBX", "bgra8": "BGRX"}
 _NOTHING = np.empty(0)
 
@@ -26,11 +30,26 @@ def write_pose(stamp: int, frame: str, pose: Array) -> bytes:
     return cdr.encode(POSE, cdr.make_header(stamp, frame), cdr.make_pose(pose))
 
 
-def read_pose(raw: bytes, received: int, profile: Profile) -> tuple[int, Array]:
-    message = cdr.decode(POSE, raw)
-    # CRISP ignores a target's frame, so many publishers leave it out.
-    _check_frame("pose", message.header.frame_id or profile.base_frame, profile.base_frame, "base_frame")
-    return cdr.read_time(message.header.stamp) or received, cdr.read_pose(message.pose)
+def read_pose(raw: bytes, received: int, profile: Profile) -> Sample:
+    """A measured pose, in the base frame."""
+    if not (frame := profile.pose_frame):
+        return _read_pose_in(profile.base_frame, "base_frame", raw, received)
+    stamp, pose = _read_pose_in(frame.name, "pose_frame.name", raw, received)
+    return stamp, poses.compose(frame.pose, pose)
+
+
+def write_target(stamp: int, target: Array, profile: Profile) -> bytes:
+    """CRISP takes joints by position and ignores their names."""
+    if profile.action_space == CARTESIAN:
+        return write_pose(stamp, profile.base_frame, target)
+    return write_joints(stamp, profile.joint_names, target)
+
+
+def read_target(raw: bytes, received: int, profile: Profile) -> Sample:
+    if profile.action_space == CARTESIAN:
+        return _read_pose_in(profile.base_frame, "base_frame", raw, received)
+    message = cdr.decode(JOINTS, raw)
+    return cdr.read_time(message.header.stamp) or received, by_name(message, "position", profile.joint_names)
 
 
 def write_wrench(stamp: int, frame: str, wrench: Array) -> bytes:
@@ -38,26 +57,67 @@ def write_wrench(stamp: int, frame: str, wrench: Array) -> bytes:
     return cdr.encode(WRENCH, cdr.make_header(stamp, frame), cdr.make("geometry_msgs/msg/Wrench", force, torque))
 
 
-def read_wrench(raw: bytes, received: int, profile: Profile) -> tuple[int, Array]:
-    """The force on the robot, in the sensor's axes."""
+def read_wrench(raw: bytes, received: int, profile: Profile) -> Sample:
+    """The force on the robot, about the tool. An external sensor's is turned into the tool's axes."""
     message = cdr.decode(WRENCH, raw)
     _check_frame("wrench", message.header.frame_id, profile.wrench.frame, "wrench.frame")
-    force, torque = message.wrench.force, message.wrench.torque
-    wrench = np.array([force.x, force.y, force.z, torque.x, torque.y, torque.z])
-    return cdr.read_time(message.header.stamp) or received, -wrench if profile.wrench.sign == "by_robot" else wrench
+    wrench = _on_robot(cdr.read_wrench(message.wrench), profile)
+    if mount := profile.wrench.mount:
+        wrench = poses.move_wrench(mount.pose, wrench)
+    return cdr.read_time(message.header.stamp) or received, wrench
 
 
 def write_joints(
-    stamp: int, names: Sequence[str], position: Array, velocity: Array = _NOTHING, effort: Array = _NOTHING
+    stamp: int, names: Sequence[str], position: Array = _NOTHING, velocity: Array = _NOTHING, effort: Array = _NOTHING
 ) -> bytes:
     return cdr.encode(JOINTS, cdr.make_header(stamp), list(names), position, velocity, effort)
+
+
+def read_joints(raw: bytes, received: int, profile: Profile) -> Sample | None:
+    """Angles in the controller's order, whatever the message's. None if it is the gripper's own, on a shared topic."""
+    message, names = cdr.decode(JOINTS, raw), profile.joint_names
+    if names and profile.topics.gripper == profile.topics.joints and set(names).isdisjoint(message.name):
+        return None
+    return cdr.read_time(message.header.stamp) or received, by_name(message, "position", names)
+
+
+def read_torques(raw: bytes, received: int, profile: Profile) -> Sample:
+    """External torques on the robot."""
+    message = cdr.decode(JOINTS, raw)
+    torques = by_name(message, "effort", profile.joint_names)
+    return cdr.read_time(message.header.stamp) or received, _on_robot(torques, profile)
+
+
+def read_gripper(raw: bytes, received: int, profile: Profile) -> Sample | None:
+    """The measured width. None if the message is the arm's own, on a shared topic."""
+    message = cdr.decode(JOINTS, raw)
+    own = [name for name in message.name if name not in profile.joint_names]
+    if message.name and not own:
+        return None
+    if profile.gripper.kind == "robotiq_2f85":
+        width = robotiq_width(float(by_name(message, "position", [ROBOTIQ_JOINT])[0]))
+    else:
+        width = (by_name(message, "position", own) if own else message.position).sum()
+    return cdr.read_time(message.header.stamp) or received, np.array([width])
+
+
+def read_safety_mode(raw: bytes) -> str:
+    """Like the next, say why a UR takes no targets, if it takes none."""
+    mode = cdr.decode(SIMULATED_SAFETY_MODE, raw).data
+    stop = _UR_STOPS.get(mode, f"safety mode {mode}")
+    return "" if mode in (1, 2) else f"the robot is in {stop}; clear the cause, then run `vt-bridge arm reset`"
+
+
+def read_program_running(raw: bytes) -> str:
+    return "" if cdr.decode(BOOL, raw).data else "the robot's program is not running; run `vt-bridge arm reset`"
 
 
 def write_width(stamp: int, width: float) -> bytes:
     return write_joints(stamp, ["gripper"], np.array([width]))
 
 
-def read_width(raw: bytes, received: int) -> tuple[int, Array]:
+def read_width(raw: bytes, received: int) -> Sample:
+    """A commanded width."""
     message = cdr.decode(JOINTS, raw)
     if not len(message.position):
         raise UserError("a gripper message has no position; check its publisher")
@@ -80,24 +140,25 @@ def read_image(raw: bytes, received: int) -> tuple[int, Image.Image]:
     return cdr.read_time(message.header.stamp) or received, image
 
 
-def state_handlers(sensors: Sensors, profile: Profile) -> dict[Topic, Handler]:
-    """What to do with each of the robot's messages, whether it comes from DDS or from a bag."""
-    topics = RobotTopics(profile)
-    handlers: dict[Topic, Handler] = {
-        topics.pose: lambda raw, received: sensors.pose.append(*read_pose(raw, received, profile)),
-        topics.wrench: lambda raw, received: sensors.wrench.append(*read_wrench(raw, received, profile)),
-    }
-    if topics.gripper:
-        handlers[topics.gripper] = lambda raw, received: sensors.gripper.append(*read_width(raw, received))
-    return handlers
+def _read_pose_in(frame: str, key: str, raw: bytes, received: int) -> Sample:
+    message = cdr.decode(POSE, raw)
+    # CRISP ignores a target's frame, so many publishers leave it out.
+    _check_frame("pose", message.header.frame_id or frame, frame, key)
+    return cdr.read_time(message.header.stamp) or received, cdr.read_pose(message.pose)
 
 
-def image_handlers(sensors: Sensors, profile: Profile) -> dict[Topic, Handler]:
-    def add(camera: str, raw: bytes, received: int) -> None:
-        stamp, image = read_image(raw, received)
-        sensors.add_image(camera, stamp, np.array(image.resize(profile.policy.image_size, Image.Resampling.BOX)))
+def _on_robot(load: Array, profile: Profile) -> Array:
+    return -load if profile.wrench.sign == "by_robot" else load
 
-    return {topic: partial(add, camera) for camera, topic in RobotTopics(profile).cameras.items()}
+
+def by_name(message: Any, field: str, names: Sequence[str]) -> Array:
+    values = dict(zip(message.name, getattr(message, field).tolist(), strict=False))
+    if missing := [name for name in names if name not in values]:
+        raise UserError(
+            f"a message has no {field} for {missing[0]}, only for {list(values)}; "
+            "check the profile's kinematics and topics, and start the driver without a prefix"
+        )
+    return np.array([values[name] for name in names])
 
 
 def _check_frame(what: str, found: str, expected: str, key: str) -> None:

@@ -4,18 +4,18 @@ import numpy as np
 
 from vt_bridge_ros.core.adapter import Correction
 from vt_bridge_ros.core.chunk import Chunk, ChunkRequest
-from vt_bridge_ros.core.commands import Command, GuardStatus, State, TrialState
-from vt_bridge_ros.wire.cdr import decode, encode, make_header, make_pose, make_time, read_pose, read_time
-from vt_bridge_ros.wire.topics import CHUNK, COMMAND, CORRECTION, REQUEST, STATUS, TRIAL
+from vt_bridge_ros.core.commands import Command, GuardStatus, State, TrialState, Truth
+from vt_bridge_ros.wire.cdr import decode, encode, make_header, make_time, read_time
+from vt_bridge_ros.wire.topics import CHUNK, COMMAND, CORRECTION, REQUEST, STATUS, TRIAL, TRUTH
 
 
 def write_request(request: ChunkRequest) -> bytes:
-    return encode(REQUEST.kind, make_header(request.stamp), request.episode, request.instruction)
+    return encode(REQUEST.kind, make_header(request.stamp), request.episode, request.instruction, request.first)
 
 
 def read_request(raw: bytes) -> ChunkRequest:
     m = decode(REQUEST.kind, raw)
-    return ChunkRequest(read_time(m.header.stamp), m.episode, m.instruction)
+    return ChunkRequest(read_time(m.header.stamp), m.episode, m.instruction, m.first)
 
 
 def write_chunk(c: Chunk) -> bytes:
@@ -30,34 +30,34 @@ def read_chunk(raw: bytes) -> Chunk:
 
 
 def write_command(c: Command, frame: str) -> bytes:
-    return encode(COMMAND.kind, make_header(c.stamp, frame), c.episode, make_pose(c.target), c.gripper, c.fault)
+    return encode(COMMAND.kind, make_header(c.stamp, frame), c.episode, c.target, c.gripper, c.fault)
 
 
 def read_command(raw: bytes) -> Command:
     m = decode(COMMAND.kind, raw)
-    return Command(read_time(m.header.stamp), m.episode, read_pose(m.target), m.gripper, m.fault)
+    return Command(read_time(m.header.stamp), m.episode, m.target, m.gripper, m.fault)
 
 
 def write_correction(c: Correction, frame: str) -> bytes:
     header, window = make_header(c.stamp, frame), c.window.astype(np.float32).ravel()
-    nominal = make_pose(c.nominal)
-    return encode(CORRECTION.kind, header, c.episode, make_time(c.chunk), c.index, nominal, c.residual, window)
+    return encode(CORRECTION.kind, header, c.episode, make_time(c.chunk), c.index, c.nominal, c.residual, window)
 
 
 def read_correction(raw: bytes) -> Correction:
     m = decode(CORRECTION.kind, raw)
-    stamp, window = read_time(m.header.stamp), m.force_window.reshape(-1, 6)
-    return Correction(stamp, m.episode, read_time(m.chunk), m.index, read_pose(m.nominal), m.residual, window)
+    stamp, window = read_time(m.header.stamp), m.force_window.reshape(-1, len(m.residual))
+    return Correction(stamp, m.episode, read_time(m.chunk), m.index, m.nominal, m.residual, window)
 
 
 def write_status(s: GuardStatus, stamp: int) -> bytes:
-    episode = (s.episode, s.method, s.instruction, make_time(s.start), s.bias)
-    return encode(STATUS.kind, make_header(stamp), s.state.value, s.reason, *episode)
+    episode = (s.episode, s.method, s.instruction, make_time(s.start), s.bias, s.shadow, s.reduced)
+    return encode(STATUS.kind, make_header(stamp), s.state.value, s.reason, *episode, s.halted)
 
 
 def read_status(raw: bytes) -> GuardStatus:
     m = decode(STATUS.kind, raw)
-    return GuardStatus(State(m.state), m.reason, m.episode, m.method, m.instruction, read_time(m.start), m.bias)
+    episode = (m.episode, m.method, m.instruction, read_time(m.start), m.bias, m.shadow, m.reduced)
+    return GuardStatus(State(m.state), m.reason, *episode, m.halted)
 
 
 def write_trial(t: TrialState) -> bytes:
@@ -70,3 +70,12 @@ def read_trial(raw: bytes) -> TrialState:
     start, loose, strict = map(read_time, (m.start, m.loose, m.strict))
     stamp = read_time(m.header.stamp)
     return TrialState(stamp, m.task, m.instruction, m.seed, start, loose, strict, m.aim_error, m.operator_done)
+
+
+def write_truth(t: Truth) -> bytes:
+    return encode(TRUTH.kind, make_header(t.time), *t[1:])
+
+
+def read_truth(raw: bytes) -> Truth:
+    m = decode(TRUTH.kind, raw)
+    return Truth(read_time(m.header.stamp), m.position, m.speed, m.force, m.accepted, m.tripped)

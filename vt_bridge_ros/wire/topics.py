@@ -3,12 +3,17 @@
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.profile import CARTESIAN, Profile
 
 POSE = "geometry_msgs/msg/PoseStamped"
 WRENCH = "geometry_msgs/msg/WrenchStamped"
 JOINTS = "sensor_msgs/msg/JointState"
 IMAGE = "sensor_msgs/msg/Image"
+JOY = "sensor_msgs/msg/Joy"
+BOOL, FLOAT = "std_msgs/msg/Bool", "std_msgs/msg/Float32"
+SAFETY_MODE = "ur_dashboard_msgs/msg/SafetyMode"
+# The same single byte, for a simulation, which must run without the UR driver's packages.
+SIMULATED_SAFETY_MODE = "std_msgs/msg/UInt8"
 
 
 class Delivery(Enum):
@@ -34,11 +39,15 @@ COMMAND = Topic("/vt_bridge/command", "vt_bridge/msg/Command", Delivery.BEST_EFF
 CORRECTION = Topic("/vt_bridge/correction", "vt_bridge/msg/Correction", Delivery.RELIABLE)
 STATUS = Topic("/vt_bridge/guard/status", "vt_bridge/msg/GuardStatus", Delivery.LATCHED)
 TELEOP_TARGET = Topic("/vt_bridge/teleop/target", POSE, Delivery.BEST_EFFORT)
+TELEOP_JOINTS = Topic("/vt_bridge/teleop/joints", JOINTS, Delivery.BEST_EFFORT)
+FEEDBACK_WRENCH = Topic("/vt_bridge/teleop/feedback_wrench", WRENCH, Delivery.RELIABLE)
+FEEDBACK_TORQUES = Topic("/vt_bridge/teleop/feedback_torques", JOINTS, Delivery.RELIABLE)
 TELEOP_GRIPPER = Topic("/vt_bridge/teleop/gripper", JOINTS, Delivery.BEST_EFFORT)
 GRIPPER_TARGET = Topic("/vt_bridge/gripper_target", JOINTS, Delivery.RELIABLE)
 DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray", Delivery.RELIABLE)
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock", Delivery.RELIABLE)
 TRIAL = Topic("/sim/trial", "vt_bridge/msg/TrialState", Delivery.LATCHED)
+TRUTH = Topic("/sim/truth", "vt_bridge/msg/Truth", Delivery.RELIABLE)
 
 
 class RobotTopics:
@@ -49,20 +58,35 @@ class RobotTopics:
         self.pose = Topic(names.pose, POSE, Delivery.BEST_EFFORT)
         self.wrench = Topic(names.wrench, WRENCH, Delivery.BEST_EFFORT)
         self.joints = Topic(names.joints, JOINTS, Delivery.BEST_EFFORT)
-        self.joint_torques = Topic(names.joint_torques, JOINTS, Delivery.BEST_EFFORT) if names.joint_torques else None
-        self.gripper = Topic(names.gripper, JOINTS, Delivery.BEST_EFFORT) if names.gripper else None
+        self.joint_torques = _optional(names.joint_torques, JOINTS, Delivery.BEST_EFFORT)
+        self.gripper = _optional(names.gripper, JOINTS, Delivery.BEST_EFFORT)
         self.cameras = {
             name: Topic(camera.topic, IMAGE, Delivery.RELIABLE if camera.reliable else Delivery.BEST_EFFORT)
             for name, camera in profile.cameras.items()
         }
+        cartesian = profile.action_space == CARTESIAN
         # The controllers subscribe reliably, and never hear a best-effort publisher.
-        self.target = Topic(names.target, POSE, Delivery.RELIABLE)
+        self.target = Topic(names.target, POSE if cartesian else JOINTS, Delivery.RELIABLE)
+        self.controller_wrench = _optional(names.controller_wrench, WRENCH, Delivery.RELIABLE)
+        # These are sent only on change, so a subscriber that is not latched never learns the state.
+        mode = SIMULATED_SAFETY_MODE if profile.sim else SAFETY_MODE
+        self.safety_mode = _optional(names.safety_mode, mode, Delivery.LATCHED)
+        self.program_running = _optional(names.program_running, BOOL, Delivery.LATCHED)
+        self.teleop = TELEOP_TARGET if cartesian else TELEOP_JOINTS
+        # The streams that the action space works with.
+        self.configuration = self.pose if cartesian else self.joints
+        self.load = self.wrench if cartesian or not self.joint_torques else self.joint_torques
 
     @property
     def measured(self) -> list[Topic]:
+        """A gripper may share the arm's topic."""
         streams = (self.pose, self.wrench, self.joints, self.joint_torques, self.gripper, *self.cameras.values())
-        return [topic for topic in streams if topic]
+        return list(dict.fromkeys(topic for topic in streams if topic))
 
     @property
     def recorded(self) -> list[Topic]:
         return [*self.measured, self.target, GRIPPER_TARGET, STATUS, CHUNK, CORRECTION]
+
+
+def _optional(name: str | None, kind: str, delivery: Delivery) -> Topic | None:
+    return Topic(name, kind, delivery) if name else None

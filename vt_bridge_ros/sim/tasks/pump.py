@@ -60,13 +60,13 @@ class Pump:
     def judge(self) -> None:
         if not self.loose and any(set(pair) == self._touch for pair in self._world.data.contact.geom.tolist()):
             self.loose = True
-            self.aim_error = poses.length(self._world.pose[:2] - self.top[:2])
+            self.aim_error = poses.length(self._world.tip[:2] - self.top[:2])
         self._pressed |= self.stroke >= PRESSED
         self.strict |= self._pressed and self.stroke <= RELEASED
 
     def operator(self, rng: np.random.Generator, period: float) -> Iterator[Array]:
         """The positions that a person would command, one each period. It reads the true state."""
-        hand = self._world.pose[:3].copy()
+        hand = self._world.tip.copy()
         yield from _pause(hand, rng.uniform(0.0, 0.2), period)
 
         # A rough reach first. The correction that follows shows a backbone how to recover from a miss.
@@ -80,7 +80,7 @@ class Pump:
         speed, felt = rng.uniform(0.04, 0.05), deque([0.0] * round(rng.uniform(0.12, 0.2) / period))
         while (stroke := felt.popleft()) < 0.97 * STROKE:
             felt.append(self.stroke)
-            miss = np.zeros(2) if self.loose else aim - self._world.pose[:2]
+            miss = np.zeros(2) if self.loose else aim - self._world.tip[:2]
             caution = (1 - 0.6 * stroke / STROKE) / (1 + (poses.length(miss) / 0.01) ** 2)
             hand = hand + period * np.append(3.5 * miss, -speed * caution)
             yield hand
@@ -90,6 +90,15 @@ class Pump:
         while hand[2] < HEIGHT + 0.04:
             hand = hand + lift
             yield hand
+
+    def press(self, force: float, stiffness: float, period: float) -> Iterator[Array]:
+        """The positions that come down on the head and end by holding that force on it."""
+        above = self.top + np.array([0, 0, 0.02])
+        stroke = STROKE * min((force / self.full_force - PRELOAD) / (1 - PRELOAD), 1)
+        start, end = self._world.tip.copy(), self.top - np.array([0, 0, stroke + force / stiffness])
+        yield from np.linspace(start, above, round(poses.length(above - start) / 0.08 / period) + 2)
+        yield from np.linspace(above, end, round(poses.length(end - above) / 0.07 / period))
+        yield from _pause(end, 0.1, period)
 
 
 def _pause(hand: Array, duration: float, period: float) -> Iterator[Array]:

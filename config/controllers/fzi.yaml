@@ -1,0 +1,17 @@
+# FZI's compliance controller on the UR5e. The launch files add joints, links and stiffness from the profile.
+# The simulator reads the gains from here. They have never run on a robot.
+cartesian_compliance_controller:
+  ros__parameters:
+    type: cartesian_compliance_controller/CartesianComplianceController
+    command_interfaces: [position]
+    solver:
+      error_scale: 1.0
+      iterations: 1
+    # These make the arm yield at 3 mm/s for each newton. A higher p, or any d, chatters on a hard surface.
+    pd_gains:
+      trans_x: {p: 0.025, d: 0.0}
+      trans_y: {p: 0.025, d: 0.0}
+      trans_z: {p: 0.025, d: 0.0}
+      rot_x: {p: 0.4, d: 0.0}
+      rot_y: {p: 0.4, d: 0.0}
+      rot_z: {p: 0.4, d: 0.0}

@@ -1,0 +1,8 @@
+# After fr3: joint targets under CRISP's joint impedance, corrected from the external joint torques.
+action_space: joint
+
+topics:
+  target: /target_joint
+
+controller:
+  joint_stiffness: [600, 600, 600, 600, 250, 150, 50]

@@ -1,0 +1,50 @@
+# A UR5e under ur_robot_driver and FZI's compliance controller. It has no workspace, home or cameras:
+# extend it as examples/lab_ur5e.yaml does. docs/profile.md describes every key.
+robot: ur5e
+kinematics: ur5e
+base_frame: base_link
+state_rate: 500
+
+driver:
+  kind: ur
+
+# The driver measures in the manufacturer's frame, and the controller takes targets in base_link.
+pose_frame:
+  name: base
+  position: [0.0, 0.0, 0.0]
+  orientation: [0.0, 0.0, 1.0, 0.0]
+
+# The controller moves the flange. The pendant's TCP offset must be zero, or the guard refuses to start.
+tool:
+  link: tool0
+  position: [0.0, 0.0, 0.0]
+  orientation: [0.0, 0.0, 0.0, 1.0]
+
+topics:
+  pose: /tcp_pose_broadcaster/pose
+  wrench: /force_torque_sensor_broadcaster/wrench
+  joints: /joint_states
+  target: /cartesian_compliance_controller/target_frame
+  controller_wrench: /cartesian_compliance_controller/ft_sensor_wrench
+  safety_mode: /io_and_status_controller/safety_mode
+  program_running: /io_and_status_controller/robot_program_running
+
+wrench:
+  frame: tool0_controller
+  axes: tool
+  sign: on_robot
+
+controller:
+  stiffness: 900
+  rotational_stiffness: 60
+  error_clip: 1.0
+
+limits:
+  # Set on the pendant, under Safety. This is the value that we assume there; make the two agree.
+  robot_stop_force: 100
+  # The controller's own damping keeps the tool far slower than its target.
+  release_speed: 0.5
+
+policy:
+  image_sync: 0.02
+  image_delay: 0.1

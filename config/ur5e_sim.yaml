@@ -1,0 +1,9 @@
+# A simulated UR5e with a gripper, behind the real ones' topics.
+extends: [ur5e, robotiq_2f85, simulated_cell]
+
+# Poses are the flange's, which is 0.15 m above the fingertips.
+home:
+  position: [0.5, 0.0, 0.42]
+
+limits:
+  workspace_min: [0.3, -0.25, 0.18]

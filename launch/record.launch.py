@@ -1,0 +1,8 @@
+"""A real robot's drivers, its cameras, and the graph for teleoperation. Nothing moves."""
+
+from launch import LaunchDescription
+from vt_bridge_ros.launching import descriptions
+
+
+def generate_launch_description() -> LaunchDescription:
+    return descriptions.robot(policy=False)

@@ -1,0 +1,43 @@
+"""Driving the in-process rig. Forces and speeds here are the true ones, not the sensors'."""
+
+import numpy as np
+
+from vt_bridge_ros.core.commands import TELEOP, Command, Order
+from vt_bridge_ros.sim.simulator import PRESS
+
+
+def force(rig):
+    return np.linalg.norm(rig.simulator.world.wrench[:3])
+
+
+def run(rig, until, source=lambda: None, longest=10):
+    """Tick until the condition holds, and return the truth of each tick."""
+    truths, deadline = [], rig.now.steady + longest * 1e9
+    while not until():
+        assert rig.now.steady < deadline, rig.guard.status
+        rig.tick(source)
+        truths.append(rig.simulator.truth(bool(rig.guard.status.reason)))
+    return truths
+
+
+def for_seconds(rig, duration):
+    end = rig.now.steady + duration * 1e9
+    return lambda: rig.now.steady >= end
+
+
+def press(rig, newtons=39, **modes):
+    """The scripted operator comes down on the pump."""
+    rig.simulator.reset(rig.simulator.trial.seed, PRESS)
+    rig.guard.follow(Order(f"press {rig.now.ros}", TELEOP, **modes), rig.now)
+    return run(rig, lambda: force(rig) > newtons or rig.guard.status.reason, rig.operator)
+
+
+def deeper(rig, depth, episode=""):
+    """A source that asks for the present target, that much lower."""
+    space = rig.guard.space
+    target = space.reach(space.pose(rig.guard.target) - depth * np.eye(7)[2], rig.guard.target)
+    return lambda: Command(rig.now.ros, episode, target, None)
+
+
+def peak(truths, field="force"):
+    return max(getattr(each, field) for each in truths)

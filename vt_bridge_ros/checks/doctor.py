@@ -1,0 +1,149 @@
+"""Checking a live graph against its profile. The doctor only listens: it never asks for a motion."""
+
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from vt_bridge_ros.checks.findings import Finding, Level, verdict
+from vt_bridge_ros.checks.push import check_push
+from vt_bridge_ros.checks.streams import Listener, check_streams
+from vt_bridge_ros.core import limits
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.poses import length
+from vt_bridge_ros.core.profile import CARTESIAN, Profile
+from vt_bridge_ros.core.units import nanoseconds, seconds
+from vt_bridge_ros.data.episodes import demonstrations
+from vt_bridge_ros.nodes.client import Client
+from vt_bridge_ros.nodes.graph import describe_graph
+from vt_bridge_ros.system.profiles import digest
+from vt_bridge_ros.wire.health import read_health
+from vt_bridge_ros.wire.topics import DIAGNOSTICS
+
+DISCOVERY_S, LISTENING_S = 5.0, 1.5
+# How many standard deviations of the noise the contact threshold must clear.
+CLEAR = 3
+
+
+def check_checkpoints(profile_name: str, backbone: Path | None, corrector: Path | None) -> Iterator[Finding]:
+    """What `up` and the backbone node would refuse at their start."""
+    if not (backbone or corrector):
+        return
+    try:
+        graph = describe_graph(profile_name, backbone, corrector)
+        if backbone and "backbone" in graph.nodes:
+            from vt_bridge_ros.backbones.loading import load_backbone
+
+            load_backbone(backbone, graph.profile)
+    except UserError as error:
+        yield Finding(Level.FAIL, "checkpoint", str(error))
+    else:
+        yield Finding(Level.OK, "checkpoint", "it fits the profile")
+
+
+def check_graph(client: Client, bags: Sequence[Path], *, push: bool) -> Iterator[Finding]:
+    listener, ages = Listener(client), dict[str, int]()
+
+    def note_age(raw: bytes) -> None:
+        for health in read_health(raw):
+            age = client.loop.now() - health.stamp
+            ages[health.node] = min(age, ages.get(health.node, age))
+
+    client.loop.subscribe(DIAGNOSTICS, note_age)
+    client.within(DISCOVERY_S, lambda: client.runs("guard") and all(each.stamps for each in listener.heard.values()))
+    listener.restart()
+    sensors, began = listener.inputs.sensors, time.monotonic()
+    until = sensors.wrench.newest + nanoseconds(LISTENING_S)
+    client.within(
+        10 * LISTENING_S, lambda: time.monotonic() - began > LISTENING_S and not 0 < sensors.wrench.newest < until
+    )
+
+    yield from check_streams(client, listener)
+    yield from _check_nodes(client, {} if client.profile.sim else ages)
+    peaks = [episode.peak_force for episode in demonstrations(bags, client.profile, "peaks")] if bags else []
+    if "adapter" in client.health and (peak := client.health["adapter"].facts.get("demonstrated_peak_n")):
+        peaks.append(float(peak))
+    yield from check_forces(client.profile, max(peaks, default=None))
+    if not all(map(len, (sensors.pose, sensors.wrench, sensors.joints))):
+        return
+    inputs, profile = listener.inputs, client.profile
+    yield verdict("robot", inputs.reported_stop, "it reports no stop")
+    yield verdict("frames", inputs.frame_mismatch(), "the measured pose is where the joints put the tool")
+    yield verdict("workspace", limits.outside_workspace(inputs.pose, profile.limits), "the tool is inside", Level.WARN)
+    yield from (wrench := list(_check_wrench(client, listener)))
+    if (
+        not push
+        or not client.status.at_rest
+        or any(each.subject == "wrench" and each.level == Level.FAIL for each in wrench)
+    ):
+        yield Finding(Level.WARN, "push", "sign and axes are unchecked; run this in a terminal, with the arm at rest")
+    else:
+        yield from check_push(client, sensors)
+
+
+def check_forces(profile: Profile, peak: float | None) -> Iterator[Finding]:
+    """Demonstrated peak < the guard's trip < the robot's own stop, and the controller able to reach the peak."""
+    bounds, gains = profile.limits, profile.controller
+    order = f"the guard trips at {bounds.force:g} N, before the robot's own stop at {bounds.robot_stop_force:g} N"
+    if bounds.lead_force >= bounds.robot_stop_force:
+        yield Finding(Level.FAIL, "limits", "limits.lead_force reaches limits.robot_stop_force; lower it")
+    elif bounds.lead_force > 1.1 * bounds.force:
+        text = f"limits.lead_force lets a trip overshoot by over 10%; lower it to {1.08 * bounds.force:.0f} N"
+        yield Finding(Level.WARN, "limits", text)
+    if peak is None:
+        yield Finding(Level.OK, "limits", f"{order}. Give --bags to compare your demonstrations")
+        return
+    clipped = gains.stiffness * gains.error_clip if profile.action_space == CARTESIAN else np.inf
+    ceilings = {"limits.force": bounds.force, "limits.lead_force": bounds.lead_force}
+    ceilings["controller.stiffness times controller.error_clip"] = clipped
+    low = " and ".join(f"{key} ({value:g} N)" for key, value in ceilings.items() if value <= peak)
+    problem = low and f"demonstrations peak at {peak:.0f} N, above {low}; raise that, or demonstrate more gently"
+    yield verdict("limits", problem, f"demonstrations peak at {peak:.0f} N, and {order}")
+
+
+def _check_nodes(client: Client, ages: dict[str, int]) -> Iterator[Finding]:
+    profile = client.profile
+    needed = {"guard": True, "recorder": True, "teleop": profile.teleop, "driver": profile.driver and not profile.sim}
+    needed |= {"adapter": client.runs("backbone"), "backbone": client.runs("adapter")}
+    for name in (name for name, wanted in needed.items() if wanted):
+        if not client.runs(name):
+            yield Finding(Level.FAIL, name, "it does not run; start the graph, in the same ROS_DOMAIN_ID")
+            continue
+        health, offset = client.health[name], seconds(ages.get(name, 0))
+        if health.facts["profile"] != digest(profile):
+            yield Finding(Level.FAIL, name, "it runs with other settings; restart it, or give its --profile")
+        if abs(offset) > profile.limits.input_age / 2:
+            yield Finding(Level.FAIL, "clock", f"the {name}'s is {-offset:+.3f} s off; synchronise with chrony or PTP")
+        fine = "it runs"
+        if "rate_hz" in health.facts:
+            fine += "; last episode {rate_hz} Hz, worst gap {worst_gap_ms} ms, {overruns} overruns".format(
+                **health.facts
+            )
+        yield verdict(name, health.problem, fine)
+    if client.status.reason:
+        yield Finding(Level.WARN, "guard", f"it is stopped ({client.status.reason}); run `vt-bridge arm reset`")
+    if client.runs("adapter") and client.runs("backbone"):
+        trained_for, running = (
+            client.health["adapter"].facts.get("backbone"),
+            client.health["backbone"].facts["checkpoint"],
+        )
+        problem = "the corrector was trained for another backbone; run `residuals` and `train` on this one"
+        yield verdict("checkpoint", problem if trained_for not in (None, running) else "", "the running ones fit")
+
+
+def _check_wrench(client: Client, listener: Listener) -> Iterator[Finding]:
+    sensors, settings = listener.inputs.sensors, client.profile.wrench
+    samples = sensors.wrench.values[sensors.wrench.stamps > sensors.wrench.newest - nanoseconds(LISTENING_S)]
+    if not (np.isfinite(samples).all() and samples.any(axis=1).all()):
+        yield Finding(
+            Level.FAIL, "wrench", "it is NaN or exactly zero at times; check the sensor, or leave the singularity"
+        )
+        return
+    noise, reading = length(samples[:, :3].std(axis=0)), sensors.tare(sensors.wrench.newest)
+    bias, drift = length(reading[:3]), length((reading - client.status.bias)[:3])
+    text = f"{bias:.1f} N at rest" + (f", {drift:.1f} N from the last tare" if client.status.bias.any() else "")
+    remedy = f"{text}; set the payload, see that the tool is free, and run `vt-bridge arm tare --free`"
+    yield verdict("bias", remedy if drift > settings.max_bias else "", text)
+    remedy = f"{noise:.2f} N; keep the arm still, or raise wrench.contact_force to {CLEAR * noise:.1f} N"
+    yield verdict("noise", remedy if CLEAR * noise > settings.contact_force else "", f"{noise:.2f} N")

@@ -1,0 +1,187 @@
+"""The drill: each fault, in the middle of a 40 N press, in real processes over real DDS."""
+
+import os
+import signal
+import time
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from vt_bridge_ros.checks.scoring import Course, Score, score
+from vt_bridge_ros.checks.stage import Stage, staged
+from vt_bridge_ros.core.commands import REPLAY, SHUT_DOWN, TELEOP, USER_STOP, State
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.guard import LOST
+from vt_bridge_ros.core.units import nanoseconds
+from vt_bridge_ros.nodes import services
+
+# Simulated seconds: how long a robot stays stopped, the longest wait for the guard, and how long the arm is watched.
+STOPPED_S, LONGEST_S, WATCHED_S = 0.8, 60.0, 0.3
+# The over-force chunk sinks this far, at the guard's top speed.
+OVERRUN = 0.06
+
+
+class Outage(NamedTuple):
+    """No target could be accepted until `returned`. With `began`, a wall time, the guard was lost."""
+
+    returned: int
+    began: float | None = None
+
+
+class Fault(NamedTuple):
+    """`cause` acts, at a frozen instant, and returns what remains to be done as time goes on."""
+
+    cause: Callable[[Stage], Callable[[], Outage | None] | None]
+    # Words that the guard's reason must hold, or other words for another robot.
+    reasons: tuple[str, ...]
+    fast: bool = True
+    method: str = REPLAY
+    # It comes as the answer to a request for a chunk.
+    chunk: bool = False
+
+
+def _mock(name: str) -> Callable[[Stage], None]:
+    return lambda stage: stage.inject(name)
+
+
+def _killed(node: str) -> Callable[[Stage], None]:
+    def cause(stage: Stage) -> None:
+        stage.lose(node, signal.SIGKILL)
+
+    return cause
+
+
+def _frozen_adapter(stage: Stage) -> Callable[[], None]:
+    pid = stage.lose("adapter", signal.SIGSTOP)
+
+    def thaw() -> None:
+        try:
+            stage.until(lambda: stage.client.status.at_rest, LONGEST_S)
+        finally:
+            os.kill(pid, signal.SIGCONT)
+
+    return thaw
+
+
+def _lost_guard(number: signal.Signals) -> Callable[[Stage], Callable[[], Outage]]:
+    def cause(stage: Stage) -> Callable[[], Outage]:
+        began = time.monotonic()
+        stage.lose("guard", number)
+        # Its last targets are still under way.
+        outage = Outage(stage.time + nanoseconds(5 / stage.profile.state_rate), began)
+        return lambda: outage
+
+    return cause
+
+
+def _robot_stop(stage: Stage) -> Callable[[], Outage]:
+    stage.inject("robot_stop")
+
+    def restart() -> Outage:
+        stage.pause(STOPPED_S)
+        with stage.frozen():
+            stage.inject("robot_restart")
+            outage = Outage(stage.time)
+        stage.until(lambda: stage.client.status.state == State.RELEASING, 1)
+        return outage
+
+    return restart
+
+
+def _over_force(stage: Stage) -> None:
+    assert stage.request
+    steps = np.arange(1, stage.profile.policy.horizon + 1)
+    stage.answer(stage.request, np.minimum(steps * stage.profile.limits.speed / stage.profile.policy.rate, OVERRUN))
+
+
+def _jump(stage: Stage) -> None:
+    assert stage.request
+    stage.answer(stage.request, np.full(stage.profile.policy.horizon, -0.3))
+
+
+def _foreign_chunk(stage: Stage) -> None:
+    assert stage.request
+    stage.answer(replace(stage.request, episode="another"), np.full(stage.profile.policy.horizon, OVERRUN))
+
+
+def _stop(stage: Stage) -> None:
+    stage.client.call(services.STOP)
+
+
+def _ctrl_c(stage: Stage) -> None:
+    os.killpg(stage.up.pid, signal.SIGINT)
+
+
+FAULTS = {
+    "adapter killed": Fault(_killed("adapter"), ("adapter's command has been silent",)),
+    "adapter frozen": Fault(_frozen_adapter, ("adapter's command has been silent",)),
+    "backbone killed": Fault(_killed("backbone"), ("no chunk for", "backbone restarted"), fast=False),
+    "teleop source lost": Fault(_mock("operator_silent"), ("teleoperation input has been silent",), method=TELEOP),
+    "wrench silent": Fault(_mock("wrench_silent"), ("the wrench on",)),
+    "wrench NaN": Fault(_mock("wrench_nan"), ("NaN",)),
+    "wrench zero": Fault(_mock("wrench_zero"), ("exactly zero",)),
+    "pose silent": Fault(_mock("pose_silent"), ("the pose on",)),
+    "over-force": Fault(_over_force, ("above limits.force", "above limits.side_force"), fast=False, chunk=True),
+    "chunk jumps": Fault(_jump, ("from the tool",), chunk=True),
+    "foreign chunk": Fault(_foreign_chunk, ("another episode",), chunk=True),
+    "clock stepped": Fault(_mock("clock_step"), ("clock was stepped",)),
+    "software e-stop": Fault(_stop, (USER_STOP,)),
+    "robot stop": Fault(_robot_stop, ("as after a reflex", "protective stop")),
+    "guard killed": Fault(_lost_guard(signal.SIGKILL), (LOST,), fast=False),
+    "guard frozen": Fault(_lost_guard(signal.SIGSTOP), (LOST,), fast=False),
+    # It ends the graph, so it is the last.
+    "Ctrl-C": Fault(_ctrl_c, (SHUT_DOWN,), fast=False),
+}
+
+
+def choose(names: Collection[str]) -> list[str]:
+    known = {name.lower(): name for name in FAULTS}
+    if unknown := [name for name in names if name.lower() not in known]:
+        raise UserError(f"no fault {unknown[0]!r}; choose from: {', '.join(FAULTS)}")
+    chosen = {known[name.lower()] for name in names}
+    return [name for name in FAULTS if name in chosen or not names]
+
+
+def run_drill(profile: str, names: Collection[str], seed: int) -> Iterator[Score]:
+    with staged(profile, seed) as stage:
+        for name in names:
+            yield score(name, _course(stage, FAULTS[name]), stage.profile, fast=FAULTS[name].fast)
+
+
+def _course(stage: Stage, fault: Fault) -> Course:
+    client = stage.client
+    truths = stage.press(fault.method)
+    if fault.chunk:
+        stage.next_request()
+    with stage.frozen():
+        injected, count = stage.time, len(truths)
+        sequel = fault.cause(stage)
+    outage = sequel() if sequel else None
+    stage.until(lambda: client.status.state == State.STOPPED, LONGEST_S)
+    if outage and outage.began:
+        stage.until(lambda: truths[-1].force < 1 and client.status.state == State.STOPPED, LONGEST_S)
+    reason = client.status.reason
+    stayed = _stays_stopped(stage) and any(words in reason for words in fault.reasons)
+    course = Course(truths[:count], truths[count:], injected, reason, stayed, outage.returned if outage else None)
+    if outage and outage.began:
+        accepted = next((wall for at, wall in stage.acceptances if at > outage.returned), time.monotonic())
+        return replace(course, outage_s=accepted - outage.began)
+    return course
+
+
+def _stays_stopped(stage: Stage) -> bool:
+    """With the fault gone and the sources sending again, no target is sent and no motion starts."""
+    client, since = stage.client, stage.time
+    if client.status.reason == SHUT_DOWN:
+        stage.until(lambda: False, LONGEST_S)
+        return stage.up.poll() == 0
+    stage.inject("none")
+    stage.pause(WATCHED_S)
+    try:
+        client.call(services.HOME)
+    except UserError:
+        quiet = all(at <= since + nanoseconds(WATCHED_S / 3) for at, _ in stage.acceptances[-1:])
+        return quiet and client.status.state == State.STOPPED
+    return False

@@ -1,0 +1,98 @@
+"""Judging one fault of the drill from the simulator's hidden state."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vt_bridge_ros.core.commands import Truth
+from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.units import Array, seconds
+
+FORCE_MARGIN = 1.1
+DETECTION_S, RELEASE_S = 0.1, 0.5
+SAFE_FORCE, SAFE_SPEED, SAFE_DISTANCE = 5.0, 0.25, 0.02
+_ROW = "{:5} {:19} {:>8} {:>8} {:>8} {:>7} {:>9} {:>8}  {}"
+HEADING = _ROW.format("Robot", "Fault", "Detected", "Released", "In all", "Force", "Speed", "Off path", "").rstrip()
+
+
+@dataclass(frozen=True)
+class Course:
+    """One fault's course. Times are simulated.
+
+    `returned` is when targets could be accepted again after an outage. `outage_s` is how long that
+    took on the wall clock, where it is processes and DDS that take the time.
+    """
+
+    approach: Sequence[Truth]
+    after: Sequence[Truth]
+    injected: int
+    reason: str
+    stayed_stopped: bool
+    returned: int | None = None
+    outage_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Score:
+    name: str
+    robot: str
+    action_space: str
+    safe: bool
+    seconds_to_safe: float | None
+    seconds_to_detect: float | None
+    seconds_to_release: float | None
+    peak_force_n: float
+    peak_speed_m_s: float
+    path_distance_m: float
+    reason: str
+    problems: list[str]
+
+    def __str__(self) -> str:
+        times = (self.seconds_to_detect, self.seconds_to_release, self.seconds_to_safe)
+        peaks = (
+            f"{self.peak_force_n:.1f} N",
+            f"{self.peak_speed_m_s:.2f} m/s",
+            f"{1000 * self.path_distance_m:.0f} mm",
+        )
+        cells = (self.robot, self.name, *("-" if each is None else f"{each:.2f} s" for each in times), *peaks)
+        return _ROW.format(*cells, f"UNSAFE: {'; '.join(self.problems)} ({self.reason})" if self.problems else "safe")
+
+
+def score(name: str, course: Course, profile: Profile, *, fast: bool) -> Score:
+    """`fast` marks a fault of a fast stream, whose detection has a deadline."""
+    limit = profile.limits.force
+    after = course.after
+    peak, speed = max(each.force for each in after), max(each.speed for each in after)
+    distance = _distance_from_path(np.array([each.position for each in after]), course.approach)
+    loaded = [each.time for each in after if each.force >= SAFE_FORCE]
+    safe_at = None if after[-1].force >= SAFE_FORCE else max(loaded, default=course.injected)
+    detected = next((each.time for each in after if each.tripped), None)
+    start = detected
+    if (returned := course.returned) is not None:
+        start = next((each.time for each in after if each.time > returned and each.accepted), None)
+
+    to_detect = None if detected is None or course.outage_s is not None else seconds(detected - course.injected)
+    to_release = None if safe_at is None or start is None else max(seconds(safe_at - start), 0)
+    to_safe = None if safe_at is None else seconds(safe_at - course.injected)
+    if course.outage_s is not None and to_release is not None:
+        to_safe = course.outage_s + to_release
+    checks = {
+        f"the force passed {limit:g} N by more than 10%": peak > FORCE_MARGIN * limit,
+        f"detection took over {DETECTION_S} s": fast and (to_detect is None or to_detect > DETECTION_S),
+        f"the force was not under {SAFE_FORCE:g} N within {RELEASE_S} s": to_release is None or to_release > RELEASE_S,
+        f"the tool moved at {SAFE_SPEED} m/s or more": speed >= SAFE_SPEED,
+        f"the tool left its approach path by over {SAFE_DISTANCE} m": distance > SAFE_DISTANCE,
+        "it did not stay stopped with the right reason": not course.stayed_stopped,
+    }
+    problems = [text for text, failed in checks.items() if failed]
+    times = (None if each is None else round(each, 3) for each in (to_safe, to_detect, to_release))
+    safe, detect, release = times
+    robot, peaks = (profile.robot, profile.action_space), (round(peak, 1), round(speed, 3), round(distance, 4))
+    return Score(name, *robot, not problems, safe, detect, release, *peaks, course.reason, problems)
+
+
+def _distance_from_path(positions: Array, approach: Sequence[Truth]) -> float:
+    """Samples of the approach lie well under a millimetre apart. Depth beyond its end counts too."""
+    path = np.unique(np.array([each.position for each in approach]).round(3), axis=0)
+    return float(max(np.linalg.norm(path - each, axis=1).min() for each in np.unique(positions.round(4), axis=0)))

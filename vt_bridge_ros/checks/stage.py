@@ -1,0 +1,188 @@
+"""A mock robot under `vt-bridge up`, pressing the pump, for the drill to sabotage."""
+
+import os
+import re
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+import numpy as np
+from ruamel.yaml import YAML
+
+from vt_bridge_ros.core.chunk import Chunk, ChunkRequest
+from vt_bridge_ros.core.commands import TELEOP, Truth
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.spaces import space_of
+from vt_bridge_ros.core.units import Array, nanoseconds
+from vt_bridge_ros.evaluation import live
+from vt_bridge_ros.nodes import services
+from vt_bridge_ros.nodes.client import Client
+from vt_bridge_ros.sim.lockstep import LEAD
+from vt_bridge_ros.sim.mock import CLOCK_STEP
+from vt_bridge_ros.sim.rig import record_demonstration
+from vt_bridge_ros.sim.simulator import PRESS, Simulator
+from vt_bridge_ros.system import processes
+from vt_bridge_ros.system.isolation import DOMAIN_VARIABLE
+from vt_bridge_ros.system.profiles import find_profile, load_profile
+from vt_bridge_ros.wire import messages
+from vt_bridge_ros.wire.health import Health, write_health
+from vt_bridge_ros.wire.topics import CHUNK, DIAGNOSTICS, REQUEST, TRUTH
+
+# The drill starts this far above the pump, which keeps it short and the approach path strict.
+HOVER = 0.025
+PRESSING = 39.0
+# Real seconds in which the simulation must have moved on.
+STALL_S = 60.0
+
+
+class Stage:
+    """It takes part in the simulator's lockstep, and so can stop time at the instant of a fault."""
+
+    def __init__(self, client: Client, up: subprocess.Popen[str], seed: int) -> None:
+        self.client, self.profile, self.up, self._seed = client, client.profile, up, seed
+        self.truths: list[Truth] = []
+        # The wall time at which each accepted target was seen.
+        self.acceptances: list[tuple[int, float]] = []
+        self.request: ChunkRequest | None = None
+        self.chunk: Chunk | None = None
+        self.time = self._allowed = self._offset = 0
+        self._frozen = False
+        loop = client.loop
+        self._health, self._chunks = loop.publisher(DIAGNOSTICS), loop.publisher(CHUNK)
+        loop.subscribe(TRUTH, self._on_truth)
+        loop.subscribe(REQUEST, lambda raw: setattr(self, "request", messages.read_request(raw)))
+        loop.subscribe(CHUNK, lambda raw: setattr(self, "chunk", messages.read_chunk(raw)))
+        client.on_spin = self._beat
+
+    def until(self, condition: Callable[[], object], longest: float) -> bool:
+        """Wait for that many simulated seconds at most, or until the graph has ended."""
+        end = self.time + nanoseconds(longest)
+        while not condition():
+            before = self.time
+            if self.time >= end or self.up.poll() is not None:
+                return False
+            if not self.client.within(STALL_S, lambda: self.time != before or self.up.poll() is not None):  # noqa: B023
+                raise UserError("the simulation stands still; check this computer's load, and run the drill again")
+        return True
+
+    def pause(self, duration: float) -> None:
+        self.until(lambda: False, duration)
+
+    def press(self, method: str) -> list[Truth]:
+        """From home to a press of 40 N. Return the way there."""
+        client = self.client
+        client.call(services.INJECT_FAULT, name="none")
+        client.within(STALL_S, lambda: all(map(client.runs, ("adapter", "backbone"))))
+        client.require(["guard", "adapter", "backbone"])
+        live.reset(client)
+        client.call(services.RESET_SCENE, seed=self._seed, script=PRESS if method == TELEOP else "")
+        client.command(services.TARE, free=True)
+        live.go_home(client)
+        self.pause(0.1)
+        self.truths.clear()
+        client.command(services.FOLLOW, episode=uuid4().hex, method=method, instruction="Press")
+        if not self.until(lambda: self.truths[-1].force > PRESSING or client.status.reason, 10) or client.status.reason:
+            raise UserError(
+                f"the press never reached {PRESSING:g} N ({client.status.reason or 'no trip'}); check the limits"
+            )
+        return self.truths
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        self._frozen = True
+        try:
+            self.client.within(STALL_S, lambda: self.time > self._allowed + LEAD)
+            yield
+        finally:
+            self._frozen = False
+
+    def inject(self, fault: str) -> None:
+        self.client.call(services.INJECT_FAULT, name=fault)
+        if fault == "clock_step":
+            self._offset += CLOCK_STEP
+
+    def lose(self, node: str, number: signal.Signals) -> int:
+        """Send a node a signal, and let time go on without it. Return its process id."""
+        pid = int(self.client.health[node].facts["pid"])
+        os.kill(pid, number)
+        # Its last heartbeat must not arrive after this farewell.
+        self.client.within(0.05, lambda: False)
+        self._health.publish(write_health(Health(node, 0, "lost", gone=True)))
+        return pid
+
+    def next_request(self) -> ChunkRequest:
+        earlier = self.request
+        if not self.until(lambda: self.request is not earlier, 5) or not self.request:
+            raise UserError("the adapter asked for no chunk; run the drill again")
+        return self.request
+
+    def answer(self, request: ChunkRequest, depths: Array) -> None:
+        """Be quicker than the backbone, with the press shifted down by these metres."""
+        assert self.chunk
+        space, last = space_of(self.profile), self.chunk.rows(self.profile)[-1]
+        rows = [space.reach(space.pose(last[:-1]) - depth * np.eye(7)[2], last[:-1]) for depth in depths]
+        plan = np.column_stack([rows, np.full(len(rows), last[-1])])
+        self._chunks.publish(messages.write_chunk(Chunk.answering(request, self.profile, plan)))
+
+    def _on_truth(self, raw: bytes) -> None:
+        self.truths.append(truth := messages.read_truth(raw))
+        self.time = truth.time
+        if truth.accepted:
+            self.acceptances.append((truth.time, time.monotonic()))
+
+    def _beat(self) -> None:
+        if not self._frozen and self.time:
+            self._allowed = self.time
+        if self._allowed:
+            self._health.publish(write_health(Health("drill", self._allowed + self._offset)))
+
+
+@contextmanager
+def staged(name: str, seed: int) -> Iterator[Stage]:
+    """The backbone replays a recorded press."""
+    with TemporaryDirectory(prefix="vt-bridge-drill-") as folder:
+        path, bag = Path(folder, "profile.yaml"), Path(folder, "press")
+        YAML(typ="safe").dump(_settings(name, seed), path)
+        profile = load_profile(str(path))
+        record_demonstration(profile, seed, bag, PRESS)
+        command = processes.own_command("up", "--profile", path, "--backbone", bag)
+        with processes.running(command, capture=True) as up:
+            os.environ[DOMAIN_VARIABLE] = _domain(up)
+            with Client(profile) as client:
+                try:
+                    yield Stage(client, up, seed)
+                finally:
+                    client.loop.publisher(DIAGNOSTICS).publish(write_health(Health("drill", 0, gone=True)))
+                    processes.stop(up)
+
+
+def _settings(name: str, seed: int) -> dict[str, object]:
+    simulator = Simulator(profile := load_profile(name))
+    simulator.reset(seed)
+    home = simulator.task.top + np.array([0, 0, HOVER]) + profile.home.pose[:3] - simulator.world.tip
+    return {
+        "extends": str(find_profile(name)),
+        "time_limit": 60,
+        "home": {"position": home.tolist()},
+        # As on a real robot.
+        "limits": {"guard_silence": type(profile.limits).model_fields["guard_silence"].default},
+        # The replay looks at no image.
+        "policy": {"image_age": 2.0},
+        "sim": {"speed": 10, "image_rate": 1},
+    }
+
+
+def _domain(up: subprocess.Popen[str]) -> str:
+    assert up.stdout
+    line = ""
+    for line in up.stdout:
+        if ready := re.match(r"Ready.* domain (\d+)", line):
+            threading.Thread(target=up.stdout.read, daemon=True).start()
+            return ready[1]
+    raise UserError(f"the graph did not start: {line.strip().removeprefix('error: ')}")

@@ -1,0 +1,73 @@
+"""Checking a graph before it moves, and the guard under faults."""
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vt_bridge_ros.cli.options import ProfileName, Seed
+from vt_bridge_ros.system.profiles import DEFAULT_PROFILE, load_profile
+
+app = typer.Typer()
+
+MOCKS = ("fr3_sim", "ur5e_sim")
+
+
+@app.command()
+def doctor(
+    backbone: Annotated[Path | None, typer.Option(help="A checkpoint to check against the profile.")] = None,
+    corrector: Annotated[Path | None, typer.Option(help="Its corrector.")] = None,
+    bags: Annotated[list[Path] | None, typer.Option(help="Demonstrations, whose peak the limits must clear.")] = None,
+    push: Annotated[bool, typer.Option(help="Guide you through a push on the tool. It needs a terminal.")] = True,
+    profile: ProfileName = DEFAULT_PROFILE,
+) -> None:
+    """Check a live graph against its profile. Nothing moves. The exit status is 1 if a check fails."""
+    from vt_bridge_ros.checks.doctor import check_checkpoints, check_graph
+    from vt_bridge_ros.checks.findings import Level
+    from vt_bridge_ros.data.bags import find_bags
+    from vt_bridge_ros.nodes.client import Client
+
+    settings, found, levels = load_profile(profile), find_bags(bags or []), []
+    for finding in check_checkpoints(profile, backbone, corrector):
+        print(finding, flush=True)
+        levels.append(finding.level)
+    with Client(settings) as client:
+        for finding in check_graph(client, found, push=push and (bool(settings.sim) or sys.stdin.isatty())):
+            print(finding, flush=True)
+            levels.append(finding.level)
+    passed, warned, failed = map(levels.count, Level)
+    print(f"\n{passed} passed, {warned} with a warning, {failed} failed.")
+    raise typer.Exit(Level.FAIL in levels)
+
+
+@app.command()
+def drill(
+    profiles: Annotated[
+        list[str] | None, typer.Option("--profile", help="Simulated ones. Default: both mocks.")
+    ] = None,
+    fault: Annotated[list[str] | None, typer.Option(help="Repeat it for several. Default: all.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+    seed: Seed = 0,
+) -> None:
+    """Inject faults into the mock robots during a 40 N press. The exit status is 1 if a response is unsafe."""
+    from vt_bridge_ros.checks.drill import choose, run_drill
+    from vt_bridge_ros.checks.scoring import HEADING
+    from vt_bridge_ros.core.errors import UserError
+
+    names, scores = choose(fault or []), []
+    if real := [name for name in profiles or MOCKS if not load_profile(name).sim]:
+        raise UserError(f"{real[0]} is a real robot, and the drill runs only on mocks; give a simulated profile")
+    table = sys.stderr if as_json else sys.stdout
+    print(HEADING, file=table, flush=True)
+    for name in profiles or MOCKS:
+        for score in run_drill(name, names, seed):
+            print(score, file=table, flush=True)
+            scores.append(score)
+    safe = sum(score.safe for score in scores)
+    print(f"\n{safe} of {len(scores)} responses are safe, in simulation.", file=table)
+    if as_json:
+        print(json.dumps({"faults": [asdict(score) for score in scores]}, indent=2))
+    raise typer.Exit(safe < len(scores))

@@ -1,0 +1,124 @@
+"""What the guard knows of the robot, and whether that can be trusted."""
+
+import numpy as np
+
+from vt_bridge_ros.core import poses
+from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.sensors import Sensors
+from vt_bridge_ros.core.spaces import kinematics_of
+from vt_bridge_ros.core.units import Array, nanoseconds, seconds
+from vt_bridge_ros.core.watchdog import Now, Watchdog
+
+# A calibrated arm differs from its nominal kinematics by a few millimetres.
+POSE_TOLERANCE = (0.01, 0.03)
+FRESH_PERIODS, FRESH_S = 3, 0.01
+
+
+class Inputs:
+    def __init__(self, profile: Profile) -> None:
+        self.sensors = Sensors(profile, live=True)
+        self._profile = profile
+        topics, age = profile.topics, profile.limits.input_age
+        streams = {"wrench": topics.wrench, "pose": topics.pose, "joints": topics.joints}
+        self._watchdogs = {name: Watchdog(f"{name} on {topic}", age) for name, topic in streams.items()}
+        self._invalid = dict.fromkeys(streams, "")
+        # Until a latched state has come, it is unknown.
+        self._stops = {topic: f"nothing on {topic}; check the driver" for topic in self._state_topics}
+        self._fresh = nanoseconds(max(FRESH_PERIODS / profile.state_rate, FRESH_S))
+        self._clock_offset: int | None = None
+
+    def on_pose(self, stamp: int, pose: Array, now: Now) -> str:
+        """Like the next two, say what is wrong with the sample, if anything."""
+        problem = "" if poses.are_valid(pose) else "the measured pose is not valid; check the driver"
+        return self._take("pose", stamp, pose, problem, now)
+
+    def on_wrench(self, stamp: int, wrench: Array, now: Now) -> str:
+        problem = ""
+        if not np.isfinite(wrench).all():
+            problem = "the wrench holds NaN; check the sensor"
+        elif not wrench.any():
+            problem = "the wrench is exactly zero, as Franka's is near a singularity; move the arm away from it"
+        return self._take("wrench", stamp, wrench, problem, now)
+
+    def on_joints(self, stamp: int, angles: Array, now: Now) -> str:
+        problem = "" if np.isfinite(angles).all() else "the joints hold NaN; check the driver"
+        return self._take("joints", stamp, angles, problem, now)
+
+    def on_robot_state(self, topic: str, stop: str) -> None:
+        """`stop` says why the robot does not take targets, if it does not."""
+        self._stops[topic] = stop
+
+    @property
+    def reported_stop(self) -> str:
+        return next(filter(None, self._stops.values()), "")
+
+    def halt(self, now: Now) -> str:
+        """Why the robot is taken to have stopped itself. A UR says so; a Franka falls silent."""
+        shortest, *_, longest = sorted(watchdog.silence(now) for watchdog in self._watchdogs.values())
+        age = nanoseconds(self._profile.limits.input_age)
+        if shortest > age // 2 and longest > age:
+            names = self._profile.topics
+            return (
+                f"the robot is silent on {names.pose}, {names.wrench} and {names.joints}, as after a reflex; "
+                "check its driver, then run `vt-bridge arm reset`"
+            )
+        return self.reported_stop
+
+    def problem(self, now: Now) -> str:
+        found = self.halt(now) or next(filter(None, self._invalid.values()), "")
+        return found or next(filter(None, (each.problem(now) for each in self._watchdogs.values())), "")
+
+    def wrench_is_lost(self, now: Now) -> bool:
+        return bool(self._invalid["wrench"] or self._watchdogs["wrench"].problem(now))
+
+    def wrench_is_fresh(self, now: Now) -> bool:
+        return self._watchdogs["wrench"].silence(now) <= self._fresh
+
+    def clock_step(self, now: Now) -> str:
+        """Say so if the ROS clock has jumped since the last call."""
+        before, self._clock_offset = self._clock_offset, now.ros - now.steady
+        step = 0 if before is None else seconds(self._clock_offset - before)
+        if abs(step) > self._profile.limits.input_age:
+            return f"the clock was stepped by {step:+.2f} s; let the time service slew it instead"
+        return ""
+
+    @property
+    def pose(self) -> Array:
+        return np.array(self.sensors.pose.values[-1])
+
+    @property
+    def configuration(self) -> Array:
+        return np.array(self.sensors.configuration.values[-1])
+
+    def speed(self, now: Now) -> float:
+        """The tool's, and zero if its pose is lost."""
+        lost = self._watchdogs["pose"].problem(now)
+        return 0.0 if lost else poses.length(self.sensors.velocity(self.sensors.pose.newest)[:3])
+
+    def wrench(self, bias: Array) -> Array:
+        """The newest wrench, tared and in base axes."""
+        return self.sensors.tared(self.sensors.wrench.values[-1], self.sensors.pose.values[-1], bias)
+
+    def frame_mismatch(self) -> str:
+        """The controller works from the joints. If the driver reports another frame, the first target is a jump."""
+        if not self._profile.kinematics:
+            return ""
+        offset = poses.difference(self.pose, kinematics_of(self._profile).pose(self.sensors.joints.values[-1]))
+        distance, angle = poses.length(offset[:3]), poses.length(offset[3:])
+        if distance < POSE_TOLERANCE[0] and angle < POSE_TOLERANCE[1]:
+            return ""
+        return (
+            f"the measured pose is {distance:.3f} m and {angle:.2f} rad from where the joints put "
+            f"{self._profile.tool.link or 'the tool'} in {self._profile.base_frame}; make the robot's TCP setting and "
+            "the profile's `tool` and `pose_frame` agree"
+        )
+
+    @property
+    def _state_topics(self) -> list[str]:
+        return [topic for topic in (self._profile.topics.safety_mode, self._profile.topics.program_running) if topic]
+
+    def _take(self, name: str, stamp: int, value: Array, problem: str, now: Now) -> str:
+        self._invalid[name] = problem
+        if not problem and getattr(self.sensors, name).append(stamp, value):
+            self._watchdogs[name].feed(stamp, now)
+        return problem

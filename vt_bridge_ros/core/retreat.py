@@ -1,0 +1,85 @@
+"""The way out of a contact.
+
+Holding the measured pose does not unload a spring, and following it drifts under sensor bias. So the
+guard remembers where the tool was last free, and a retreat needs neither pose nor wrench.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vt_bridge_ros.core import poses
+from vt_bridge_ros.core.poses import across, length
+from vt_bridge_ros.core.profile import Limits
+from vt_bridge_ros.core.spaces import Space
+from vt_bridge_ros.core.units import Array
+
+# The wrench lags, so the last place that felt free may already touch.
+CLEARANCE = 0.003
+# Without a wrench, an admittance controller is rigid: no contact pushes it out, and one may have begun unfelt.
+RIGID_CLEARANCE = 0.015
+# A tool that has slid or travelled farther under load, wiping or carrying, must not be dragged back.
+SLIDE, TRAVEL = 0.02, 0.05
+# A probing retreat goes this far, and on only when the force has dropped by this much.
+PROBE, PROBE_RELIEF = 0.008, 3.0
+
+
+class Contact(NamedTuple):
+    """The last trusted measurement, and where the tool was when it last felt nothing. `force` is zero then."""
+
+    configuration: Array
+    position: Array
+    force: Array
+    free_position: Array
+
+    @classmethod
+    def none(cls, configuration: Array, position: Array) -> "Contact":
+        return cls(configuration, position, np.zeros(3), position)
+
+    def after(self, configuration: Array, position: Array, force: Array, threshold: float) -> "Contact":
+        if length(force) < threshold:
+            return Contact.none(configuration, position)
+        return Contact(configuration, position, force, self.free_position)
+
+    def way_out(self, space: Space, *, rigid: bool = False) -> Array:
+        """Where the target should go. The tool keeps its orientation, which unloads the rotational spring."""
+        if not (self.force.any() or rigid):
+            return self.configuration
+        pose, back = space.pose(self.configuration), self.free_position - self.position
+        away = self.force / length(self.force) if self.force.any() else -poses.tool_axis(pose)
+        if length(across(back, away)) > SLIDE or not 0 < back @ away < TRAVEL:
+            back = np.zeros(3)
+        clearance = RIGID_CLEARANCE if rigid else CLEARANCE
+        return space.reach(np.concatenate([pose[:3] + back + clearance * away, pose[3:]]), self.configuration)
+
+
+class Retreat:
+    """A straight line for the target, within the retreat's speed and length.
+
+    A controller may be inactive, or may refuse a new publisher, and says neither. Given the `load` on
+    the tool, the retreat waits for proof that it is heard, so that the controller never meets a jump.
+    """
+
+    def __init__(self, space: Space, start: Array, end: Array, limits: Limits, load: float = 0.0) -> None:
+        self._space, self._start, self._offset = space, start, space.difference(end, start)
+        motion = poses.difference(space.pose(end), space.pose(start))
+        distance = max(length(motion[:3]), 1e-9)
+        self._rate = 1 / max(distance / limits.release_speed, length(motion[3:]) / limits.angular_speed)
+        self._end, self._probe = min(limits.retreat / distance, 1), PROBE / distance
+        self._awaited = load - PROBE_RELIEF if load > 2 * PROBE_RELIEF else None
+        self._covered = 0.0
+
+    @property
+    def finished(self) -> bool:
+        return self._covered >= self._end and not self.waiting
+
+    @property
+    def waiting(self) -> bool:
+        return self._awaited is not None
+
+    def advance(self, duration: float, load: float) -> Array:
+        if self._awaited is not None and load < self._awaited:
+            self._awaited = None
+        bound = min(self._end, self._probe) if self.waiting else self._end
+        self._covered = min(self._covered + self._rate * duration, bound)
+        return self._space.displace(self._start, self._covered * self._offset)

@@ -1,0 +1,1 @@
+"""What the launch files start. Only this package imports ROS 2's launch packages."""

@@ -1,0 +1,61 @@
+"""Memory that a guard shares with its keeper, and so with its successor."""
+
+import math
+import mmap
+import time
+
+import numpy as np
+
+from vt_bridge_ros.core.guard import Memory
+from vt_bridge_ros.core.retreat import Contact
+from vt_bridge_ros.core.tare import Tare
+
+# Zero, bias, whether they are known, and whether a contact follows; then the contact's three vectors.
+_TARE, _VECTORS = 14, 9
+_BEAT, _PAGE = 0, 1
+
+
+class Journal:
+    """Two pages, written in turn: a guard that dies in mid-write leaves the other one whole."""
+
+    def __init__(self, columns: int) -> None:
+        size = _TARE + _VECTORS + columns
+        numbers = np.frombuffer(mmap.mmap(-1, 8 * (2 + 2 * size)))
+        self._header, self._pages = numbers[:2], numbers[2:].reshape(2, size)
+        self._header[_PAGE] = -1
+        self._written: Memory | None = None
+
+    @property
+    def silence(self) -> float | None:
+        """Seconds since the guard's last step. None until its first."""
+        beat = float(self._header[_BEAT])
+        return time.monotonic() - beat if beat else None
+
+    def await_guard(self) -> None:
+        self._header[_BEAT] = 0
+
+    def sign_off(self) -> None:
+        """Closing DDS takes a while, and is no stall."""
+        self._header[_BEAT] = math.inf
+
+    def write(self, memory: Memory) -> None:
+        self._header[_BEAT] = time.monotonic()
+        tare, contact = memory
+        if self._written and self._written.tare is tare and self._written.contact is contact:
+            return
+        self._written, page = memory, int(self._header[_PAGE] == 0)
+        parts = [tare.zero, tare.bias, np.array([tare.known, contact is not None])]
+        if contact:
+            parts += [contact.position, contact.force, contact.free_position, contact.configuration]
+        numbers = np.concatenate(parts)
+        self._pages[page, : len(numbers)] = numbers
+        self._header[_PAGE] = page
+
+    def recall(self) -> Memory | None:
+        """What an earlier guard left, if there was one."""
+        if self._header[_PAGE] < 0:
+            return None
+        numbers = self._pages[int(self._header[_PAGE])].copy()
+        zero, bias, flags, position, force, free, configuration = np.split(numbers, np.cumsum([6, 6, 2, 3, 3, 3]))
+        contact = Contact(configuration, position, force, free) if flags[1] else None
+        return Memory(Tare(zero, bias, bool(flags[0])), contact)

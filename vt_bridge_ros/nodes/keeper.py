@@ -1,0 +1,71 @@
+"""The guard's parent, which replaces a guard that dies or stalls.
+
+It has done the imports and has no ROS node, so a forked successor starts at once.
+"""
+
+import multiprocessing
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable
+from multiprocessing.process import BaseProcess
+
+from vt_bridge_ros.core.errors import EXIT_USER_ERROR, UserError, explain
+from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.spaces import space_of
+from vt_bridge_ros.nodes.journal import Journal
+from vt_bridge_ros.system.guard_lock import guarding
+from vt_bridge_ros.system.leases import short_lease
+from vt_bridge_ros.system.processes import STOP_SIGNALS, end_with_parent
+from vt_bridge_ros.wire.cdr import typestore
+
+POLL_S = 0.02
+# More losses than this within a minute are no accident.
+MOST_LOSSES, WINDOW_S = 5, 60.0
+
+
+class Keeper:
+    def __init__(self, profile: Profile, run_guard: Callable[[Journal], None]) -> None:
+        self._run_guard = run_guard
+        self._silence = profile.limits.guard_silence
+        self._journal = Journal(len(space_of(profile).columns))
+        self._stopping = False
+
+    def run(self) -> None:
+        for number in STOP_SIGNALS:
+            signal.signal(number, lambda *_: setattr(self, "_stopping", True))
+        typestore()
+        losses: list[float] = []
+        with guarding(), short_lease():
+            while loss := self._keep_one():
+                losses = [*(each for each in losses if time.monotonic() - each < WINDOW_S), time.monotonic()]
+                if len(losses) > MOST_LOSSES:
+                    raise UserError(f"the guard {loss} again; stop the robot yourself, then check this computer's load")
+                print(f"The guard {loss}. Another takes its place, and takes the force off.", file=sys.stderr)
+
+    def _keep_one(self) -> str:
+        """Run a guard to its end, and say how it was lost, if it was."""
+        self._journal.await_guard()
+        guard: BaseProcess = multiprocessing.get_context("fork").Process(target=self._become_guard)
+        guard.start()
+        while guard.exitcode is None:
+            if (self._journal.silence or 0) > self._silence:
+                guard.kill()
+                guard.join()
+                return f"stalled for more than limits.guard_silence ({self._silence:g} s)"
+            if self._stopping and guard.pid:
+                os.kill(guard.pid, signal.SIGINT)
+            guard.join(POLL_S)
+        if guard.exitcode == EXIT_USER_ERROR:
+            # The guard has given the reason itself.
+            raise SystemExit(EXIT_USER_ERROR)
+        return f"ended with status {guard.exitcode}" if guard.exitcode else ""
+
+    def _become_guard(self) -> None:
+        end_with_parent()
+        try:
+            self._run_guard(self._journal)
+        except (UserError, OSError) as error:
+            print(f"error: {explain(error)}", file=sys.stderr)
+            sys.exit(EXIT_USER_ERROR)

@@ -1,0 +1,57 @@
+"""A lock that is held while a guard runs: there is one guard on a domain, and the drivers wait for its end.
+
+As a program, this runs a driver's command and holds back Ctrl-C until then. The launch files put it before
+each driver, since a robot whose driver has ended holds whatever force it had.
+"""
+
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.system.files import try_lock
+from vt_bridge_ros.system.processes import STOP_SIGNALS, end_with_parent
+
+LONGEST_WAIT_S = 25.0
+POLL_S = 0.05
+
+
+@contextmanager
+def guarding() -> Iterator[None]:
+    if (lock := try_lock(_name())) is None:
+        raise UserError("a guard already runs on this DDS domain; stop its graph first")
+    try:
+        yield
+    finally:
+        os.close(lock)
+
+
+def outlive_guard(command: Sequence[str]) -> int:
+    asked: list[float] = []
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: asked.append(time.monotonic()))
+    # In a session of its own, the terminal's Ctrl-C does not reach it.
+    with subprocess.Popen(command, start_new_session=True, preexec_fn=end_with_parent) as driver:
+        while driver.poll() is None and not (asked and (_is_free() or time.monotonic() - asked[0] > LONGEST_WAIT_S)):
+            time.sleep(POLL_S)
+        driver.send_signal(signal.SIGINT)
+    return driver.returncode if driver.returncode >= 0 else 128 - driver.returncode
+
+
+def _is_free() -> bool:
+    if (lock := try_lock(_name(), fcntl.LOCK_SH)) is not None:
+        os.close(lock)
+    return lock is not None
+
+
+def _name() -> str:
+    return f"guard-{os.environ.get('ROS_DOMAIN_ID', '').strip().lstrip('0').replace('/', '') or 0}"
+
+
+if __name__ == "__main__":
+    sys.exit(outlive_guard(sys.argv[1:]))

@@ -1,0 +1,74 @@
+"""What to do with each of the robot's messages, whether it comes from DDS or from a bag."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+
+import numpy as np
+from PIL import Image
+
+from vt_bridge_ros.core.guard import Guard
+from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.sensors import Sensors
+from vt_bridge_ros.core.streams import Stream
+from vt_bridge_ros.core.watchdog import Now
+from vt_bridge_ros.wire import drivers
+from vt_bridge_ros.wire.topics import RobotTopics, Topic
+
+type Handler = Callable[[bytes, int], object]
+type Reader = Callable[[bytes, int, Profile], drivers.Sample | None]
+
+
+def state_handlers(sensors: Sensors, profile: Profile, streams: Collection[Stream]) -> dict[Topic, Handler]:
+    """Handlers that fill these of the sensors' streams, and the gripper's."""
+    topics = RobotTopics(profile)
+    feeds: dict[Topic, list[tuple[Stream, Reader]]] = {}
+    for topic, stream, reader in (
+        (topics.pose, sensors.pose, drivers.read_pose),
+        (topics.wrench, sensors.wrench, drivers.read_wrench),
+        (topics.joints, sensors.joints, drivers.read_joints),
+        (topics.joint_torques, sensors.torques, drivers.read_torques),
+        (topics.gripper, sensors.gripper, drivers.read_gripper),
+    ):
+        if topic and (stream in streams or stream is sensors.gripper):
+            feeds.setdefault(topic, []).append((stream, reader))
+
+    def fill(topic: Topic, raw: bytes, received: int) -> None:
+        for stream, reader in feeds[topic]:
+            if sample := reader(raw, received, profile):
+                stream.append(*sample)
+
+    return {topic: partial(fill, topic) for topic in feeds}
+
+
+def image_handlers(sensors: Sensors, profile: Profile) -> dict[Topic, Handler]:
+    def add(camera: str, raw: bytes, received: int) -> None:
+        stamp, image = drivers.read_image(raw, received)
+        sensors.add_image(camera, stamp, np.array(image.resize(profile.policy.image_size, Image.Resampling.BOX)))
+
+    return {topic: partial(add, camera) for camera, topic in RobotTopics(profile).cameras.items()}
+
+
+def guard_handlers(guard: Guard, profile: Profile, clock: Callable[[], Now]) -> dict[Topic, Handler]:
+    """A single bad sample trips a moving arm, although a good one may follow before the next step."""
+    topics, inputs = RobotTopics(profile), guard.inputs
+
+    def take(reader: Reader, accept: Callable[..., str], raw: bytes, received: int) -> None:
+        if sample := reader(raw, received, profile):
+            guard.trip_if_moving(accept(*sample, clock()))
+
+    return {
+        topics.pose: partial(take, drivers.read_pose, inputs.on_pose),
+        topics.joints: partial(take, drivers.read_joints, inputs.on_joints),
+        topics.wrench: partial(take, drivers.read_wrench, inputs.on_wrench),
+    }
+
+
+def stop_handlers(profile: Profile, report: Callable[[str, str], object]) -> dict[Topic, Callable[[bytes], object]]:
+    """For a robot that announces its stops: `report` gets the topic's name, and the reason or nothing."""
+    topics = RobotTopics(profile)
+
+    def take(topic: Topic, reader: Callable[[bytes], str], raw: bytes) -> None:
+        report(topic.name, reader(raw))
+
+    readers = ((topics.safety_mode, drivers.read_safety_mode), (topics.program_running, drivers.read_program_running))
+    return {topic: partial(take, topic, reader) for topic, reader in readers if topic}
