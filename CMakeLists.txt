@@ -23,5 +23,10 @@ if(NOT SKBUILD)
   install(PROGRAMS scripts/vt-bridge DESTINATION bin)
 endif()
 
+if(BUILD_TESTING)
+  find_package(ament_cmake_pytest REQUIRED)
+  ament_add_pytest_test(launch_tests test/launch TIMEOUT 1200 WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+endif()
+
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

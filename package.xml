@@ -14,17 +14,41 @@
   <depend>geometry_msgs</depend>
   <depend>std_msgs</depend>
 
+  <exec_depend>action_msgs</exec_depend>
+  <exec_depend>control_msgs</exec_depend>
+  <exec_depend>controller_manager</exec_depend>
+  <exec_depend>controller_manager_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>joy</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <exec_depend>lifecycle_msgs</exec_depend>
+  <exec_depend>message_filters</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>realsense2_camera</exec_depend>
   <exec_depend>rmw_fastrtps_cpp</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>spacenav</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+
+  <!-- A lab has one make of arm, and some of these are built from source. Set VT_BRIDGE_DRIVER for rosdep. -->
+  <exec_depend condition="$VT_BRIDGE_DRIVER == franka">crisp_controllers</exec_depend>
+  <exec_depend condition="$VT_BRIDGE_DRIVER == franka">franka_bringup</exec_depend>
+  <exec_depend condition="$VT_BRIDGE_DRIVER == franka">franka_gripper</exec_depend>
+  <exec_depend condition="$VT_BRIDGE_DRIVER == franka">franka_msgs</exec_depend>
+  <exec_depend condition="$VT_BRIDGE_DRIVER == ur">cartesian_compliance_controller</exec_depend>
+  <exec_depend condition="$VT_BRIDGE_DRIVER == ur">ur_dashboard_msgs</exec_depend>
+  <exec_depend condition="$VT_BRIDGE_DRIVER == ur">ur_robot_driver</exec_depend>
+
+  <test_depend>ament_cmake_pytest</test_depend>
+  <test_depend>launch_pytest</test_depend>
+  <test_depend>python3-hypothesis</test_depend>
+  <test_depend>python3-psutil</test_depend>
+  <test_depend>python3-pytest-timeout</test_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>
 

@@ -44,6 +44,8 @@ limits:
   robot_stop_force: 100
   # The controller's own damping keeps the tool far slower than its target.
   release_speed: 0.5
+  # The arm is rigid until the wrench has gone round the loop.
+  impact: 1400
 
 policy:
   image_sync: 0.02

@@ -52,7 +52,10 @@ def test_action_vectors_come_back_as_the_same_poses(profile, table):
 
 def test_action_vectors_are_continuous_where_the_tool_points_down(profile):
     down = np.array([0.5, 0, 0.2, 1, 0, 0, 0])
-    one, other = (features.action_vector(space_of(profile), poses.displace(down, np.array([0, 0, 0, a, 0, 0])), 0) for a in (0.01, -0.01))
+    one, other = (
+        features.action_vector(space_of(profile), poses.displace(down, np.array([0, 0, 0, a, 0, 0])), 0)
+        for a in (0.01, -0.01)
+    )
     assert abs(one - other).max() < 0.021
 
 

@@ -55,7 +55,7 @@ def test_a_bag_gives_both_models_the_inputs_that_they_had_live(demo, profile):
     assert len(corrections) > 50
     assert len(plans) > 1
     for live in corrections:
-        window = episode.sensors.force_window(
+        window = episode.sensors.load_window(
             live.stamp, 50, profile.policy.step, start=episode.start, bias=episode.bias
         )
         assert window.any()
@@ -80,13 +80,14 @@ def test_ctrl_c_in_a_trial_leaves_no_process_and_no_broken_bag_and_the_demo_resu
         assert child.wait(60) == 130
     assert "The same command resumes" in output
     assert "Traceback" not in output
-    assert (len(family), alive(family)) == (5, [])
+    assert (len(family), alive(family)) == (6, [])
     assert not list(rollouts.glob(".unfinished/*"))
-    (interrupted,) = rollouts.glob("**/vt-bridge_0000")
+    (interrupted,) = rollouts.glob("vt-bridge_0000*")
     assert read_labels(interrupted).outcome == Outcome.INTERRUPTED
 
     succeed(*command, timeout=300)
-    assert [row["trials"] for row in json.loads((out / "results.json").read_text())["rows"]] == [1, 1]
+    rows = json.loads((out / "results.json").read_text())["rows"]
+    assert [(row["trials"], row["voided"]) for row in rows] == [(1, 0), (1, 1)]
     assert {path: path.stat().st_mtime_ns for path in finished} == finished
 
 

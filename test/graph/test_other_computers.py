@@ -1,5 +1,6 @@
 """A second computer, as a network namespace."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -7,6 +8,8 @@ import sys
 from contextlib import ExitStack
 
 import pytest
+from support.commands import read_until
+from support.scenarios import pressing_bag
 
 from vt_bridge_ros.system import processes
 from vt_bridge_ros.system.isolation import isolated
@@ -53,3 +56,40 @@ def test_a_robot_on_the_same_domain_that_names_us_as_its_peer_sees_no_simulation
             child = stack.enter_context(processes.running(command, environment, capture=True))
             assert stack.enter_context(child.stdout).readline() == "started\n"
         assert child.stdout.readline().split() == ["robot", "unprotected"]
+
+
+def test_a_backbone_on_another_computer_drives_the_arm_and_a_cut_link_stops_it(computers, tmp_path):
+    (gpu, robot), path = computers, tmp_path / "profile.yaml"
+    path.write_text("extends: fr3_demo\ntime_limit: 600\nsim: {patience: 3, image_rate: 5}\n")
+    bag = pressing_bag(str(path), tmp_path)
+    # As two real computers: discovery on the subnet, which here is one wire between the two namespaces.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("FASTRTPS", "VT_BRIDGE"))}
+    environment |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET", "PYTHONPATH": os.pathsep.join(sys.path)}
+    with ExitStack() as stack:
+        for computer, role in [
+            (robot, "sim"),
+            (robot, "guard"),
+            (robot, "adapter"),
+            (gpu, "backbone"),
+            (robot, "user"),
+        ]:
+            command = [
+                "ip",
+                "netns",
+                "exec",
+                computer,
+                sys.executable,
+                "-P",
+                "-m",
+                "support.two_computers",
+                role,
+                path,
+                bag,
+            ]
+            child = stack.enter_context(processes.running(command, environment, capture=role == "user"))
+        read_until(child, "pressing")
+        subprocess.run(["ip", "-n", gpu, "link", "set", "wire", "down"], check=True, timeout=30)
+        reason, peak, last = json.loads(read_until(child, "["))
+        child.stdout.close()
+    assert "no chunk for 2.0 s" in reason
+    assert (35 < peak < 50, last < 1) == (True, True)

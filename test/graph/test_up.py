@@ -1,49 +1,29 @@
 """`vt-bridge up` and the commands that talk to it."""
 
 import os
-import pty
 import signal
-import subprocess
-from contextlib import contextmanager
 
 import numpy as np
-import psutil
 import pytest
-from support.commands import alive, eventually, read_until, refusal, started, succeed
+from support import scenarios
+from support.commands import alive, eventually, refusal, succeed
+from support.scenarios import up
 
 from vt_bridge_ros.data.episodes import read_episode
-from vt_bridge_ros.data.labels import Outcome, read_labels
+from vt_bridge_ros.data.labels import Outcome
 from vt_bridge_ros.nodes.client import Client
 from vt_bridge_ros.nodes.loop import Loop
 from vt_bridge_ros.sim import franka
-from vt_bridge_ros.system import processes
 from vt_bridge_ros.system.isolation import DOMAIN_VARIABLE, isolated, new_simulation
+from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.wire import drivers
 from vt_bridge_ros.wire.topics import TELEOP_GRIPPER, TELEOP_TARGET, Delivery
 
 PROFILE = ("--profile", "fr3_demo")
 
 
-@contextmanager
-def up(monkeypatch, *options, environment=None):
-    """The process and its nodes. The test's own commands go to this simulation, whatever others run."""
-    with started("up", *PROFILE, *options, environment=environment) as child:
-        domain = read_until(child, "Ready").partition("domain ")[2].partition(",")[0]
-        monkeypatch.setenv(DOMAIN_VARIABLE, domain)
-        yield child, {process.cmdline()[5]: process for process in psutil.Process(child.pid).children()}
-
-
-@pytest.fixture(autouse=True)
-def _keep_environment():
-    """A client in this process joins its simulation by changing the environment."""
-    before = dict(os.environ)
-    yield
-    os.environ.clear()
-    os.environ.update(before)
-
-
-def test_a_labs_own_teleoperation_is_recorded(monkeypatch, profile, tmp_path):
-    with up(monkeypatch), Client(profile) as client:
+def test_a_labs_own_teleoperation_is_recorded(profile, tmp_path):
+    with up(*PROFILE), Client(profile) as client:
         hand, fingers = client.loop.publisher(TELEOP_TARGET), client.loop.publisher(TELEOP_GRIPPER)
         assert "nothing is being recorded" in refusal("episode", "stop", *PROFILE)
         succeed("episode", "start", *PROFILE, "--out", tmp_path, "--instruction", "Lift: 2 cm", "--task", "lift")
@@ -64,8 +44,8 @@ def test_a_labs_own_teleoperation_is_recorded(monkeypatch, profile, tmp_path):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_the_end_of_up_leaves_no_process_and_a_whole_bag(monkeypatch, profile, tmp_path, ending):
-    with up(monkeypatch) as (child, nodes):
+def test_the_end_of_up_leaves_no_process_and_a_whole_bag(profile, tmp_path, ending):
+    with up(*PROFILE) as (child, nodes):
         assert sorted(nodes) == ["guard", "recorder", "sim"]
         succeed("episode", "start", *PROFILE, "--out", tmp_path, "--instruction", "wait")
         os.killpg(child.pid, ending)
@@ -75,20 +55,20 @@ def test_the_end_of_up_leaves_no_process_and_a_whole_bag(monkeypatch, profile, t
     assert read_episode(tmp_path / "episode_0001", profile).labels.outcome == Outcome.INTERRUPTED
 
 
-def test_a_node_that_dies_ends_the_graph(monkeypatch):
-    with up(monkeypatch) as (child, nodes):
+def test_a_node_that_dies_ends_the_graph():
+    with up(*PROFILE) as (child, nodes):
         nodes["recorder"].kill()
         assert child.stdout.read() == "error: the recorder node ended with status -9; start the graph again\n"
         assert (child.wait(30), alive(nodes.values())) == (2, [])
 
 
-def test_a_simulation_never_reaches_the_robot_of_the_users_environment(monkeypatch, tmp_path):
+def test_a_simulation_never_reaches_the_robot_of_the_users_environment(tmp_path):
     with new_simulation():
         robot, heard = Loop("robot"), []
         robot.subscribe(franka.TARGET_TOPIC.using(Delivery.BEST_EFFORT), heard.append)
         lab = {name: value for name, value in os.environ.items() if name != DOMAIN_VARIABLE}
         lab |= {"ROS_STATIC_PEERS": "127.0.0.1", "RMW_IMPLEMENTATION": "rmw_of_the_lab"}
-        with up(monkeypatch, environment=lab) as (_, nodes):
+        with up(*PROFILE, environment=lab) as (_, nodes):
             domain = int(os.environ[DOMAIN_VARIABLE])
             assert domain != int(lab["ROS_DOMAIN_ID"])
             for node in nodes.values():
@@ -101,29 +81,18 @@ def test_a_simulation_never_reaches_the_robot_of_the_users_environment(monkeypat
         robot.close()
 
 
-def test_a_simulation_ends_if_a_driver_joins_its_domain(monkeypatch, profile):
-    with up(monkeypatch) as (child, nodes), Client(profile) as client:
+def test_a_simulation_ends_if_a_driver_joins_its_domain(profile):
+    with up(*PROFILE) as (child, nodes), Client(profile) as client:
         client.loop.publisher(franka.POSE_TOPIC)
         assert "another driver publishes" in child.stdout.read()
         assert (child.wait(30), alive(nodes.values())) == (2, [])
 
 
-def test_a_person_runs_and_judges_a_trial(monkeypatch, demo, tmp_path):
-    keyboard, terminal = pty.openpty()
-    options = ("--by-hand", "--instruction", "Press", "--trials", 1, "--out", tmp_path)
-    with up(monkeypatch, "--backbone", demo[0] / "backbone"):
-        assert "choose from backbone" in refusal("evaluate", *PROFILE, "--method", "vt-bridge", "--out", tmp_path)
-        command = processes.own_command("evaluate", *PROFILE, *options)
-        pipes = {"stdin": terminal, "stdout": subprocess.PIPE, "text": True}
-        with subprocess.Popen(command, preexec_fn=processes.end_with_parent, **pipes) as child:
-            try:
-                for prompt, answer in (("home", ""), ("Place", ""), ("ends", ""), ("Outcome", "x"), ("Outcome", " L")):
-                    read_until(child, prompt)
-                    os.write(keyboard, f"{answer}\n".encode())
-                assert child.wait(60) == 0
-            finally:
-                child.kill()
-    os.close(keyboard)
-    os.close(terminal)
-    labels = read_labels(tmp_path / "backbone_0000")
-    assert (labels.outcome, labels.instruction, labels.simulated) == (Outcome.LOOSE, "Press", True)
+def test_the_scenarios_of_the_launch_tests(tmp_path):
+    name = "fr3_joint_demo"
+    with up("--profile", name, "--backbone", scenarios.pressing_bag(name, tmp_path)) as (child, nodes):
+        scenarios.pass_the_doctor(name)
+        with Client(load_profile(name)) as client:
+            scenarios.survive_a_killed_guard(client, tmp_path)
+            scenarios.end_unloaded(client, tmp_path, lambda: os.killpg(child.pid, signal.SIGINT))
+        assert (child.wait(60), alive(nodes.values())) == (0, [])

@@ -130,6 +130,15 @@ def test_hand_guiding_moves_the_arm_and_leaves_it_there(rig):
     assert rig.guard.status.state == State.IDLE
 
 
+def test_guiding_does_not_let_a_carried_weight_sink(fr3):
+    fr3.simulator.world.push([0, 0, -8])
+    fr3.wait(1.5)
+    fr3.guard.guide(fr3.now)
+    fr3.wait(1.2)
+    assert peak(run(fr3, for_seconds(fr3, 0.5)), "speed") < 0.002
+    assert force(fr3) == pytest.approx(8, abs=0.5)
+
+
 def test_a_reduced_episode_halves_speed_and_force_without_a_trip(rig):
     truths = press(rig, 20, reduced=True) + run(rig, for_seconds(rig, 1.5), rig.operator)
     assert rig.guard.status.reason == ""

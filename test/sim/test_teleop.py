@@ -108,7 +108,9 @@ def lean_on_the_table(profile, mass, grip, **settings):
             back.append(station.output.feedback[2] if station.output else 0.0)
             felt.append(back.popleft())
             stiffness, damping = grip
-            wanted = max(-0.04 * period * len(felt), -0.03 - (2.5 if profile.action_space == "cartesian" else 1.1) / stiffness)
+            wanted = max(
+                -0.04 * period * len(felt), -0.03 - (2.5 if profile.action_space == "cartesian" else 0.4) / stiffness
+            )
             speed += period * (stiffness * (wanted - height) - damping * speed + felt[-1]) / mass
             height += period * speed
             outward.append(height)
@@ -127,7 +129,7 @@ def test_force_feedback_is_scaled_and_stable_under_20_ms_of_delay(each_robot, ma
     assert (reason, forces.min() > 8) == ("", True)
     assert np.ptp(forces) < 1.5
     # Joint springs are stiffer at the tool than the Cartesian ones, and get less of the gain.
-    least = {"cartesian": 0.09, "joint": 0.03}[each_robot.action_space]
+    least = {"cartesian": 0.09, "joint": 0.005}[each_robot.action_space]
     assert least < felt.mean() / forces.mean() < 0.11
 
 

@@ -104,8 +104,17 @@ def check_forces(profile: Profile, peak: float | None) -> Iterator[Finding]:
 
 def _check_nodes(client: Client, ages: dict[str, int]) -> Iterator[Finding]:
     profile = client.profile
-    needed = {"guard": True, "recorder": True, "teleop": profile.teleop, "driver": profile.driver and not profile.sim}
-    needed |= {"adapter": client.runs("backbone"), "backbone": client.runs("adapter")}
+    needed: dict[str, object] = {
+        "guard": True,
+        "recorder": True,
+        "teleop": profile.teleop,
+        "driver": profile.driver and not profile.sim,
+    }
+    needed |= {
+        "standby": profile.topics.controller_wrench,
+        "adapter": client.runs("backbone"),
+        "backbone": client.runs("adapter"),
+    }
     for name in (name for name, wanted in needed.items() if wanted):
         if not client.runs(name):
             yield Finding(Level.FAIL, name, "it does not run; start the graph, in the same ROS_DOMAIN_ID")

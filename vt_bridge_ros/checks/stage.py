@@ -23,7 +23,6 @@ from vt_bridge_ros.core.units import Array, nanoseconds
 from vt_bridge_ros.evaluation import live
 from vt_bridge_ros.nodes import services
 from vt_bridge_ros.nodes.client import Client
-from vt_bridge_ros.sim.lockstep import LEAD
 from vt_bridge_ros.sim.mock import CLOCK_STEP
 from vt_bridge_ros.sim.rig import record_demonstration
 from vt_bridge_ros.sim.simulator import PRESS, Simulator
@@ -31,7 +30,7 @@ from vt_bridge_ros.system import processes
 from vt_bridge_ros.system.isolation import DOMAIN_VARIABLE
 from vt_bridge_ros.system.profiles import find_profile, load_profile
 from vt_bridge_ros.wire import messages
-from vt_bridge_ros.wire.health import Health, write_health
+from vt_bridge_ros.wire.health import LEAD, Health, write_health
 from vt_bridge_ros.wire.topics import CHUNK, DIAGNOSTICS, REQUEST, TRUTH
 
 # The drill starts this far above the pump, which keeps it short and the approach path strict.

@@ -18,6 +18,7 @@ from vt_bridge_ros.wire.topics import IMAGE, Delivery, RobotTopics, Topic
 # Of the profile's rate.
 LEAST_RATE = 0.8
 LEAST_CAMERA_HZ = 5
+OWNERS = ("/vt_bridge/guard", "/vt_bridge/standby")
 
 
 @dataclass
@@ -132,7 +133,7 @@ def _camera_offset(listener: Listener, topics: RobotTopics, profile: Profile) ->
 
 
 def _output(client: Client, topic: Topic) -> str:
-    if rivals := [e.node for e in client.loop.endpoints(topic.name, publishers=True) if e.node != "/vt_bridge/guard"]:
+    if rivals := [e.node for e in client.loop.endpoints(topic.name, publishers=True) if e.node not in OWNERS]:
         return f"{', '.join(rivals)} also publishes on {topic.name}; stop it, or have it publish to the guard"
     kinds = {each.kind for each in client.loop.endpoints(topic.name, publishers=False)}
     if kinds != {topic.kind} or not client.loop.has_controller(topic.name):

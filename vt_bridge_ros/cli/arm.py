@@ -66,6 +66,18 @@ def tare(
 
 
 @app.command()
+def grip(
+    width: Annotated[float, typer.Argument(help="In metres. 0 closes the fingers on whatever is between them.")],
+    profile: ProfileName = DEFAULT_PROFILE,
+) -> None:
+    """Open or close the gripper between episodes."""
+    from vt_bridge_ros.nodes import services
+
+    with _guard(profile) as client:
+        client.command(services.GRIP, width=width)
+
+
+@app.command()
 def guide(profile: ProfileName = DEFAULT_PROFILE) -> None:
     """Move the arm by hand, until a key is pressed. It stays where you leave it."""
     from vt_bridge_ros.evaluation import live

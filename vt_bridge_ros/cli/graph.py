@@ -72,9 +72,8 @@ def node(
     from vt_bridge_ros.nodes.keeper import Keeper
     from vt_bridge_ros.nodes.parameters import declare
 
-    kind = getattr(import_module(f"vt_bridge_ros.nodes.{name}"), f"{name.capitalize()}Node")
-
-    def run(*extra: object) -> None:
+    def run(role: str, *extra: object) -> None:
+        kind = getattr(import_module(f"vt_bridge_ros.nodes.{role}"), f"{role.capitalize()}Node")
         instance = kind(settings, context.args, *extra)
         declare(instance.loop.node, "profile", str(find_profile(profile)), "The profile's file, from --profile")
         if checkpoint:
@@ -82,6 +81,7 @@ def node(
         instance.run()
 
     if name == NodeName.GUARD:
+        import_module("vt_bridge_ros.nodes.guard")
         Keeper(settings, run).run()
     else:
-        run(*([checkpoint] if checkpoint else []))
+        run(name, *([checkpoint] if checkpoint else []))

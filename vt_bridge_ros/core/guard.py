@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vt_bridge_ros.core import limits, poses
+from vt_bridge_ros.core import limits
 from vt_bridge_ros.core.commands import TELEOP, Command, GuardStatus, Order, State
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.homing import Homing
@@ -57,6 +57,7 @@ class Guard:
         self._command_watch = Watchdog("command", profile.limits.input_age)
         self._retreat: Retreat | None = None
         self._homing: Homing | None = None
+        self._first_load = np.zeros(6)
         # An admittance controller has lost its wrench, and is a position controller until the arm is at rest.
         self.blind = False
         self._began = self._stepped = self._moved = self._halted = 0
@@ -157,9 +158,7 @@ class Guard:
 
     def controller_wrench(self) -> Array:
         """For an admittance controller: tared, on the robot, in the tool's axes."""
-        if self.blind:
-            return np.zeros(6)
-        return poses.turn_wrench(poses.inverse(self.inputs.pose)[3:], self.inputs.wrench(self._tare.bias))
+        return np.zeros(6) if self.blind else self.inputs.tool_wrench(self._tare.bias)
 
     def _require_rest(self, action: str, now: Now) -> None:
         if problem := self.inputs.problem(now):
@@ -178,7 +177,11 @@ class Guard:
         self._limits, inputs = self._profile.limits, self.inputs
         if state != State.GUIDING and (problem := limits.outside_workspace(inputs.pose, self._limits)):
             raise UserError(problem)
-        self._tare = self._tare.renewed(inputs.sensors, self._profile.wrench, contact_allowed=state != State.FOLLOWING)
+        # An admittance controller would follow a changed offset like a push, so only a contact that we left counts.
+        felt = not self._profile.topics.controller_wrench or bool(self._contact and self._contact.force.any())
+        in_contact = state != State.FOLLOWING and felt
+        self._tare = self._tare.renewed(inputs.sensors, self._profile.wrench, contact_allowed=in_contact)
+        self._first_load = inputs.wrench(self._tare.bias)
         self.status = replace(self.status, state=state, bias=self._tare.bias)
         self.target, self.gripper, self.blind = inputs.configuration, None, False
         self._contact = Contact.none(self.target, inputs.pose[:3])
@@ -201,7 +204,8 @@ class Guard:
         elif self._time_is_up(now):
             self.hold()
         elif state == State.GUIDING:
-            self.target, self._moved = limits.guided_target(self.space, target, inputs.configuration), now.steady
+            self.target = limits.guided_target(self.space, target, inputs.configuration, self._first_load)
+            self._moved = now.steady
         elif (wanted := self._wanted(target)) is None:
             self._rest_when_settled(now)
         else:

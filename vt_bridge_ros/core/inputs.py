@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vt_bridge_ros.core import poses
+from vt_bridge_ros.core import poses, rotations
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.sensors import Sensors
 from vt_bridge_ros.core.spaces import kinematics_of
@@ -98,6 +98,9 @@ class Inputs:
     def wrench(self, bias: Array) -> Array:
         """The newest wrench, tared and in base axes."""
         return self.sensors.tared(self.sensors.wrench.values[-1], self.sensors.pose.values[-1], bias)
+
+    def tool_wrench(self, bias: Array) -> Array:
+        return poses.turn_wrench(rotations.inverse(self.pose[3:]), self.wrench(bias))
 
     def frame_mismatch(self) -> str:
         """The controller works from the joints. If the driver reports another frame, the first target is a jump."""

@@ -14,9 +14,9 @@ JOINT_MARGIN = 0.05
 # The pull that a guided arm puts up before its target follows, in N and Nm, and in Nm for a joint. A steady
 # error of the robot's own below that does not make it drift.
 GUIDING_FORCE, GUIDING_TORQUE, GUIDING_JOINT_TORQUE = 3.0, 0.5, 1.0
-# Under load a hard stop may lie ahead, and its impact adds to the force that is there. So the speed into a
-# contact falls from full to none between these shares of the force limit.
-CAUTION = (0.1, 1.1)
+# An impact on a hard stop adds to the force that is there. Above the first of these shares of the force limit,
+# the speed into a contact is such that the sum stays under the second.
+LOADED, OVERSHOOT = 0.1, 1.1
 _SCALED = ("force", "side_force", "torque", "speed", "angular_speed")
 
 
@@ -71,13 +71,18 @@ def _next_angles(
     return previous + share * move
 
 
-def guided_target(space: Space, previous: Array, measured: Array) -> Array:
-    """Trail the tool on a short leash, so that it stays wherever the hand leaves it."""
+def guided_target(space: Space, previous: Array, measured: Array, load: Array) -> Array:
+    """Trail the tool on a short leash, so that it stays wherever the hand leaves it.
+
+    The `load` that was there at the start may be a weight, so the leash is strong enough to carry it.
+    """
     lead = space.difference(previous, measured) * space.stiffness
     if isinstance(space, JointSpace):
-        lead = np.clip(lead, -GUIDING_JOINT_TORQUE, GUIDING_JOINT_TORQUE)
+        most = GUIDING_JOINT_TORQUE + np.abs(space.jacobian(measured).T @ load)
+        lead = np.clip(lead, -most, most)
     else:
-        lead = np.concatenate([shorten(lead[:3], GUIDING_FORCE), shorten(lead[3:], GUIDING_TORQUE)])
+        lead[:3] = shorten(lead[:3], GUIDING_FORCE + length(load[:3]))
+        lead[3:] = shorten(lead[3:], GUIDING_TORQUE + length(load[3:]))
     return space.normalised(space.displace(measured, lead / space.stiffness))
 
 
@@ -129,10 +134,10 @@ def _speed_share(move: Array, axis: Array, force: Array, duration: float, limits
     onward = length(across(move, axis) if move @ axis < 0 else move)
     fastest = max(limits.speed, limits.retreat_speed)
     share = min(_share(onward, limits.speed * duration), _share(length(move), fastest * duration))
-    if (load := length(force)) <= CAUTION[0] * limits.force or move @ force >= 0:
+    if (load := length(force)) <= LOADED * limits.force or move @ force >= 0:
         return share
-    caution = max(CAUTION[1] - load / limits.force, 0) / (CAUTION[1] - CAUTION[0])
-    return min(share, _share(length(move), caution * limits.speed * duration))
+    cautious = max(OVERSHOOT * limits.force - load, 0) / limits.impact
+    return min(share, _share(length(move), cautious * duration))
 
 
 def _beyond(position: Array, limits: Limits) -> float:

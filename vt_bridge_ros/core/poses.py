@@ -25,11 +25,6 @@ def compose(frame: Array, pose: Array) -> Array:
     return np.concatenate([frame[:3] + rotations.rotate(frame[3:], pose[:3]), rotations.multiply(frame[3:], pose[3:])])
 
 
-def inverse(pose: Array) -> Array:
-    turn = rotations.inverse(pose[3:])
-    return np.concatenate([-rotations.rotate(turn, pose[:3]), turn])
-
-
 def turn_wrench(turn: Array, wrench: Array) -> Array:
     """The same wrench about the same point, in the axes of the rotation's parent."""
     return np.concatenate([rotations.rotate(turn, wrench[..., :3]), rotations.rotate(turn, wrench[..., 3:])], -1)

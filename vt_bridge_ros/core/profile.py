@@ -113,6 +113,7 @@ class Limits(Section):
     lead_force: float = Field(65.0, gt=0, description="The target stays within this / stiffness of the tool, N")
     lead_torque: float = Field(9.0, gt=0, description="The same for rotation, Nm")
     speed: float = Field(0.1, gt=0, description="Target speed wherever a surface may lie ahead, m/s")
+    impact: float = Field(600.0, gt=0, description="The force that a hard stop adds for each m/s, N s/m")
     retreat_speed: float = Field(0.2, gt=0, description="Target speed backward along the tool axis, m/s")
     release_speed: float = Field(0.2, gt=0, description="Target speed while the guard takes the force off, m/s")
     angular_speed: float = Field(0.5, gt=0, description="Target angular speed of the tool and of each joint, rad/s")

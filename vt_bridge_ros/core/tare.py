@@ -19,18 +19,17 @@ RESTING_SPEED = 0.02
 
 @dataclass(frozen=True)
 class Tare:
-    """`bias` is what is subtracted now. `known` says that a reading was once accepted as free of contact."""
+    """`bias` is what is subtracted now."""
 
     zero: Array = field(default_factory=lambda: np.zeros(6))
     bias: Array = field(default_factory=lambda: np.zeros(6))
-    known: bool = False
 
     def renewed(self, sensors: Sensors, settings: Wrench, *, contact_allowed: bool = False) -> "Tare":
         """The tare for a motion that starts now. Where it may start in contact, that is the last one."""
         reading = _at_rest(sensors)
         if (force := length((reading - self.zero)[:3])) <= settings.max_bias:
-            return Tare(self.zero, reading, True)
-        if contact_allowed and self.known:
+            return Tare(self.zero, reading)
+        if contact_allowed:
             return self
         raise UserError(
             f"the wrench reads {force:.1f} N at rest; free the tool and check its payload, "
@@ -40,12 +39,15 @@ class Tare:
     def zeroed(self, sensors: Sensors, settings: Wrench, pressing: float, *, free: bool) -> "Tare":
         """A new zero. `pressing` is the controller's own pull, and `free` the user's word that nothing touches."""
         if pressing > settings.max_bias:
-            raise UserError(f"the arm is pushing with {pressing:.1f} N; free the tool with `vt-bridge arm guide`")
+            raise UserError(
+                f"the arm is pushing with {pressing:.1f} N; "
+                "free the tool with `vt-bridge arm guide`, and put down what it carries"
+            )
         reading = _at_rest(sensors) if free else self.renewed(sensors, settings).bias
         recent = sensors.wrench.values[sensors.wrench.stamps > sensors.wrench.newest - TARE_SPAN, :3]
         if length(recent.std(axis=0)) > settings.contact_force:
             raise UserError("the wrench is not steady; let go of the tool")
-        return Tare(reading, reading, True)
+        return Tare(reading, reading)
 
 
 def _at_rest(sensors: Sensors) -> Array:

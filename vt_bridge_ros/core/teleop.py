@@ -135,8 +135,9 @@ class Teleoperation:
         self._touch = max(touch, self._touch - duration / TOUCH_MEMORY)
         damping = self._touch * FEEDBACK_LEAD * np.repeat([gains.stiffness, gains.rotational_stiffness], 3)
         # Joint springs can be far stiffer at the tool than controller.stiffness, which the damping is made for.
-        levers = jacobian[:3].T @ wrench[:3] / max(length(wrench[:3]), 1e-9)
-        softening = min(gains.stiffness * levers @ (levers / self._space.stiffness), 1)
+        along = wrench[:3] / max(length(wrench[:3]), 1e-9)
+        compliance = 1e-9 * np.eye(3) + jacobian[:3] / self._space.stiffness @ jacobian[:3].T
+        softening = gains.stiffness / max(float(along @ np.linalg.solve(compliance, along)), gains.stiffness)
         load: Array = settings.feedback_gain * (touch * softening * wrench - damping * (jacobian @ rate))
         load = np.concatenate([shorten(load[:3], settings.feedback_force), shorten(load[3:], settings.feedback_torque)])
         if self._kinematics and self._leader is not None:

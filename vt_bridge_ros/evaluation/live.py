@@ -107,4 +107,6 @@ def go_home(client: Client) -> None:
 
 
 def _robot_nodes(client: Client) -> list[str]:
-    return ["driver", "guard"] if client.profile.driver and not client.profile.sim else ["guard"]
+    profile = client.profile
+    needed = {"driver": profile.driver and not profile.sim, "guard": True, "standby": profile.topics.controller_wrench}
+    return [name for name, wanted in needed.items() if wanted]

@@ -18,7 +18,7 @@ from vt_bridge_ros.nodes.parameters import declare_settings
 from vt_bridge_ros.system.processes import STOP_SIGNALS
 from vt_bridge_ros.system.profiles import digest
 from vt_bridge_ros.wire.handlers import Handler
-from vt_bridge_ros.wire.health import Health, write_health
+from vt_bridge_ros.wire.health import LEAD, Health, write_health
 from vt_bridge_ros.wire.topics import DIAGNOSTICS, Topic
 
 HEARTBEAT = nanoseconds(0.04)
@@ -83,6 +83,13 @@ class Node(ABC):
     def beat(self, now: Now) -> None:
         health = Health(self.name, now.ros, self.problem(now) or "", self.facts)
         self._diagnostics.publish(write_health(health))
+
+    def keep_step(self, stamp: int) -> None:
+        """Have a simulation wait for this node at the next sample, not only at its next heartbeat."""
+        if self.profile.sim:
+            behind = stamp + nanoseconds(2 / self.profile.state_rate) - LEAD
+            self._diagnostics.publish(write_health(Health(self.name, behind, "", self.facts)))
+            self._beaten, self._beaten_wall = self.now().steady, time.monotonic()
 
     def finish(self) -> None:  # noqa: B027  (optional)
         """Leave things safe."""

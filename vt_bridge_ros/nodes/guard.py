@@ -52,6 +52,7 @@ class GuardNode(Node):
         loop.serve(services.HOME, lambda _: self._start(guard.home))
         loop.serve(services.GUIDE, lambda _: self._start(guard.guide))
         loop.serve(services.TARE, lambda asked: guard.tare(self.now(), free=asked.free))
+        loop.serve(services.GRIP, self._grip)
         loop.serve(services.HOLD, lambda _: guard.hold())
         loop.serve(services.STOP, lambda _: guard.trip(USER_STOP))
         loop.serve(services.RESET, lambda _: guard.reset(self.now()))
@@ -64,11 +65,10 @@ class GuardNode(Node):
         fresh = command is not None and command is not self._obeyed
         expected = command is not None and now.ros - command.stamp < LATE * self._period
         due = now.steady - self._stepped >= 0.9 * self._period and not expected
-        if not guard.status.at_rest:
-            self._feed(now)
-            if fresh or due or guard.status is not self._told:
-                self._obeyed = command
-                self._send(now, command.stamp if command and fresh else now.ros)
+        self._feed(now)
+        if not guard.status.at_rest and (fresh or due or guard.status is not self._told):
+            self._obeyed = command
+            self._send(now, command.stamp if command and fresh else now.ros)
         self._journal.write(guard.memory)
         if guard.status is not self._told:
             self._tell(now)
@@ -96,6 +96,12 @@ class GuardNode(Node):
         order = Order(asked.episode, asked.method, asked.instruction, asked.shadow, asked.reduced)
         self._start(partial(self._guard.follow, order))
 
+    def _grip(self, asked: Any) -> None:
+        self._guard.status.require_idle()
+        if not 0 <= asked.width <= (widest := self.profile.limits.gripper_width):
+            raise UserError(f"the gripper opens from 0 to {widest:g} m; give such a width")
+        self._gripper.publish(drivers.write_width(self.now().ros, asked.width))
+
     def _start(self, motion: Callable[[Now], None]) -> None:
         now = self.now()
         if problem := (SHUT_DOWN if self.stopping else self.problem(now)):
@@ -110,12 +116,12 @@ class GuardNode(Node):
 
     def _feed(self, now: Now) -> None:
         """Pass each valid wrench on at once: its delay is inside the admittance controller's loop."""
-        newest = self._guard.inputs.sensors.wrench.newest
-        if self._wrenches and newest != self._fed and not self._guard.inputs.wrench_is_lost(now):
-            self._fed = newest
-            self._wrenches.publish(
-                drivers.write_wrench(newest, self.profile.tool.link, self._guard.controller_wrench())
-            )
+        guard, sensors = self._guard, self._guard.inputs.sensors
+        newest = sensors.wrench.newest
+        if self._wrenches and newest != self._fed and len(sensors.pose) and self._wrenches.get_subscription_count():
+            self._fed = self._journal.fed = newest
+            if (guard.unfinished or not guard.status.at_rest) and not guard.inputs.wrench_is_lost(now):
+                self._wrenches.publish(drivers.write_wrench(newest, self.profile.tool.link, guard.controller_wrench()))
 
     def _send(self, now: Now, stamp: int) -> None:
         """A target carries the stamp of the newest sample behind it."""
@@ -137,8 +143,9 @@ class GuardNode(Node):
         self._status.publish(messages.write_status(status, now.ros))
 
     def _rival(self) -> str:
+        """The second publisher of the wrench is the standby."""
         for output in self._outputs:
-            if self.loop.node.count_publishers(output.topic_name) > 1:
+            if self.loop.node.count_publishers(output.topic_name) > (2 if output is self._wrenches else 1):
                 return (
                     f"another node publishes on {output.topic_name}; stop it. "
                     f"Teleoperation belongs on {self._topics.teleop.name}"

@@ -1,4 +1,4 @@
-"""Memory that a guard shares with its keeper, and so with its successor."""
+"""Memory that a guard shares with its keeper, its standby and its successor."""
 
 import math
 import mmap
@@ -10,9 +10,9 @@ from vt_bridge_ros.core.guard import Memory
 from vt_bridge_ros.core.retreat import Contact
 from vt_bridge_ros.core.tare import Tare
 
-# Zero, bias, whether they are known, and whether a contact follows; then the contact's three vectors.
-_TARE, _VECTORS = 14, 9
-_BEAT, _PAGE = 0, 1
+# Zero, bias, and whether a contact follows; then the contact's three vectors.
+_TARE, _VECTORS = 13, 9
+_BEAT, _PAGE, _FED = range(3)
 
 
 class Journal:
@@ -20,8 +20,8 @@ class Journal:
 
     def __init__(self, columns: int) -> None:
         size = _TARE + _VECTORS + columns
-        numbers = np.frombuffer(mmap.mmap(-1, 8 * (2 + 2 * size)))
-        self._header, self._pages = numbers[:2], numbers[2:].reshape(2, size)
+        numbers = np.frombuffer(mmap.mmap(-1, 8 * (3 + 2 * size)))
+        self._header, self._pages = numbers[:3], numbers[3:].reshape(2, size)
         self._header[_PAGE] = -1
         self._written: Memory | None = None
 
@@ -30,6 +30,15 @@ class Journal:
         """Seconds since the guard's last step. None until its first."""
         beat = float(self._header[_BEAT])
         return time.monotonic() - beat if beat else None
+
+    @property
+    def fed(self) -> int:
+        """The stamp of the last wrench that the guard has dealt with, to within a microsecond."""
+        return int(self._header[_FED])
+
+    @fed.setter
+    def fed(self, stamp: int) -> None:
+        self._header[_FED] = stamp
 
     def await_guard(self) -> None:
         self._header[_BEAT] = 0
@@ -44,7 +53,7 @@ class Journal:
         if self._written and self._written.tare is tare and self._written.contact is contact:
             return
         self._written, page = memory, int(self._header[_PAGE] == 0)
-        parts = [tare.zero, tare.bias, np.array([tare.known, contact is not None])]
+        parts = [tare.zero, tare.bias, np.array([contact is not None])]
         if contact:
             parts += [contact.position, contact.force, contact.free_position, contact.configuration]
         numbers = np.concatenate(parts)
@@ -56,6 +65,6 @@ class Journal:
         if self._header[_PAGE] < 0:
             return None
         numbers = self._pages[int(self._header[_PAGE])].copy()
-        zero, bias, flags, position, force, free, configuration = np.split(numbers, np.cumsum([6, 6, 2, 3, 3, 3]))
-        contact = Contact(configuration, position, force, free) if flags[1] else None
-        return Memory(Tare(zero, bias, bool(flags[0])), contact)
+        zero, bias, touching, position, force, free, configuration = np.split(numbers, np.cumsum([6, 6, 1, 3, 3, 3]))
+        contact = Contact(configuration, position, force, free) if touching[0] else None
+        return Memory(Tare(zero, bias), contact)

@@ -9,6 +9,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from multiprocessing.process import BaseProcess
 
 from vt_bridge_ros.core.errors import EXIT_USER_ERROR, UserError, explain
@@ -26,8 +27,10 @@ MOST_LOSSES, WINDOW_S = 5, 60.0
 
 
 class Keeper:
-    def __init__(self, profile: Profile, run_guard: Callable[[Journal], None]) -> None:
-        self._run_guard = run_guard
+    def __init__(self, profile: Profile, run_node: Callable[[str, Journal], None]) -> None:
+        self._run_node = run_node
+        self._needs_standby = bool(profile.topics.controller_wrench)
+        self._standby: BaseProcess | None = None
         self._silence = profile.limits.guard_silence
         self._journal = Journal(len(space_of(profile).columns))
         self._stopping = False
@@ -37,7 +40,8 @@ class Keeper:
             signal.signal(number, lambda *_: setattr(self, "_stopping", True))
         typestore()
         losses: list[float] = []
-        with guarding(), short_lease():
+        with guarding(), short_lease(), ExitStack() as stack:
+            stack.callback(self._end_standby)
             while loss := self._keep_one():
                 losses = [*(each for each in losses if time.monotonic() - each < WINDOW_S), time.monotonic()]
                 if len(losses) > MOST_LOSSES:
@@ -47,9 +51,10 @@ class Keeper:
     def _keep_one(self) -> str:
         """Run a guard to its end, and say how it was lost, if it was."""
         self._journal.await_guard()
-        guard: BaseProcess = multiprocessing.get_context("fork").Process(target=self._become_guard)
-        guard.start()
+        guard = self._fork("guard")
         while guard.exitcode is None:
+            if self._needs_standby and not (self._standby and self._standby.exitcode in (None, 0, EXIT_USER_ERROR)):
+                self._standby = self._fork("standby")
             if (self._journal.silence or 0) > self._silence:
                 guard.kill()
                 guard.join()
@@ -62,10 +67,24 @@ class Keeper:
             raise SystemExit(EXIT_USER_ERROR)
         return f"ended with status {guard.exitcode}" if guard.exitcode else ""
 
-    def _become_guard(self) -> None:
+    def _fork(self, name: str) -> BaseProcess:
+        child = multiprocessing.get_context("fork").Process(target=self._become, args=[name])
+        child.start()
+        return child
+
+    def _end_standby(self) -> None:
+        if self._standby:
+            self._standby.terminate()
+            self._standby.join(self._silence)
+            self._standby.kill()
+
+    def _become(self, name: str) -> None:
         end_with_parent()
+        if name == "standby":
+            # It outlasts the guard, so the terminal's Ctrl-C must not reach it.
+            os.setsid()
         try:
-            self._run_guard(self._journal)
+            self._run_node(name, self._journal)
         except (UserError, OSError) as error:
             print(f"error: {explain(error)}", file=sys.stderr)
             sys.exit(EXIT_USER_ERROR)

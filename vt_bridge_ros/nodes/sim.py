@@ -14,11 +14,11 @@ from vt_bridge_ros.core.units import nanoseconds, seconds
 from vt_bridge_ros.core.watchdog import Now
 from vt_bridge_ros.nodes import services
 from vt_bridge_ros.nodes.base import Node
-from vt_bridge_ros.sim.lockstep import LEAD, Lockstep
+from vt_bridge_ros.sim.lockstep import Lockstep
 from vt_bridge_ros.sim.simulator import Simulator
 from vt_bridge_ros.sim.ur import Ur
 from vt_bridge_ros.wire import cdr, drivers, messages
-from vt_bridge_ros.wire.health import read_health
+from vt_bridge_ros.wire.health import LEAD, read_health
 from vt_bridge_ros.wire.topics import (
     CLOCK,
     DIAGNOSTICS,

@@ -2,11 +2,6 @@
 
 from collections.abc import Collection
 
-from vt_bridge_ros.core.units import nanoseconds
-
-# How far the clock may run past a node's last heartbeat: the time to its next, and a little.
-LEAD = nanoseconds(0.055)
-
 
 class Lockstep:
     def __init__(self, patience: float) -> None:

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass, field
 
+from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.wire import cdr
 from vt_bridge_ros.wire.topics import DIAGNOSTICS
 
 PREFIX = "vt_bridge: "
+# How far a simulation's clock may run past a node's last heartbeat: the time to its next, and a little.
+LEAD = nanoseconds(0.055)
 OK, ERROR, STALE = 0, 2, 3
 
 

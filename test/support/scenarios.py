@@ -1,0 +1,74 @@
+"""What must hold of a running mock robot, whether `up` or `ros2 launch` started it."""
+
+import json
+import os
+from contextlib import contextmanager
+
+import psutil
+from support.commands import read_until, run, started, succeed
+
+from vt_bridge_ros.core.commands import REPLAY, Order, State
+from vt_bridge_ros.core.guard import LOST
+from vt_bridge_ros.data.labels import read_labels
+from vt_bridge_ros.evaluation import live
+from vt_bridge_ros.nodes import services
+from vt_bridge_ros.sim.rig import record_demonstration
+from vt_bridge_ros.sim.simulator import PRESS
+from vt_bridge_ros.system.isolation import DOMAIN_VARIABLE
+from vt_bridge_ros.system.profiles import load_profile
+from vt_bridge_ros.wire import messages
+from vt_bridge_ros.wire.topics import TRUTH
+
+
+@contextmanager
+def up(*options, environment=None):
+    """The process and its nodes. The test's own commands go to this simulation, whatever others run."""
+    with started("up", *options, environment=environment) as child:
+        os.environ[DOMAIN_VARIABLE] = read_until(child, "Ready").partition("domain ")[2].partition(",")[0]
+        yield child, {process.cmdline()[5]: process for process in psutil.Process(child.pid).children()}
+
+
+def pressing_bag(name, folder):
+    record_demonstration(load_profile(name), 0, folder / "press", PRESS)
+    return folder / "press"
+
+
+def pass_the_doctor(name):
+    succeed("arm", "tare", "--free", "--profile", name)
+    result = run("doctor", "--profile", name)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "the wrench has the right sign and axes" in result.stdout
+
+
+def replay_until_pressed(client, bag):
+    """Return the simulator's truths, which go on coming."""
+    truths = []
+    client.loop.subscribe(TRUTH, lambda raw: truths.append(messages.read_truth(raw)))
+    live.require_method(client, REPLAY)
+    client.command(services.TARE, free=True)
+    client.call(services.START_RECORDING, path=str(bag), labels=json.dumps({"method": REPLAY}))
+    client.command(services.FOLLOW, **Order(bag.name, REPLAY)._asdict())
+    client.wait(lambda: (truths and truths[-1].force > 35) or client.status.reason)
+    assert client.status.reason == ""
+    return truths
+
+
+def survive_a_killed_guard(client, folder):
+    truths = replay_until_pressed(client, folder / "killed")
+    psutil.Process(int(client.health["guard"].facts["pid"])).kill()
+    assert client.within(
+        120, lambda: client.status.reason and client.status.state == State.STOPPED and truths[-1].force < 1
+    )
+    assert client.status.reason == LOST
+    live.close_bag(client, {})
+    live.reset(client)
+    live.go_home(client)
+
+
+def end_unloaded(client, folder, interrupt):
+    """`interrupt` is the user's Ctrl-C."""
+    truths = replay_until_pressed(client, folder / "interrupted")
+    interrupt()
+    assert client.within(60, lambda: not client.runs("sim") and not client.runs("recorder"))
+    assert truths[-1].force < 1
+    assert read_labels(folder / "interrupted").outcome == "interrupted"
