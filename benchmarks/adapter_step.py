@@ -15,7 +15,8 @@ import typer
 
 from vt_bridge_ros.correctors.checkpoint import WEIGHTS, describe
 from vt_bridge_ros.correctors.vt_bridge import load_corrector
-from vt_bridge_ros.system.profiles import DEFAULT_PROFILE, load_profile
+from vt_bridge_ros.system.profiles import load_profile
+from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 from vt_bridge_ros.training.residual_adapter import ResidualAdapter
 
 ROUNDS, STEPS = 20, 200

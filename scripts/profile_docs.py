@@ -24,6 +24,8 @@ def page() -> str:
 def rows(section: type[BaseModel], prefix: str) -> Iterator[str]:
     for name, field in section.model_fields.items():
         if inner := section_of(field.annotation):
+            if field.description:
+                yield f"| `{prefix}{name}` | | | {field.description}: |"
             yield from rows(inner, f"{prefix}{name}.{'NAME.' if get_origin(field.annotation) is dict else ''}")
         else:
             default = "required" if field.is_required() else f"`{json.dumps(field.default)}`"
@@ -31,8 +33,9 @@ def rows(section: type[BaseModel], prefix: str) -> Iterator[str]:
 
 
 def allowed(field: FieldInfo) -> str:
-    if get_origin(field.annotation) is Literal:
-        return ", ".join(f"`{choice}`" for choice in get_args(field.annotation))
+    for kind in (getattr(field.annotation, "__value__", field.annotation), *get_args(field.annotation)):
+        if get_origin(kind) is Literal:
+            return ", ".join(f"`{choice}`" for choice in get_args(kind))
     limits = ((sign, getattr(rule, key, None)) for rule in field.metadata for key, sign in BOUNDS.items())
     return ", ".join(f"{sign} {value}" for sign, value in limits if value is not None)
 

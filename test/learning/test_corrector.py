@@ -153,6 +153,14 @@ def test_no_sample_touches_a_stretch_of_zero_wrench(episodes, profile, record, t
     assert episode.frame_times(profile)[starts].min() - middle == pytest.approx((0.1 + 50 / 30) * 1e9, abs=0.07e9)
 
 
+@pytest.mark.parametrize("direction", [*np.eye(6)[:3], *-np.eye(6)[:3]])
+def test_4_n_of_drift_in_free_space_gives_a_bounded_correction(corrector, profile, direction):
+    adapter = load_corrector(corrector, profile)
+    adapter.begin_chunk(np.tile(profile.home.pose, (50, 1)))
+    drift = np.outer(np.linspace(0, 4, 50), direction)
+    assert np.linalg.norm(adapter.correct(drift, 0)[:3]) < 0.01
+
+
 def test_the_default_adapter_has_the_papers_size():
     assert sum(each.numel() for each in ResidualAdapter(Architecture(), 50).parameters()) == 981_446
 

@@ -48,7 +48,7 @@ def replay_until_pressed(client, bag):
     client.command(services.TARE, free=True)
     client.call(services.START_RECORDING, path=str(bag), labels=json.dumps({"method": REPLAY}))
     client.command(services.FOLLOW, **Order(bag.name, REPLAY)._asdict())
-    client.wait(lambda: (truths and truths[-1].force > 35) or client.status.reason)
+    assert client.within(60, lambda: (truths and truths[-1].force > 35) or client.status.reason), truths[-1]
     assert client.status.reason == ""
     return truths
 

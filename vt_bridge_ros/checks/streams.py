@@ -51,8 +51,7 @@ class Listener:
 
     def _take(self, topic: Topic, reader: Callable[[bytes, int], object], raw: bytes) -> None:
         heard = self.heard[topic]
-        # A simulation's time is that of its newest sample.
-        now = self.inputs.sensors.wrench.newest if self._client.profile.sim else self._client.loop.now()
+        now = self._client.loop.now()
         try:
             heard.stamps.append(cdr.read_stamp(topic.kind, raw) or now)
             heard.ages.append(now - heard.stamps[-1])
@@ -79,7 +78,7 @@ def check_streams(client: Client, listener: Listener) -> Iterator[Finding]:
             yield Finding(Level.WARN, "rate", f"{text}, near limits.input_age; free this computer, or the network")
         else:
             yield Finding(Level.OK, "topic", text)
-        if (fast or topic.kind == IMAGE) and (problem := _clock(topic, heard, profile)):
+        if (fast or topic.kind == IMAGE) and not profile.sim and (problem := clock_problem(topic, heard, profile)):
             yield Finding(Level.FAIL, "clock", f"{topic.name}: {problem}")
     for topic in filter(None, (topics.safety_mode, topics.program_running)):
         problem = _connection(client, topic)
@@ -113,7 +112,8 @@ def _content(heard: Heard) -> str:
     return heard.error
 
 
-def _clock(topic: Topic, heard: Heard, profile: Profile) -> str:
+def clock_problem(topic: Topic, heard: Heard, profile: Profile) -> str:
+    """Not for a simulation, which has one clock and its own pace."""
     # The quickest messages show the clocks' offset, without this command's own delays.
     age = np.percentile(heard.ages, 10) / SECOND
     if topic.kind == IMAGE and 0 < profile.policy.image_delay - (profile.policy.image_sync or 0) < age < 0.5:

@@ -9,7 +9,8 @@ import typer
 
 from vt_bridge_ros.cli.options import ProfileName
 from vt_bridge_ros.core.commands import State
-from vt_bridge_ros.system.profiles import DEFAULT_PROFILE, load_profile
+from vt_bridge_ros.system.profiles import load_profile
+from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
 if TYPE_CHECKING:
     from vt_bridge_ros.nodes.client import Client

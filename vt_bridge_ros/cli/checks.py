@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from vt_bridge_ros.cli.options import ProfileName, Seed
-from vt_bridge_ros.system.profiles import DEFAULT_PROFILE, load_profile
+from vt_bridge_ros.system.profiles import load_profile
+from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
 app = typer.Typer()
 

@@ -9,7 +9,8 @@ import typer
 from vt_bridge_ros.cli.options import Bags, Instruction, ProfileName, Seed, Task
 from vt_bridge_ros.core.commands import TELEOP
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.system.profiles import DEFAULT_PROFILE, load_profile
+from vt_bridge_ros.system.profiles import load_profile
+from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
 app = typer.Typer(help="Record a demonstration or a rollout; mark, discard or keep its bag.", no_args_is_help=True)
 

@@ -10,7 +10,8 @@ import typer
 
 from vt_bridge_ros.cli.options import ProfileName
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.system.profiles import DEFAULT_PROFILE, find_profile, load_profile
+from vt_bridge_ros.system.profiles import find_profile, load_profile
+from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
 app = typer.Typer()
 

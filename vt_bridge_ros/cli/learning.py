@@ -8,7 +8,8 @@ import typer
 from vt_bridge_ros.cli.options import Bags, FallbackInstruction, Out, ProfileName, Seed
 from vt_bridge_ros.core.profile import CARTESIAN
 from vt_bridge_ros.data.provenance import Poses, ResidualRecord, Setting
-from vt_bridge_ros.system.profiles import DEFAULT_PROFILE, load_profile
+from vt_bridge_ros.system.profiles import load_profile
+from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
 app = typer.Typer()
 

@@ -8,7 +8,8 @@ import typer
 from vt_bridge_ros.cli.options import Bags, Out, ProfileName, Seed
 from vt_bridge_ros.core.commands import TELEOP
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.system.profiles import DEFAULT_PROFILE, load_profile
+from vt_bridge_ros.system.profiles import load_profile
+from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
 app = typer.Typer()
 

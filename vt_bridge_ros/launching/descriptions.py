@@ -1,7 +1,9 @@
-"""The launch descriptions of the simulation and of a real robot."""
+"""The launch descriptions of the simulation and of a real robot. They import nothing that comes from pip."""
 
+import json
 import os
 import shlex
+import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping
@@ -18,15 +20,12 @@ from launch.actions import (
 )
 from launch_ros.actions import Node
 from launch_ros.substitutions import FindPackageShare
-from ruamel.yaml import YAML
 
 from launch import LaunchDescription
 from vt_bridge_ros.core.errors import EXIT_USER_ERROR, UserError
-from vt_bridge_ros.launching.hardware import Hardware, Include, describe_hardware
-from vt_bridge_ros.nodes.graph import RESTARTED, Graph, describe_graph
 from vt_bridge_ros.system import guard_lock
 from vt_bridge_ros.system.isolation import Reservation, isolated
-from vt_bridge_ros.system.profiles import DEFAULT_PROFILE
+from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
 _PROFILE = "A YAML file or a shipped name"
 _BACKBONE = "A lerobot checkpoint, a bag to replay, or `remote`"
@@ -54,30 +53,32 @@ def robot(*, policy: bool) -> Any:
 
 
 def _simulated(context: Any) -> list[Any]:
-    graph = _graph(context.launch_configurations, policy=True)
-    if not graph.profile.sim:
-        raise UserError("this profile describes a real robot; give one with a `sim` section, or use deploy.launch.py")
+    plan = _plan(context, "profile", "backbone", "corrector")
     # Never closed: the domain stays reserved until the launch process ends.
     domain = Reservation().domain
     place = LogInfo(msg=f"The simulation is on DDS domain {domain}, on this computer only.")
-    return [place, *_nodes(graph, isolated(os.environ, domain))]
+    return [place, *_nodes(plan, isolated(os.environ, domain))]
 
 
 def _real(context: Any, policy: bool) -> list[Any]:
-    graph = _graph(context.launch_configurations, policy=policy)
-    hardware = describe_hardware(graph.profile, context.launch_configurations["robot_ip"])
-    includes = [_include(each, context) for each in hardware.includes]
-    return [*includes, _spawner(hardware, context), *_nodes(graph, None)]
+    plan = _plan(context, "profile", "robot_ip", *(("backbone", "corrector") if policy else ()))
+    includes = [_include(context, *each) for each in plan["includes"]]
+    return [*includes, _spawner(context, plan["controller"], plan["parameters"]), *_nodes(plan, None)]
 
 
-def _graph(given: Mapping[str, str], *, policy: bool) -> Graph:
-    backbone, corrector = (
-        Path(given[name]).expanduser() if policy and given[name] else None for name in ("backbone", "corrector")
-    )
-    return describe_graph(given["profile"], backbone, corrector)
+def _plan(context: Any, *keys: str) -> Any:
+    """From the `python3` that the nodes will run on."""
+    given = json.dumps({key: context.launch_configurations[key] for key in keys})
+    answer = subprocess.run(["python3", "-P", "-m", f"{__package__}.plan", given], capture_output=True, text=True)
+    if answer.returncode:
+        remedy = (
+            "" if answer.returncode == EXIT_USER_ERROR else "; activate the environment that vt-bridge is installed in"
+        )
+        raise UserError(answer.stderr.strip().rpartition("\n")[2] + remedy)
+    return json.loads(answer.stdout)
 
 
-def _nodes(graph: Graph, environment: Mapping[str, str] | None) -> list[Any]:
+def _nodes(plan: Mapping[str, Any], environment: Mapping[str, str] | None) -> list[Any]:
     common = {"env": environment, "output": "screen", "sigterm_timeout": _PATIENCE}
     ours = [
         Node(
@@ -86,35 +87,32 @@ def _nodes(graph: Graph, environment: Mapping[str, str] | None) -> list[Any]:
             arguments=arguments,
             exec_name=name,
             prefix=_AFTER_GUARD if name in ("sim", "recorder") else None,
-            respawn=name in RESTARTED,
+            respawn=name in plan["restarted"],
             respawn_delay=1.0,
-            on_exit=_end_if_refused if name in RESTARTED else Shutdown(),
+            on_exit=_end_if_refused if name in plan["restarted"] else Shutdown(),
             **common,
         )
-        for name, arguments in graph.nodes.items()
+        for name, arguments in plan["nodes"].items()
     ]
-    leaders = (each.split("/") for each in (graph.profile.teleop.nodes if graph.profile.teleop else ()))
-    return [*(Node(package=package, executable=executable, **common) for package, executable in leaders), *ours]
+    return [*(Node(package=package, executable=executable, **common) for package, executable in plan["leaders"]), *ours]
 
 
 def _end_if_refused(event: Any, _: Any) -> Any:
     return Shutdown() if event.returncode == EXIT_USER_ERROR else None
 
 
-def _include(include: Include, context: Any) -> Any:
+def _include(context: Any, package: str, file: str, arguments: Mapping[str, str]) -> Any:
     """Each in a scope of its own: the camera's launch file warns of every argument that it does not know."""
-    path = Path(FindPackageShare(include.package).perform(context), "launch", include.file)
-    outlives = {"launch-prefix": _AFTER_GUARD, "sigterm_timeout": _PATIENCE} if "robot_ip" in include.arguments else {}
-    source = IncludeLaunchDescription(str(path), launch_arguments=include.arguments.items())
+    path = Path(FindPackageShare(package).perform(context), "launch", file)
+    source = IncludeLaunchDescription(str(path), launch_arguments=arguments.items())
+    outlives = {"launch-prefix": _AFTER_GUARD} if "robot_ip" in arguments else {}
     return GroupAction([source], forwarding=False, launch_configurations=outlives)
 
 
-def _spawner(hardware: Hardware, context: Any) -> Any:
-    # The controller manager reads the file itself, so it must last as long as the launch.
+def _spawner(context: Any, controller: str, parameters: Mapping[str, Any]) -> Any:
+    # The controller manager reads the file itself, so it must last as long as the launch. JSON is YAML.
     file = tempfile.NamedTemporaryFile(prefix="vt-bridge-controller-", suffix=".yaml")  # noqa: SIM115
     context.extend_globals({"vt_bridge_controller_file": file})
-    yaml = YAML(typ="safe")
-    yaml.default_flow_style = False
-    yaml.dump({hardware.controller: {"ros__parameters": hardware.parameters}}, Path(file.name))
-    arguments = [hardware.controller, "--inactive", "--param-file", file.name, "--controller-manager-timeout", "60"]
+    Path(file.name).write_text(json.dumps({controller: {"ros__parameters": parameters}}, indent=2))
+    arguments = [controller, "--inactive", "--param-file", file.name, "--controller-manager-timeout", "60"]
     return Node(package="controller_manager", executable="spawner", arguments=arguments, output="screen")

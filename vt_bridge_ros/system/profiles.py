@@ -14,9 +14,8 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.system.resources import share_directory
+from vt_bridge_ros.system.resources import DEFAULT_PROFILE, share_directory
 
-DEFAULT_PROFILE = "fr3_sim"
 MAX_BYTES = 100_000
 MAX_FILES = 32
 

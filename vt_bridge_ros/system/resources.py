@@ -5,6 +5,8 @@ from pathlib import Path
 
 from vt_bridge_ros.core.errors import UserError
 
+DEFAULT_PROFILE = "fr3_sim"
+
 
 def share_directory() -> Path:
     """share/vt_bridge under the prefix that holds the generated messages: a virtual environment or a colcon install."""

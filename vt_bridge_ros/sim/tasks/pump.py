@@ -98,7 +98,8 @@ class Pump:
         start, end = self._world.tip.copy(), self.top - np.array([0, 0, stroke + force / stiffness])
         yield from np.linspace(start, above, round(poses.length(above - start) / 0.08 / period) + 2)
         yield from np.linspace(above, end, round(poses.length(end - above) / 0.07 / period))
-        yield from _pause(end, 0.1, period)
+        # The guard slows the target under load.
+        yield from _pause(end, 1.5, period)
 
 
 def _pause(hand: Array, duration: float, period: float) -> Iterator[Array]:
