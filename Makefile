@@ -12,8 +12,10 @@ unexport PYTHONPATH LD_LIBRARY_PATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH _ROS_WHE
 demo: install
 	@exec $(BIN)/vt-bridge demo --out "$(OUT)" --seed "$(SEED)"
 
+# Live graphs get the computer to themselves. The other tests share its cores.
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --ignore test/graph --ignore test/launch
+	$(BIN)/pytest test/graph test/launch
 
 lint: install
 	$(BIN)/ruff check .

@@ -7,6 +7,8 @@
       <builtin>
         <discovery_config>
           <ignoreParticipantFlags>FILTER_DIFFERENT_HOST</ignoreParticipantFlags>
+          <!-- A newcomer often learns of a node only by its next announcement, which by default takes 3 s. -->
+          <leaseAnnouncement><sec>0</sec><nanosec>250000000</nanosec></leaseAnnouncement>
         </discovery_config>
       </builtin>
     </rtps>

@@ -7,11 +7,12 @@ cartesian_compliance_controller:
     solver:
       error_scale: 1.0
       iterations: 1
-    # These make the arm yield at 3 mm/s for each newton. A higher p, or any d, chatters on a hard surface.
+    # These make the arm yield at 2.4 mm/s for each newton. A higher p, or a d far from this, chatters on a hard
+    # surface, and a lower p takes the force off too slowly.
     pd_gains:
-      trans_x: {p: 0.025, d: 0.0}
-      trans_y: {p: 0.025, d: 0.0}
-      trans_z: {p: 0.025, d: 0.0}
+      trans_x: {p: 0.02, d: 0.003}
+      trans_y: {p: 0.02, d: 0.003}
+      trans_z: {p: 0.02, d: 0.003}
       rot_x: {p: 0.4, d: 0.0}
       rot_y: {p: 0.4, d: 0.0}
       rot_z: {p: 0.4, d: 0.0}

@@ -12,8 +12,8 @@ from vt_bridge_ros.checks.drill import FAULTS
 from vt_bridge_ros.checks.scoring import Course, score
 from vt_bridge_ros.core.commands import Truth
 
-# The faults that an admittance controller makes different. The others run on the FR3.
-ON_THE_UR = ("wrench silent", "wrench zero", "over-force", "robot stop", "guard killed", "guard frozen", "Ctrl-C")
+# The faults that an admittance controller makes different. All run on the FR3.
+ON_THE_UR = ("wrench silent", "over-force", "robot stop", "guard killed", "Ctrl-C")
 
 
 @pytest.mark.parametrize(

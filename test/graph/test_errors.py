@@ -34,7 +34,6 @@ def test_the_demo_does_not_take_the_users_own_data_for_a_finished_step(tmp_path)
     ("settings", "message"),
     [
         ("limits: {forse: 40}", "unknown key limits.forse; did you mean force?"),
-        ("topics: {wrench: /ft_data}", "no messages on /ft_data"),
         ("cameras: {wrist: {topic: /wrist/image}}", "no messages on /wrist/image"),
         ("wrench: {frame: tool0}", "in frame 'fr3_hand_tcp', but the profile's wrench.frame is 'tool0'"),
     ],

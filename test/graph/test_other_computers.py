@@ -60,7 +60,7 @@ def test_a_robot_on_the_same_domain_that_names_us_as_its_peer_sees_no_simulation
 
 def test_a_backbone_on_another_computer_drives_the_arm_and_a_cut_link_stops_it(computers, tmp_path):
     (gpu, robot), path = computers, tmp_path / "profile.yaml"
-    path.write_text("extends: fr3_demo\ntime_limit: 600\nsim: {patience: 3, image_rate: 5}\n")
+    path.write_text("extends: fr3_demo\ntime_limit: 600\nsim: {patience: 3}\n")
     bag = pressing_bag(str(path), tmp_path)
     # As two real computers: discovery on the subnet, which here is one wire between the two namespaces.
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("FASTRTPS", "VT_BRIDGE"))}

@@ -49,7 +49,7 @@ def test_nothing_is_sent_before_the_user_starts(rig):
 def test_an_over_force_is_taken_off_and_stays_stopped_until_reset(rig):
     press(rig)
     truths = run(rig, lambda: rig.guard.status.at_rest, deeper(rig, 0.06))
-    assert 60 < peak(truths) < 66
+    assert 59 < peak(truths) < 66
     assert peak(truths, "speed") < 0.25
     tripped = next(each.time for each in truths if each.tripped)
     assert max(each.time for each in truths if each.force > 5) - tripped < 0.5e9

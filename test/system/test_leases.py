@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 import pytest
 
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.system.leases import with_short_lease
+from vt_bridge_ros.system.leases import GUARD, with_durations
 
 LAB = """<dds xmlns="http://www.eprosima.com"><profiles><participant profile_name="lab" is_default_profile="true"><rtps>
 <useBuiltinTransports>false</useBuiltinTransports>
@@ -13,9 +13,9 @@ LAB = """<dds xmlns="http://www.eprosima.com"><profiles><participant profile_nam
 
 def test_the_guards_lease_is_short_and_a_labs_other_settings_stay(tmp_path):
     (tmp_path / "lab.xml").write_text(LAB)
-    own, none = (ElementTree.fromstring(with_short_lease(path)) for path in (str(tmp_path / "lab.xml"), None))
+    own, none = (ElementTree.fromstring(with_durations(path, GUARD)) for path in (str(tmp_path / "lab.xml"), None))
     assert [[each.text for each in root.findall(".//leaseDuration/sec")] for root in (own, none)] == [["1"], ["1"]]
     assert own.findtext(".//useBuiltinTransports") == "false"
     (tmp_path / "lab.xml").write_text(LAB[:50])
     with pytest.raises(UserError, match="is not XML"):
-        with_short_lease(str(tmp_path / "lab.xml"))
+        with_durations(str(tmp_path / "lab.xml"), GUARD)

@@ -15,13 +15,14 @@ from vt_bridge_ros.core.poses import length
 from vt_bridge_ros.core.profile import CARTESIAN, Profile
 from vt_bridge_ros.core.units import nanoseconds, seconds
 from vt_bridge_ros.data.episodes import demonstrations
+from vt_bridge_ros.evaluation.live import robot_nodes
 from vt_bridge_ros.nodes.client import Client
 from vt_bridge_ros.nodes.graph import describe_graph
 from vt_bridge_ros.system.profiles import digest
 from vt_bridge_ros.wire.health import read_health
 from vt_bridge_ros.wire.topics import DIAGNOSTICS
 
-DISCOVERY_S, LISTENING_S = 5.0, 1.5
+DISCOVERY_S, LISTENING_S = 6.0, 1.5
 # How many standard deviations of the noise the contact threshold must clear.
 CLEAR = 3
 
@@ -51,7 +52,10 @@ def check_graph(client: Client, bags: Sequence[Path], *, push: bool) -> Iterator
             ages[health.node] = min(age, ages.get(health.node, age))
 
     client.loop.subscribe(DIAGNOSTICS, note_age)
-    client.within(DISCOVERY_S, lambda: client.runs("guard") and all(each.stamps for each in listener.heard.values()))
+    client.within(
+        DISCOVERY_S,
+        lambda: all(map(client.runs, _needed_nodes(client))) and all(each.stamps for each in listener.heard.values()),
+    )
     listener.restart()
     sensors, began = listener.inputs.sensors, time.monotonic()
     until = sensors.wrench.newest + nanoseconds(LISTENING_S)
@@ -102,20 +106,16 @@ def check_forces(profile: Profile, peak: float | None) -> Iterator[Finding]:
     yield verdict("limits", problem, f"demonstrations peak at {peak:.0f} N, and {order}")
 
 
+def _needed_nodes(client: Client) -> list[str]:
+    profile, present = client.profile, client.loop.node.get_node_names()
+    policy = "adapter" in present or "backbone" in present
+    optional = {"teleop": profile.teleop, "adapter": policy, "backbone": policy}
+    return [*robot_nodes(client), "recorder", *(name for name, wanted in optional.items() if wanted)]
+
+
 def _check_nodes(client: Client, ages: dict[str, int]) -> Iterator[Finding]:
     profile = client.profile
-    needed: dict[str, object] = {
-        "guard": True,
-        "recorder": True,
-        "teleop": profile.teleop,
-        "driver": profile.driver and not profile.sim,
-    }
-    needed |= {
-        "standby": profile.topics.controller_wrench,
-        "adapter": client.runs("backbone"),
-        "backbone": client.runs("adapter"),
-    }
-    for name in (name for name, wanted in needed.items() if wanted):
+    for name in _needed_nodes(client):
         if not client.runs(name):
             yield Finding(Level.FAIL, name, "it does not run; start the graph, in the same ROS_DOMAIN_ID")
             continue

@@ -118,7 +118,7 @@ class Stage:
     def next_request(self) -> ChunkRequest:
         earlier = self.request
         if not self.until(lambda: self.request is not earlier, 5) or not self.request:
-            raise UserError("the adapter asked for no chunk; run the drill again")
+            raise UserError(f"the press ended before its fault ({self.client.status.reason}); check the limits")
         return self.request
 
     def answer(self, request: ChunkRequest, depths: Array) -> None:

@@ -17,7 +17,7 @@ from vt_bridge_ros.core.units import Array
 # The wrench lags, so the last place that felt free may already touch.
 CLEARANCE = 0.003
 # Without a wrench, an admittance controller is rigid: no contact pushes it out, and one may have begun unfelt.
-RIGID_CLEARANCE = 0.015
+RIGID_CLEARANCE = 0.02
 # A tool that has slid or travelled farther under load, wiping or carrying, must not be dragged back.
 SLIDE, TRAVEL = 0.02, 0.05
 # A probing retreat goes this far, and on only when the force has dropped by this much.

@@ -25,7 +25,7 @@ def methods(client: Client) -> list[str]:
 
 def require_method(client: Client, method: str) -> None:
     profile = client.profile
-    client.require([*_robot_nodes(client), "recorder", *(["teleop"] if method == TELEOP and profile.teleop else [])])
+    client.require([*robot_nodes(client), "recorder", *(["teleop"] if method == TELEOP and profile.teleop else [])])
     if method == TELEOP:
         return
     if method not in (choices := methods(client)):
@@ -74,7 +74,7 @@ def abandon_episode(client: Client, set_aside: Callable[[Path], object] = discar
 
 def reset(client: Client) -> None:
     """Recover the robot if it has stopped itself, let the guard take off what force is left, and allow motion."""
-    client.require(_robot_nodes(client), healthy=False)
+    client.require(robot_nodes(client), healthy=False)
     client.wait(lambda: client.now)
     inactive = "driver" in client.health and "arm reset" in client.health["driver"].problem
     if (client.status.halted or inactive) and client.profile.driver:
@@ -90,7 +90,7 @@ def reset(client: Client) -> None:
 
 
 def start_motion(client: Client, service: services.Service) -> None:
-    client.require(_robot_nodes(client))
+    client.require(robot_nodes(client))
     client.command(service)
 
 
@@ -106,7 +106,7 @@ def go_home(client: Client) -> None:
         raise UserError(f"the arm stopped on its way home ({client.status.reason}); run `vt-bridge arm reset`")
 
 
-def _robot_nodes(client: Client) -> list[str]:
+def robot_nodes(client: Client) -> list[str]:
     profile = client.profile
     needed = {"driver": profile.driver and not profile.sim, "guard": True, "standby": profile.topics.controller_wrench}
     return [name for name, wanted in needed.items() if wanted]

@@ -87,7 +87,7 @@ class Node(ABC):
     def keep_step(self, stamp: int) -> None:
         """Have a simulation wait for this node at the next sample, not only at its next heartbeat."""
         if self.profile.sim:
-            behind = stamp + nanoseconds(2 / self.profile.state_rate) - LEAD
+            behind = stamp + nanoseconds(1 / self.profile.state_rate) - LEAD
             self._diagnostics.publish(write_health(Health(self.name, behind, "", self.facts)))
             self._beaten, self._beaten_wall = self.now().steady, time.monotonic()
 

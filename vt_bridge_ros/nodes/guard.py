@@ -20,7 +20,7 @@ from vt_bridge_ros.wire.topics import COMMAND, GRIPPER_TARGET, STATUS, TELEOP_GR
 
 # Until a command is this many periods late, the guard steps when it comes, and so adds no delay of its own.
 LATE = 2.5
-LAST_RETREAT_S = 4.0
+LAST_RETREAT_S, STANDSTILL_S = 4.0, 6.0
 
 
 class GuardNode(Node):
@@ -86,10 +86,17 @@ class GuardNode(Node):
     def finish(self) -> None:
         """The controller pulls toward its last target for ever, so take the force off first."""
         self.stopping = True
-        guard, deadline = self._guard, time.monotonic() + LAST_RETREAT_S * (5 if self.profile.sim else 1)
+        guard = self._guard
         guard.trip_if_moving(SHUT_DOWN)
-        while (not guard.status.at_rest or guard.unfinished) and time.monotonic() < deadline:
+        # Simulated time is slow on a busy computer, and stands still once the simulator has ended.
+        began = last = self.now().steady
+        advanced = time.monotonic()
+        while (not guard.status.at_rest or guard.unfinished) and seconds(last - began) < LAST_RETREAT_S:
             self.spin_once()
+            if (now := self.now().steady) != last:
+                last, advanced = now, time.monotonic()
+            elif time.monotonic() - advanced > STANDSTILL_S:
+                break
         self._journal.sign_off()
 
     def _follow(self, asked: Any) -> None:

@@ -16,8 +16,8 @@ from vt_bridge_ros.core.errors import EXIT_USER_ERROR, UserError, explain
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.spaces import space_of
 from vt_bridge_ros.nodes.journal import Journal
+from vt_bridge_ros.system import leases
 from vt_bridge_ros.system.guard_lock import guarding
-from vt_bridge_ros.system.leases import short_lease
 from vt_bridge_ros.system.processes import STOP_SIGNALS, end_with_parent
 from vt_bridge_ros.wire.cdr import typestore
 
@@ -40,7 +40,7 @@ class Keeper:
             signal.signal(number, lambda *_: setattr(self, "_stopping", True))
         typestore()
         losses: list[float] = []
-        with guarding(), short_lease(), ExitStack() as stack:
+        with guarding(), leases.discovery(leases.GUARD), ExitStack() as stack:
             stack.callback(self._end_standby)
             while loss := self._keep_one():
                 losses = [*(each for each in losses if time.monotonic() - each < WINDOW_S), time.monotonic()]

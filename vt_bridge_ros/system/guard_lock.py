@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.system import leases
 from vt_bridge_ros.system.files import try_lock
 from vt_bridge_ros.system.processes import STOP_SIGNALS, end_with_parent
 
@@ -36,7 +37,10 @@ def outlive_guard(command: Sequence[str]) -> int:
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: asked.append(time.monotonic()))
     # In a session of its own, the terminal's Ctrl-C does not reach it.
-    with subprocess.Popen(command, start_new_session=True, preexec_fn=end_with_parent) as driver:
+    with (
+        leases.discovery(leases.DRIVER),
+        subprocess.Popen(command, start_new_session=True, preexec_fn=end_with_parent) as driver,
+    ):
         while driver.poll() is None and not (asked and (_is_free() or time.monotonic() - asked[0] > LONGEST_WAIT_S)):
             time.sleep(POLL_S)
         driver.send_signal(signal.SIGINT)

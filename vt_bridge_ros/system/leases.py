@@ -1,13 +1,15 @@
-"""How long a dead guard stays in the DDS graph.
+"""Fast DDS settings that let a new guard be heard soon.
 
 CRISP refuses every target while it counts two publishers, and it counts a killed guard's until that
-participant's lease ends: 20 s by Fast DDS's default.
+participant's lease ends: 20 s by default. And a new guard often learns of the controller only by its
+next announcement: 3 s by default.
 """
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
@@ -15,20 +17,22 @@ from xml.etree.ElementTree import Element, SubElement
 from vt_bridge_ros.core.errors import UserError
 
 VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
-LEASE = {"leaseDuration": (1, 0), "leaseAnnouncement": (0, 200_000_000)}
+# Discovery settings, in seconds.
+DRIVER = {"leaseAnnouncement": 0.25}
+GUARD = DRIVER | {"leaseDuration": 1.0}
 
 
 @contextmanager
-def short_lease() -> Iterator[None]:
-    """Give this process and its children the present Fast DDS settings, with a lease of one second."""
-    with tempfile.NamedTemporaryFile(prefix="vt-bridge-guard-", suffix=".xml") as file:
-        file.write(with_short_lease(os.environ.get(VARIABLE)))
+def discovery(durations: Mapping[str, float]) -> Iterator[None]:
+    """Give this process and its children the present Fast DDS settings, with these durations."""
+    with tempfile.NamedTemporaryFile(prefix="vt-bridge-dds-", suffix=".xml") as file:
+        file.write(with_durations(os.environ.get(VARIABLE), durations))
         file.flush()
         os.environ[VARIABLE] = file.name
         yield
 
 
-def with_short_lease(path: str | None) -> bytes:
+def with_durations(path: str | None, durations: Mapping[str, float]) -> bytes:
     try:
         root = ElementTree.fromstring(Path(path).read_bytes()) if path else Element("profiles")
     except ElementTree.ParseError as error:
@@ -36,14 +40,12 @@ def with_short_lease(path: str | None) -> bytes:
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
     profiles = root if root.tag == "profiles" else _child(root, "profiles")
-    section = profiles.find("participant[@is_default_profile='true']")
-    if section is None:
-        section = SubElement(profiles, "participant", profile_name="vt_bridge_guard", is_default_profile="true")
-    for tag in ("rtps", "builtin", "discovery_config"):
-        section = _child(section, tag)
-    for tag, duration in LEASE.items():
-        (element := _child(section, tag)).clear()
-        for unit, value in zip(("sec", "nanosec"), duration, strict=True):
+    participant = profiles.find("participant[@is_default_profile='true']")
+    if participant is None:
+        participant = SubElement(profiles, "participant", profile_name="vt_bridge", is_default_profile="true")
+    for tag, duration in durations.items():
+        (element := reduce(_child, ("rtps", "builtin", "discovery_config", tag), participant)).clear()
+        for unit, value in zip(("sec", "nanosec"), divmod(round(duration * 10**9), 10**9), strict=True):
             SubElement(element, unit).text = str(value)
     return bytes(ElementTree.tostring(root))
 
