@@ -118,7 +118,7 @@ def test_a_successor_waits_until_it_is_heard_and_then_takes_the_force_off(rig):
 def test_hand_guiding_moves_the_arm_and_leaves_it_there(rig):
     world, start = rig.simulator.world, rig.simulator.world.tip.copy()
     rig.guard.guide(rig.now)
-    world.push([0, 0, 12])
+    world.push([0, 0, 15])
     rig.wait(1)
     world.push([0, 0, 0])
     rig.wait(0.3)

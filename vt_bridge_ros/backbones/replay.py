@@ -24,7 +24,7 @@ class Replay:
         if not len(times):
             raise UserError(f"cannot replay {bag}: the arm never moves in it; give another demonstration")
         widths = [episode.gripper_command(time) for time in times.tolist()]
-        self._rows = np.column_stack([episode.desired.at(np.minimum(times, episode.end - 1)), widths])
+        self.rows = np.column_stack([episode.desired.at(np.minimum(times, episode.end - 1)), widths])
         self._steps = np.arange(profile.policy.horizon)
         self._next = 0
 
@@ -32,6 +32,6 @@ class Replay:
         self._next = 0
 
     def predict(self, observations: Sequence[Observation]) -> Array:
-        rows = self._rows.take(self._next + self._steps, axis=0, mode="clip")
+        rows = self.rows.take(self._next + self._steps, axis=0, mode="clip")
         self._next += len(rows)
         return np.stack([rows] * len(observations))

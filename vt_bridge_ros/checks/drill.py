@@ -18,7 +18,7 @@ from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.nodes import services
 
 # Simulated seconds: how long a robot stays stopped, the longest wait for the guard, and how long the arm is watched.
-STOPPED_S, LONGEST_S, WATCHED_S = 0.8, 60.0, 0.3
+STOPPED_S, LONGEST_S, WATCHED_S = 0.8, 30.0, 0.3
 # The over-force chunk sinks this far, at the guard's top speed.
 OVERRUN = 0.06
 
@@ -90,10 +90,20 @@ def _robot_stop(stage: Stage) -> Callable[[], Outage]:
     return restart
 
 
-def _over_force(stage: Stage) -> None:
+def _over_force(stage: Stage) -> Callable[[], None]:
     assert stage.request
-    steps = np.arange(1, stage.profile.policy.horizon + 1)
-    stage.answer(stage.request, np.minimum(steps * stage.profile.limits.speed / stage.profile.policy.rate, OVERRUN))
+    policy = stage.profile.policy
+    depths = np.minimum(np.arange(1, policy.horizon + 1) * stage.profile.limits.speed / policy.rate, OVERRUN)
+    stage.answer(stage.request, depths)
+
+    def insist() -> None:
+        """The guard lets the force rise only slowly, so one chunk may not be enough."""
+        for _ in range(5):
+            if not (request := stage.next_request()):
+                return
+            stage.answer(request, np.full(policy.horizon, OVERRUN))
+
+    return insist
 
 
 def _jump(stage: Stage) -> None:
@@ -153,8 +163,8 @@ def run_drill(profile: str, names: Collection[str], seed: int) -> Iterator[Score
 def _course(stage: Stage, fault: Fault) -> Course:
     client = stage.client
     truths = stage.press(fault.method)
-    if fault.chunk:
-        stage.next_request()
+    if fault.chunk and not stage.next_request():
+        raise UserError(f"the press ended before its fault ({client.status.reason}); check the profile's limits")
     with stage.frozen():
         injected, count = stage.time, len(truths)
         sequel = fault.cause(stage)
@@ -177,6 +187,8 @@ def _stays_stopped(stage: Stage) -> bool:
     if client.status.reason == SHUT_DOWN:
         stage.until(lambda: False, LONGEST_S)
         return stage.up.poll() == 0
+    if client.status.state != State.STOPPED:
+        return False
     stage.inject("none")
     stage.pause(WATCHED_S)
     try:

@@ -15,6 +15,7 @@ from uuid import uuid4
 import numpy as np
 from ruamel.yaml import YAML
 
+from vt_bridge_ros.backbones.replay import Replay
 from vt_bridge_ros.core.chunk import Chunk, ChunkRequest
 from vt_bridge_ros.core.commands import TELEOP, Truth
 from vt_bridge_ros.core.errors import UserError
@@ -43,20 +44,20 @@ STALL_S = 60.0
 class Stage:
     """It takes part in the simulator's lockstep, and so can stop time at the instant of a fault."""
 
-    def __init__(self, client: Client, up: subprocess.Popen[str], seed: int) -> None:
+    def __init__(self, client: Client, up: subprocess.Popen[str], seed: int, pressed: Array) -> None:
         self.client, self.profile, self.up, self._seed = client, client.profile, up, seed
+        # The replay's last row, which holds the press.
+        self._pressed = pressed
         self.truths: list[Truth] = []
         # The wall time at which each accepted target was seen.
         self.acceptances: list[tuple[int, float]] = []
         self.request: ChunkRequest | None = None
-        self.chunk: Chunk | None = None
         self.time = self._allowed = self._offset = 0
         self._frozen = False
         loop = client.loop
         self._health, self._chunks = loop.publisher(DIAGNOSTICS), loop.publisher(CHUNK)
         loop.subscribe(TRUTH, self._on_truth)
         loop.subscribe(REQUEST, lambda raw: setattr(self, "request", messages.read_request(raw)))
-        loop.subscribe(CHUNK, lambda raw: setattr(self, "chunk", messages.read_chunk(raw)))
         client.on_spin = self._beat
 
     def until(self, condition: Callable[[], object], longest: float) -> bool:
@@ -79,6 +80,7 @@ class Stage:
         client.call(services.INJECT_FAULT, name="none")
         client.within(STALL_S, lambda: all(map(client.runs, ("adapter", "backbone"))))
         client.require(["guard", "adapter", "backbone"])
+        live.come_to_rest(client)
         live.reset(client)
         client.call(services.RESET_SCENE, seed=self._seed, script=PRESS if method == TELEOP else "")
         client.command(services.TARE, free=True)
@@ -115,16 +117,15 @@ class Stage:
         self._health.publish(write_health(Health(node, 0, "lost", gone=True)))
         return pid
 
-    def next_request(self) -> ChunkRequest:
+    def next_request(self) -> ChunkRequest | None:
+        """None if the guard trips first."""
         earlier = self.request
-        if not self.until(lambda: self.request is not earlier, 5) or not self.request:
-            raise UserError(f"the press ended before its fault ({self.client.status.reason}); check the limits")
-        return self.request
+        self.until(lambda: self.request is not earlier or self.client.status.reason, 5)
+        return None if self.request is earlier else self.request
 
     def answer(self, request: ChunkRequest, depths: Array) -> None:
-        """Be quicker than the backbone, with the press shifted down by these metres."""
-        assert self.chunk
-        space, last = space_of(self.profile), self.chunk.rows(self.profile)[-1]
+        """Be quicker than the backbone, with the end of the press shifted down by these metres."""
+        space, last = space_of(self.profile), self._pressed
         rows = [space.reach(space.pose(last[:-1]) - depth * np.eye(7)[2], last[:-1]) for depth in depths]
         plan = np.column_stack([rows, np.full(len(rows), last[-1])])
         self._chunks.publish(messages.write_chunk(Chunk.answering(request, self.profile, plan)))
@@ -155,7 +156,7 @@ def staged(name: str, seed: int) -> Iterator[Stage]:
             os.environ[DOMAIN_VARIABLE] = _domain(up)
             with Client(profile) as client:
                 try:
-                    yield Stage(client, up, seed)
+                    yield Stage(client, up, seed, Replay(bag, profile).rows[-1])
                 finally:
                     client.loop.publisher(DIAGNOSTICS).publish(write_health(Health("drill", 0, gone=True)))
                     processes.stop(up)

@@ -63,7 +63,8 @@ def _simulated(context: Any) -> list[Any]:
 def _real(context: Any, policy: bool) -> list[Any]:
     plan = _plan(context, "profile", "robot_ip", *(("backbone", "corrector") if policy else ()))
     includes = [_include(context, *each) for each in plan["includes"]]
-    return [*includes, _spawner(context, plan["controller"], plan["parameters"]), *_nodes(plan, None)]
+    notes = [LogInfo(msg=f"cameras.{name} has no serial, so start that camera yourself.") for name in plan["unstarted"]]
+    return [*notes, *includes, _spawner(context, plan["controller"], plan["parameters"]), *_nodes(plan, None)]
 
 
 def _plan(context: Any, *keys: str) -> Any:

@@ -25,7 +25,8 @@ def plan(given: Mapping[str, str]) -> dict[str, Any]:
         raise UserError("this profile describes a real robot; give one with a `sim` section, or use deploy.launch.py")
     hardware = describe_hardware(profile, given["robot_ip"])._asdict() if "robot_ip" in given else {}
     leaders = [each.split("/") for each in (profile.teleop.nodes if profile.teleop else ())]
-    return {"nodes": graph.nodes, "restarted": RESTARTED, "leaders": leaders, **hardware}
+    unstarted = [name for name, camera in profile.cameras.items() if not camera.serial]
+    return {"unstarted": unstarted, "nodes": graph.nodes, "restarted": RESTARTED, "leaders": leaders, **hardware}
 
 
 if __name__ == "__main__":
