@@ -83,7 +83,8 @@ def test_a_stream_that_comes_back_causes_no_jump(rig, fault, duration):
     assert force(rig) < 3
 
 
-def test_a_robot_that_was_moved_during_its_stop_is_not_pulled_back(rig):
+@pytest.mark.parametrize("wrench", ["none", "wrench_zero"], ids=["feeling", "numb"])
+def test_a_robot_that_was_moved_during_its_stop_is_not_pulled_back(rig, wrench):
     press(rig)
     robot, world = rig.simulator.robot, rig.simulator.world
     robot.inject("robot_stop")
@@ -96,9 +97,13 @@ def test_a_robot_that_was_moved_during_its_stop_is_not_pulled_back(rig):
         rig.wait(0.01)
     rig.wait(0.3)
     left = world.tip.copy()
+    robot.inject(wrench)
     robot.recover()
-    truths = run(rig, for_seconds(rig, 1.5))
-    assert max(np.linalg.norm(each.position - left) for each in truths) < 0.01
+    truths = run(rig, for_seconds(rig, 3))
+    # Without a wrench the guard still backs off a little, against the force that it felt last.
+    moves = np.array([each.position - left for each in truths])
+    assert np.abs(moves[:, :2]).max() < 0.01
+    assert -0.01 < moves[:, 2].min() <= moves[:, 2].max() < (0.01 if wrench == "none" else 0.06)
     assert rig.guard.status.state == State.STOPPED
 
 

@@ -30,7 +30,7 @@ ADAPTER_START = nanoseconds(1.0)
 SETTLING, LONGEST_SETTLING, SETTLED_SPEED = nanoseconds(0.3), nanoseconds(2.0), 0.005
 # The longest way home, and the longest wait for a controller to hear a retreat.
 PATIENCE = nanoseconds(40.0)
-# Once one of the robot's streams is back, the others get this long.
+# Once the robot's pose and joints are back, its wrench gets this long.
 DISCOVERY = nanoseconds(0.5)
 MOVING = (State.FOLLOWING, State.HOMING, State.GUIDING)
 
@@ -137,8 +137,10 @@ class Guard:
                 self.status = replace(self.status, state=State.STOPPED)
             if self.status.at_rest:
                 self.target = None
-        elif self.unfinished and (not self.inputs.problem(now) or now.steady - self._halted > DISCOVERY):
-            self._resume(now)
+        elif self.unfinished:
+            patient = self.inputs.problem(now) and now.steady - self._halted <= DISCOVERY
+            if self.inputs.arm_is_seen(now) and not patient:
+                self._resume(now)
 
     def step(self, now: Now) -> Array | None:
         """The target to send. At rest there is none."""
@@ -258,7 +260,8 @@ class Guard:
         self.unfinished = self.blind = False
         self.status = replace(self.status, state=State.RELEASING, bias=self._tare.bias)
         if self.inputs.problem(now):
-            self.target = self._contact.configuration
+            self.target = self.inputs.configuration
+            self._contact = self._contact._replace(configuration=self.target, position=self.inputs.pose[:3])
             self._start_retreat()
         else:
             wrench = self._feel()

@@ -68,6 +68,9 @@ class Inputs:
         found = self.halt(now) or next(filter(None, self._invalid.values()), "")
         return found or next(filter(None, (each.problem(now) for each in self._watchdogs.values())), "")
 
+    def arm_is_seen(self, now: Now) -> bool:
+        return not (self._watchdogs["pose"].problem(now) or self._watchdogs["joints"].problem(now))
+
     def wrench_is_lost(self, now: Now) -> bool:
         return bool(self._invalid["wrench"] or self._watchdogs["wrench"].problem(now))
 
