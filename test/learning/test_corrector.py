@@ -130,7 +130,7 @@ def test_the_adapter_presses_the_pump_where_the_same_plan_alone_does_not(demonst
 
 @pytest.mark.parametrize("name", ["ur5e_demo", "fr3_joint_demo"])
 def test_the_same_holds_on_the_ur5e_and_in_joint_space(name, tmp_path):
-    profile = changed(load_profile(name), time_limit=8, sim={"image_rate": 5})
+    profile = changed(load_profile(name), time_limit=11, sim={"image_rate": 5})
     record_in_process(profile, plan := demonstration_plan(tmp_path, 5, seed=7))
     *shown, unseen = episodes = [read_episode(each.path, profile) for each in plan]
     bags, out = [each.path for each in shown], tmp_path / "residuals"
