@@ -16,7 +16,7 @@ from vt_bridge_ros.core.homing import Homing
 from vt_bridge_ros.core.inputs import Inputs
 from vt_bridge_ros.core.poses import length
 from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.retreat import Contact, Retreat
+from vt_bridge_ros.core.retreat import PROBE, Contact, Retreat
 from vt_bridge_ros.core.tare import Tare
 from vt_bridge_ros.core.units import Array, nanoseconds, seconds
 from vt_bridge_ros.core.watchdog import Now, Watchdog
@@ -251,7 +251,9 @@ class Guard:
         assert self._contact
         assert self.target is not None
         end = self._contact.way_out(self.space, rigid=self.blind)
-        self._retreat = Retreat(self.space, self.target, end, self._profile.limits, load)
+        # An admittance controller's damping makes a step of its target harmless, and a small one slow to show.
+        probe = np.inf if self._profile.topics.controller_wrench else PROBE
+        self._retreat = Retreat(self.space, self.target, end, self._profile.limits, load, probe)
         self.command, self.status = None, replace(self.status, state=State.RELEASING)
 
     def _resume(self, now: Now) -> None:

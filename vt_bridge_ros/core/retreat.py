@@ -60,12 +60,14 @@ class Retreat:
     the tool, the retreat waits for proof that it is heard, so that the controller never meets a jump.
     """
 
-    def __init__(self, space: Space, start: Array, end: Array, limits: Limits, load: float = 0.0) -> None:
+    def __init__(
+        self, space: Space, start: Array, end: Array, limits: Limits, load: float = 0.0, probe: float = PROBE
+    ) -> None:
         self._space, self._start, self._offset = space, start, space.difference(end, start)
         motion = poses.difference(space.pose(end), space.pose(start))
         distance = max(length(motion[:3]), 1e-9)
         self._rate = 1 / max(distance / limits.release_speed, length(motion[3:]) / limits.angular_speed)
-        self._end, self._probe = min(limits.retreat / distance, 1), PROBE / distance
+        self._end, self._probe = min(limits.retreat / distance, 1), probe / distance
         self._awaited = load - PROBE_RELIEF if load > 2 * PROBE_RELIEF else None
         self._covered = 0.0
 

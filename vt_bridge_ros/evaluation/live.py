@@ -49,8 +49,12 @@ def begin_episode(client: Client, path: Path, labels: Labels) -> None:
     client.call(services.START_RECORDING, path=str(path.absolute()), labels=json.dumps(labels.as_strings()))
     try:
         client.command(services.FOLLOW, **{field: getattr(labels, field) for field in Order._fields})
-    except (UserError, KeyboardInterrupt):
+    except UserError:
         abandon_episode(client)
+        raise
+    except KeyboardInterrupt:
+        # The arm may have begun to move, so the bag stays, marked as interrupted.
+        abandon_episode(client, lambda bag: None)
         raise
 
 
