@@ -5,7 +5,7 @@ import os
 from contextlib import contextmanager
 
 import psutil
-from support.commands import read_until, run, started, succeed
+from support.commands import alive, read_until, run, started, succeed
 
 from vt_bridge_ros.core.commands import REPLAY, Order, State
 from vt_bridge_ros.core.guard import LOST
@@ -68,7 +68,9 @@ def survive_a_killed_guard(client, folder):
 def end_unloaded(client, folder, interrupt):
     """`interrupt` is the user's Ctrl-C."""
     truths = replay_until_pressed(client, folder / "interrupted")
+    client.require(["sim"])
+    last = [psutil.Process(int(client.health[node].facts["pid"])) for node in ("sim", "recorder")]
     interrupt()
-    assert client.within(60, lambda: not client.runs("sim") and not client.runs("recorder"))
+    assert client.within(60, lambda: not alive(last))
     assert truths[-1].force < 1
     assert read_labels(folder / "interrupted").outcome == "interrupted"
