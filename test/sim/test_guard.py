@@ -71,6 +71,16 @@ def test_a_silent_wrench_never_lets_the_target_go_deeper(rig):
         rig.guard.reset(rig.now)
 
 
+@pytest.mark.parametrize(("fault", "cause"), [("wrench_silent", "the wrench on"), ("robot_stop", "after a reflex")])
+def test_a_command_that_falls_silent_with_its_sensor_is_not_blamed(fr3, fault, cause):
+    fr3.guard.follow(Order("trial", "backbone"), fr3.now)
+    fr3.tick(deeper(fr3, 0, "trial"))
+    fr3.wait(0.012)
+    fr3.simulator.robot.inject(fault)
+    run(fr3, lambda: fr3.guard.status.reason)
+    assert cause in fr3.guard.status.reason
+
+
 @pytest.mark.parametrize(("fault", "duration"), [("wrench_zero", 0.2), ("wrench_silent", 0.3), ("pose_silent", 0.3)])
 def test_a_stream_that_comes_back_causes_no_jump(rig, fault, duration):
     press(rig, 15)

@@ -230,6 +230,7 @@ class Guard:
             problem = problem or self._homing.problem(wrench[:3])
         elif self.command:
             problem = self._command_watch.problem(now)
+            problem = problem and (self.inputs.falling_silent(now) or problem)
         # An operator may take any time to begin; the adapter may not.
         elif self.status.method != TELEOP and elapsed > ADAPTER_START:
             problem = "the adapter sent no command; check that it runs"

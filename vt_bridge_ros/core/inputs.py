@@ -54,15 +54,20 @@ class Inputs:
 
     def halt(self, now: Now) -> str:
         """Why the robot is taken to have stopped itself. A UR says so; a Franka falls silent."""
-        shortest, *_, longest = sorted(watchdog.silence(now) for watchdog in self._watchdogs.values())
-        age = nanoseconds(self._profile.limits.input_age)
-        if shortest > age // 2 and longest > age:
-            names = self._profile.topics
+        longest = max(watchdog.silence(now) for watchdog in self._watchdogs.values())
+        if len(self._quiet(now)) == len(self._watchdogs) and longest > nanoseconds(self._profile.limits.input_age):
+            return self.falling_silent(now)
+        return self.reported_stop
+
+    def falling_silent(self, now: Now) -> str:
+        """Name the streams that are at least half-way to being stale. What depends on them may get there first."""
+        quiet, names = self._quiet(now), self._profile.topics
+        if len(quiet) == len(self._watchdogs):
             return (
                 f"the robot is silent on {names.pose}, {names.wrench} and {names.joints}, as after a reflex; "
                 "check its driver, then run `vt-bridge arm reset`"
             )
-        return self.reported_stop
+        return quiet[0].silence_report(now) if quiet else ""
 
     def problem(self, now: Now) -> str:
         found = self.halt(now) or next(filter(None, self._invalid.values()), "")
@@ -122,6 +127,10 @@ class Inputs:
     @property
     def _state_topics(self) -> list[str]:
         return [topic for topic in (self._profile.topics.safety_mode, self._profile.topics.program_running) if topic]
+
+    def _quiet(self, now: Now) -> list[Watchdog]:
+        half = nanoseconds(self._profile.limits.input_age / 2)
+        return [watchdog for watchdog in self._watchdogs.values() if watchdog.silence(now) > half]
 
     def _take(self, name: str, stamp: int, value: Array, problem: str, now: Now) -> str:
         self._invalid[name] = problem

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from vt_bridge_ros.core.units import nanoseconds, seconds
+from vt_bridge_ros.core.units import SECOND, nanoseconds, seconds
 
 
 class Now(NamedTuple):
@@ -28,11 +28,14 @@ class Watchdog:
         """In nanoseconds, and infinite before the first input."""
         return math.inf if self._last is None else now.steady - self._last.steady
 
+    def silence_report(self, now: Now) -> str:
+        return f"the {self.name} has been silent for {self.silence(now) / SECOND:.2f} s; check its publisher"
+
     def problem(self, now: Now) -> str:
         if self._last is None:
             return f"no {self.name}; check that its publisher runs and that the profile names the right topic"
-        if (silence := now.steady - self._last.steady) > self._max_age:
-            return f"the {self.name} has been silent for {seconds(silence):.2f} s; check its publisher"
+        if self.silence(now) > self._max_age:
+            return self.silence_report(now)
         if abs(age := now.ros - self._last.ros) > self._max_age:
             offset = f"{seconds(abs(age)):.2f} s in the {'past' if age > 0 else 'future'}"
             return f"the {self.name} is stamped {offset}; check delays and the clocks"
