@@ -5,7 +5,7 @@ string episode
 string action_space
 # One name per column, in any order: x y z qx qy qz qw or the joints, and gripper.
 string[] names
-# Seconds between rows. Row k is the configuration to reach k + 1 steps after execution starts.
+# Seconds between rows. Row k is the configuration to reach k + 1 steps after the observation, or after a waiting arm goes on.
 float64 step
 # Rows, one after the other.
 float64[] values

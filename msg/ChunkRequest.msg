@@ -4,3 +4,7 @@ string episode
 string instruction
 # The episode's first. A backbone that missed that one has restarted, and must not join in.
 bool first
+# The rows that have run in this episode, those left of the last chunk, and how many of them should run before the answer.
+uint32 done
+uint32 left
+uint32 delay

@@ -4,10 +4,11 @@ string episode
 # The chunk in execution, by its stamp, and the row of it.
 builtin_interfaces/Time chunk
 uint32 index
-# x y z qx qy qz qw, or joint angles.
+# x y z qx qy qz qw, or joint angles, with what is left of the last seam.
 float64[] nominal
-# Translation in metres, then rotation vector in radians, in base axes; or radians for each joint.
-# In a shadow episode it is not applied.
+# What was added to it. Translation in metres, then rotation vector in radians, in base axes; or radians for each joint.
 float64[] residual
+# The corrector's output. It differs from the residual while a seam fades, and in a shadow episode.
+float64[] predicted
 # The corrector's input: rows of wrench or joint torques on the robot, oldest first. Empty without a corrector.
 float32[] force_window

@@ -3,7 +3,6 @@
 import json
 import sys
 from importlib import import_module
-from pathlib import Path
 
 from vt_bridge_ros.core.commands import REPLAY, State
 from vt_bridge_ros.nodes import services
@@ -32,5 +31,5 @@ if __name__ == "__main__":
     if role == "user":
         use(profile)
     else:
-        extra = {"guard": [Journal(7)], "backbone": [Path(sys.argv[3])]}.get(role, [])
+        extra = {"guard": [Journal(7)], "backbone": [sys.argv[3]]}.get(role, [])
         getattr(import_module(f"vt_bridge_ros.nodes.{role}"), f"{role.capitalize()}Node")(profile, [], *extra).run()

@@ -4,96 +4,86 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from lerobot.configs import NormalizationMode, PreTrainedConfig
-from lerobot.policies import get_policy_class, make_pre_post_processors
-from lerobot.processor import NormalizerProcessorStep
+from lerobot.configs import PreTrainedConfig
+from lerobot.policies import RTCConfig, make_pre_post_processors, reanchor_relative_rtc_prefix
+from lerobot.processor import (
+    NormalizerProcessorStep,
+    RelativeActionsProcessorStep,
+    policy_output_to_transition,
+    transition_to_policy_action,
+)
 from lerobot.utils.import_utils import register_third_party_plugins
 
 import vt_bridge_ros.backbones.stand_in  # noqa: F401  (registers the policy type)
-from vt_bridge_ros.core import features
+from vt_bridge_ros.backbones.lerobot_signature import signature_of, step_of
+from vt_bridge_ros.backbones.lerobot_weights import load_policy
+from vt_bridge_ros.backbones.policy import Inputs, Policy, continues
+from vt_bridge_ros.core.chunk import Progress
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.sensors import Observation
-from vt_bridge_ros.core.spaces import space_of
-from vt_bridge_ros.core.units import Array
-from vt_bridge_ros.data.provenance import RECORD, DatasetRecord
-from vt_bridge_ros.system.records import read_record
+from vt_bridge_ros.core.units import Floats
+
+# The live node keeps images for no more.
+LONGEST_HISTORY = 15
 
 
-class LerobotBackbone:
+class LerobotPolicy(Policy):
     def __init__(self, folder: Path, profile: Profile) -> None:
-        if (folder / RECORD).exists():
-            read_record(DatasetRecord, folder / RECORD, "").setting.require(profile, folder)
-        self._horizon, self._space = profile.policy.horizon, space_of(profile)
         register_third_party_plugins()
-        try:
-            self._load(folder, profile)
-            # The first inference is slow. It also shows now, not in mid-episode, whether the policy can run.
-            self.predict([_blank_observation(profile)])
-        except UserError:
-            raise
-        except Exception as error:  # lerobot and its policies raise all kinds.
-            reason = str(error).strip().partition("\n")[0]
-            raise UserError(f"lerobot cannot run {folder}: {reason}; check the checkpoint") from error
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+        self._config = config = PreTrainedConfig.from_pretrained(folder, cli_overrides=[f"--device={device}"])
+        self._horizon, self.history = profile.policy.horizon, _history(config)
+        self._before, self._after = make_pre_post_processors(
+            config, folder, preprocessor_overrides={"device_processor": {"device": device}}
+        )
+        self.signature = signature_of(config, self._before, self._after)
+        # Diffusion returns only `n_action_steps` of the actions that it predicts.
+        config.n_action_steps = min(self._horizon, sum(index >= 0 for index in config.action_delta_indices))
+        if hasattr(config, "rtc_config"):
+            config.rtc_config = (config.rtc_config or RTCConfig()) if continues(profile) else None
+        self._folder = folder
+        self._last = (torch.empty(0), torch.empty(0))
+
+    def load(self) -> None:
+        self._policy = load_policy(self._folder, self._config)
 
     def reset(self, seed: int) -> None:
         torch.manual_seed(seed)
         for stateful in (self._policy, self._before, self._after):
             stateful.reset()
 
-    @torch.inference_mode()
-    def predict(self, observations: Sequence[Observation]) -> Array:
-        batch: dict[str, Any] = {
-            features.STATE: torch.from_numpy(
-                np.stack([features.state_vector(self._space, each) for each in observations])
-            ),
-            "task": [each.instruction for each in observations],
-        }
-        for camera in observations[0].images:
-            pixels = torch.from_numpy(np.stack([each.images[camera] for each in observations]))
-            batch[features.image_key(camera)] = pixels.permute(0, 3, 1, 2) / 255
-        actions = self._after(self._policy.predict_action_chunk(self._before(batch))).float().cpu().numpy()
-        if actions.shape[1] < self._horizon:
-            raise UserError(f"the backbone's chunks have {actions.shape[1]} actions; set policy.horizon to that")
-        return np.stack([features.chunk_rows(self._space, chunk[: self._horizon]) for chunk in actions])
+    # Not inference mode: real-time chunking takes gradients.
+    @torch.no_grad()
+    def infer(self, inputs: Inputs, instructions: Sequence[str], progress: Progress) -> Floats:
+        config = self._config
+        batch: dict[str, Any] = {"task": list(instructions)}
+        for key, array in inputs.items():
+            tensor = torch.from_numpy(array if config.observation_delta_indices else array[:, -1])
+            batch[key] = tensor.movedim(-1, -3) / 255 if tensor.dtype == torch.uint8 else tensor
+        batch = self._before(batch)
+        with torch.autocast(config.device, enabled=config.use_amp):
+            output = self._policy.predict_action_chunk(batch, **self._continuation(progress))
+        scaled = transition_to_policy_action(policy_output_to_transition(output))
+        actions = self._after(scaled.clone()).float().cpu()
+        self._last = (scaled[-1, : self._horizon], actions[-1, : self._horizon])
+        return actions.numpy()  # type: ignore[no-any-return]
 
-    def _load(self, folder: Path, profile: Profile) -> None:
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-        config = PreTrainedConfig.from_pretrained(folder, cli_overrides=[f"--device={device}"])
-        _check_features(config, profile, folder)
-        # Without `strict`, weights that the file lacks would stay random.
-        self._policy = get_policy_class(config.type).from_pretrained(folder, config=config, strict=True).eval()
-        self._before, self._after = make_pre_post_processors(
-            config, folder, preprocessor_overrides={"device_processor": {"device": device}}
-        )
-        _check_statistics(config, self._before, folder)
-
-
-def _check_features(config: Any, profile: Profile, folder: Path) -> None:
-    """lerobot ignores a camera whose name it does not know."""
-    width, height = profile.policy.image_size
-    offered: dict[str, tuple[int, ...]] = {features.image_key(name): (3, height, width) for name in profile.cameras}
-    offered |= {key: (len(names),) for key, names in features.names(space_of(profile)).items()}
-    expected = {key: tuple(each.shape) for key, each in (config.input_features | config.output_features).items()}
-    if expected != offered:
-        raise UserError(f"{folder} expects {expected}, but the profile gives {offered}; use the profile of its dataset")
+    def _continuation(self, progress: Progress) -> dict[str, Any]:
+        """For real-time chunking: the rest of the last chunk, which the new one is steered to agree with."""
+        if not (progress.left and getattr(self._config, "rtc_config", None) and self._policy.supports_rtc()):
+            return {}
+        scaled, actions = (each[-progress.left :] for each in self._last)
+        relative = step_of(self._before, RelativeActionsProcessorStep)
+        if relative and relative.enabled:
+            state, normaliser = relative.get_cached_state(), step_of(self._before, NormalizerProcessorStep)
+            scaled = reanchor_relative_rtc_prefix(actions, state, relative, normaliser, self._config.device)
+        return {"prev_chunk_left_over": scaled, "inference_delay": progress.delay, "execution_horizon": progress.left}
 
 
-def _check_statistics(config: Any, processors: Any, folder: Path) -> None:
-    """lerobot passes values through unscaled when it finds no statistics for them."""
-    known = {key for step in processors.steps if isinstance(step, NormalizerProcessorStep) for key in step.stats or {}}
-    for key, kind in ((features.STATE, "STATE"), (features.ACTION, "ACTION")):
-        scaled = config.normalization_mapping.get(kind, NormalizationMode.IDENTITY) != NormalizationMode.IDENTITY
-        if scaled and key not in known:
-            raise UserError(
-                f"{folder} has no statistics for {key}, only for {sorted(known)}; fine-tune it on your data"
-            )
-
-
-def _blank_observation(profile: Profile) -> Observation:
-    width, height = profile.policy.image_size
-    images = {camera: np.zeros((height, width, 3), np.uint8) for camera in profile.cameras}
-    space = space_of(profile)
-    return Observation(space.reach(profile.home.pose), np.zeros(len(space.rates)), 0.0, images, "warm up")
+def _history(config: Any) -> int:
+    indices = list(config.observation_delta_indices or [0])
+    memory = any(getattr(config, f"{kind}_observation_delta_indices", None) for kind in ("image", "state"))
+    if memory or indices != list(range(1 - len(indices), 1)) or len(indices) > LONGEST_HISTORY + 1:
+        raise UserError(f"it takes a history other than the last {LONGEST_HISTORY} steps or fewer; train it without")
+    return len(indices) - 1

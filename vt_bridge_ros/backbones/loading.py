@@ -1,22 +1,103 @@
-"""From a path to whatever plans: a policy, or a demonstration to replay."""
+"""From what the user names to whatever plans: a checkpoint, a server, or a demonstration to replay."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, redirect_stdout
+from io import StringIO
 from pathlib import Path
+from zlib import crc32
 
-from vt_bridge_ros.backbones.checkpoints import find_backbone
-from vt_bridge_ros.backbones.replay import Replay
-from vt_bridge_ros.core.chunk import Backbone
-from vt_bridge_ros.core.commands import BACKBONE, REPLAY
+from vt_bridge_ros.backbones.checkpoints import find_backbone, weights_fingerprint
+from vt_bridge_ros.backbones.mapped import MappedBackbone
+from vt_bridge_ros.backbones.policy import Policy, Server
+from vt_bridge_ros.core.errors import UserError, first_line
+from vt_bridge_ros.core.layout import OURS
 from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.data.bags import is_bag
-from vt_bridge_ros.system.files import fingerprint
+from vt_bridge_ros.data.provenance import RECORD, DatasetRecord
+from vt_bridge_ros.system.records import read_record
+
+_LEROBOT_SERVER = "lerobot://"
+_SERVERS = ("ws://", "wss://", _LEROBOT_SERVER)
 
 
-def load_backbone(path: Path, profile: Profile) -> tuple[Backbone, dict[str, str]]:
-    """The backbone, and the facts that its node reports."""
-    if is_bag(path):
-        return Replay(path, profile), {"method": REPLAY, "checkpoint": path.name}
-    folder = find_backbone(path)
-    # Only now: it takes seconds, and a replay needs no torch.
-    from vt_bridge_ros.backbones.lerobot_policy import LerobotBackbone
+def is_server(reference: str) -> bool:
+    return reference.startswith(_SERVERS)
 
-    return LerobotBackbone(folder, profile), {"method": BACKBONE, "checkpoint": fingerprint(folder)}
+
+def locate(reference: str, profile: Profile) -> str:
+    """A server's address or a checkpoint's folder, if the profile says all that is needed to run it."""
+    if not is_server(reference):
+        folder = find_backbone(reference)
+        if (folder / RECORD).exists():
+            _check_own(folder, profile)
+            return str(folder)
+        reference = str(folder)
+    if not profile.backbone:
+        raise UserError(
+            f"{reference} does not say what its actions mean; describe it in the profile's `backbone` section, "
+            "as docs/backbones.md shows"
+        )
+    return reference
+
+
+def identify(place: str, profile: Profile) -> str:
+    """What a corrector is tied to: the weights, or what a server says of them, and their mapping."""
+    if is_server(place):
+        with _named(place), closing(_connect(place, profile)) as server:
+            identity = server.identity
+    else:
+        identity = weights_fingerprint(Path(place))
+    if profile.backbone in (None, OURS):
+        return identity
+    assert profile.backbone
+    mapping = sorted((key, sorted(each.items()) if isinstance(each, dict) else each) for key, each in profile.backbone)
+    return f"{identity}-{crc32(repr(mapping).encode()):08x}"
+
+
+def load_backbone(place: str, profile: Profile, patience: float) -> MappedBackbone:
+    """Loaded, checked and warm. From then on a server has `patience` seconds for each answer."""
+    with _named(place):
+        policy = _connect(place, profile) if is_server(place) else _open(Path(place), profile)
+        try:
+            backbone = MappedBackbone(policy, profile)
+            # lerobot's loaders print remarks that are not for our users.
+            with redirect_stdout(StringIO()):
+                policy.load()
+            backbone.warm_up()
+        except BaseException:
+            policy.close()
+            raise
+    policy.patience = patience
+    return backbone
+
+
+def _check_own(folder: Path, profile: Profile) -> None:
+    read_record(DatasetRecord, folder / RECORD, "").setting.require(profile, folder)
+    if profile.backbone and profile.backbone.model_copy(update={"cameras": {}}) != OURS:
+        raise UserError(f"{folder} has the layout of `vt-bridge dataset`; remove the profile's `backbone` section")
+
+
+# Each imports only when it is chosen: lerobot takes seconds, and openpi's protocol needs no torch.
+def _open(folder: Path, profile: Profile) -> Policy:
+    from vt_bridge_ros.backbones.lerobot_policy import LerobotPolicy
+
+    return LerobotPolicy(folder, profile)
+
+
+def _connect(address: str, profile: Profile) -> Server:
+    if address.startswith(_LEROBOT_SERVER):
+        from vt_bridge_ros.backbones.lerobot_server import LerobotServer
+
+        return LerobotServer(address, profile)
+    from vt_bridge_ros.backbones.openpi_server import OpenpiServer
+
+    return OpenpiServer(address)
+
+
+@contextmanager
+def _named(place: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"cannot use {place}: {error}") from None
+    except Exception as error:  # lerobot and its policies raise all kinds.
+        raise UserError(f"lerobot cannot run {place}: {first_line(error)}; check the checkpoint") from error

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vt_bridge_ros.core.chunk import AT_REST, Progress
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.sensors import Observation
@@ -13,7 +14,9 @@ from vt_bridge_ros.data.episodes import read_episode
 
 
 class Replay:
-    """Each chunk goes on where the last one ended, whatever is observed. The last command is then held."""
+    """Each chunk goes on from the rows that have run, whatever is observed. The last command is then held."""
+
+    history, stochastic = 0, False
 
     def __init__(self, bag: Path, profile: Profile) -> None:
         try:
@@ -26,12 +29,12 @@ class Replay:
         widths = [episode.gripper_command(time) for time in times.tolist()]
         self.rows = np.column_stack([episode.desired.at(np.minimum(times, episode.end - 1)), widths])
         self._steps = np.arange(profile.policy.horizon)
-        self._next = 0
 
     def reset(self, seed: int) -> None:
-        self._next = 0
+        pass
 
-    def predict(self, observations: Sequence[Observation]) -> Array:
-        rows = self.rows.take(self._next + self._steps, axis=0, mode="clip")
-        self._next += len(rows)
-        return np.stack([rows] * len(observations))
+    def predict(self, observations: Sequence[Observation], progress: Progress = AT_REST) -> Array:
+        return np.stack([self.rows.take(progress.done + self._steps, axis=0, mode="clip")] * len(observations))
+
+    def close(self) -> None:
+        pass

@@ -6,20 +6,23 @@ from pathlib import Path
 
 import numpy as np
 
+from vt_bridge_ros.backbones.loading import load_backbone, locate
+from vt_bridge_ros.backbones.replay import Replay
 from vt_bridge_ros.checks.findings import Finding, Level, verdict
 from vt_bridge_ros.checks.push import check_push
 from vt_bridge_ros.checks.streams import Listener, check_streams
 from vt_bridge_ros.core import limits
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.poses import length
-from vt_bridge_ros.core.profile import CARTESIAN, Profile
+from vt_bridge_ros.core.profile import ASYNCHRONOUS, CARTESIAN, Profile
 from vt_bridge_ros.core.units import nanoseconds, seconds
+from vt_bridge_ros.data.bags import is_bag
 from vt_bridge_ros.data.episodes import demonstrations
 from vt_bridge_ros.evaluation.live import robot_nodes
 from vt_bridge_ros.nodes.client import Client
-from vt_bridge_ros.nodes.graph import describe_graph
+from vt_bridge_ros.nodes.graph import REMOTE, describe_graph
 from vt_bridge_ros.system.profiles import digest
-from vt_bridge_ros.wire.health import read_health
+from vt_bridge_ros.wire.health import INFERENCE, read_health
 from vt_bridge_ros.wire.topics import DIAGNOSTICS
 
 DISCOVERY_S, LISTENING_S = 6.0, 1.5
@@ -27,16 +30,16 @@ DISCOVERY_S, LISTENING_S = 6.0, 1.5
 CLEAR = 3
 
 
-def check_checkpoints(profile_name: str, backbone: Path | None, corrector: Path | None) -> Iterator[Finding]:
+def check_checkpoints(profile_name: str, backbone: str | None, corrector: Path | None) -> Iterator[Finding]:
     """What `up` and the backbone node would refuse at their start."""
     if not (backbone or corrector):
         return
     try:
         graph = describe_graph(profile_name, backbone, corrector)
-        if backbone and "backbone" in graph.nodes:
-            from vt_bridge_ros.backbones.loading import load_backbone
-
-            load_backbone(backbone, graph.profile)
+        if backbone and backbone != REMOTE and not is_bag(Path(backbone)):
+            load_backbone(locate(backbone, graph.profile), graph.profile, graph.profile.policy.timeout).close()
+        elif backbone and backbone != REMOTE:
+            Replay(Path(backbone), graph.profile)
     except UserError as error:
         yield Finding(Level.FAIL, "checkpoint", str(error))
     else:
@@ -106,6 +109,18 @@ def check_forces(profile: Profile, peak: float | None) -> Iterator[Finding]:
     yield verdict("limits", problem, f"demonstrations peak at {peak:.0f} N, and {order}")
 
 
+def check_inference(profile: Profile, measured: float) -> Finding:
+    policy, took = profile.policy, max(measured, profile.policy.latency)
+    text, span = f"a chunk takes {took:.2f} s", policy.horizon / policy.rate
+    if took >= policy.timeout:
+        return Finding(Level.FAIL, "inference", f"{text}; use a faster computer, or raise policy.timeout")
+    if policy.schedule == ASYNCHRONOUS and took > span:
+        return Finding(Level.FAIL, "inference", f"{text} and spans {span:.2f} s; set policy.schedule to interleaved")
+    if policy.schedule == ASYNCHRONOUS and took > span / 2:
+        return Finding(Level.WARN, "inference", f"{text}, so the arm will pause; get it under {span / 2:.2f} s")
+    return Finding(Level.OK, "inference", text)
+
+
 def _needed_nodes(client: Client) -> list[str]:
     profile, present = client.profile, client.loop.node.get_node_names()
     policy = "adapter" in present or "backbone" in present
@@ -130,6 +145,10 @@ def _check_nodes(client: Client, ages: dict[str, int]) -> Iterator[Finding]:
                 **health.facts
             )
         yield verdict(name, health.problem, fine)
+        if INFERENCE in health.facts:
+            yield check_inference(profile, 0.0 if profile.sim else float(health.facts[INFERENCE]))
+        if dropped := health.facts.get("dropped"):
+            yield Finding(Level.WARN, "chunks", f"in the last episode {dropped}; check the backbone's computer")
     if client.status.reason:
         yield Finding(Level.WARN, "guard", f"it is stopped ({client.status.reason}); run `vt-bridge arm reset`")
     if client.runs("adapter") and client.runs("backbone"):

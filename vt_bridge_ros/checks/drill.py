@@ -98,7 +98,7 @@ def _over_force(stage: Stage) -> Callable[[], None]:
 
     def insist() -> None:
         """The guard lets the force rise only slowly, so one chunk may not be enough."""
-        for _ in range(5):
+        for _ in range(10):
             if not (request := stage.next_request()):
                 return
             stage.answer(request, np.full(policy.horizon, OVERRUN))

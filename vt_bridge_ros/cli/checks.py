@@ -19,7 +19,7 @@ MOCKS = ("fr3_sim", "ur5e_sim")
 
 @app.command()
 def doctor(
-    backbone: Annotated[Path | None, typer.Option(help="A checkpoint to check against the profile.")] = None,
+    backbone: Annotated[str | None, typer.Option(help="A checkpoint or server to check against the profile.")] = None,
     corrector: Annotated[Path | None, typer.Option(help="Its corrector.")] = None,
     bags: Annotated[list[Path] | None, typer.Option(help="Demonstrations, whose peak the limits must clear.")] = None,
     push: Annotated[bool, typer.Option(help="Guide you through a push on the tool. It needs a terminal.")] = True,

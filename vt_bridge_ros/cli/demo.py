@@ -114,7 +114,7 @@ def _graph(profile: str, backbone: Path | None = None, corrector: Path | None = 
     from vt_bridge_ros.nodes.supervisor import running_graph
 
     _show("up", "--profile", profile, *(("--backbone", backbone, "--corrector", corrector) if backbone else ()))
-    with running_graph(describe_graph(profile, backbone, corrector)):
+    with running_graph(describe_graph(profile, str(backbone) if backbone else None, corrector)):
         yield
 
 

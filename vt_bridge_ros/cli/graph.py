@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from vt_bridge_ros.cli.options import ProfileName
+from vt_bridge_ros.cli.options import BACKBONES, ProfileName
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.system.profiles import find_profile, load_profile
 from vt_bridge_ros.system.resources import DEFAULT_PROFILE
@@ -30,7 +30,7 @@ class NodeName(StrEnum):
 def up(
     profile: ProfileName = DEFAULT_PROFILE,
     backbone: Annotated[
-        Path | None, typer.Option(help="A lerobot checkpoint, a bag to replay, or `remote`. Default: teleoperation.")
+        str | None, typer.Option(help=f"{BACKBONES}, a bag to replay, or `remote`. Default: teleoperation.")
     ] = None,
     corrector: Annotated[Path | None, typer.Option(help="The output of `train`.")] = None,
 ) -> None:
@@ -55,7 +55,7 @@ def node(
     context: typer.Context,
     name: NodeName,
     profile: ProfileName = DEFAULT_PROFILE,
-    checkpoint: Annotated[Path | None, typer.Option(help="The backbone's, or the adapter's corrector.")] = None,
+    checkpoint: Annotated[str | None, typer.Option(help="The backbone's, or the adapter's corrector.")] = None,
 ) -> None:
     """Run one node, as `up` and the launch file do. Anything after --ros-args goes to ROS."""
     from vt_bridge_ros.system.isolation import join_simulation
@@ -78,11 +78,13 @@ def node(
         instance = kind(settings, context.args, *extra)
         declare(instance.loop.node, "profile", str(find_profile(profile)), "The profile's file, from --profile")
         if checkpoint:
-            declare(instance.loop.node, "checkpoint", str(checkpoint), "The checkpoint's folder, from --checkpoint")
+            declare(instance.loop.node, "checkpoint", checkpoint, "The checkpoint or server, from --checkpoint")
         instance.run()
 
     if name == NodeName.GUARD:
         import_module("vt_bridge_ros.nodes.guard")
         Keeper(settings, run).run()
+    elif checkpoint:
+        run(name, checkpoint if name == NodeName.BACKBONE else Path(checkpoint))
     else:
-        run(name, *([checkpoint] if checkpoint else []))
+        run(name)

@@ -1,11 +1,12 @@
 """From bags to a backbone and its corrector."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from vt_bridge_ros.cli.options import Bags, FallbackInstruction, Out, ProfileName, Seed
+from vt_bridge_ros.cli.options import BACKBONES, Bags, FallbackInstruction, Out, ProfileName, Seed
 from vt_bridge_ros.core.profile import CARTESIAN
 from vt_bridge_ros.data.provenance import Poses, ResidualRecord, Setting
 from vt_bridge_ros.system.profiles import load_profile
@@ -13,6 +14,7 @@ from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
 app = typer.Typer()
 
+SERVER_PATIENCE_S = 60.0
 Steps = Annotated[int, typer.Option(min=1, help="Training steps.")]
 
 
@@ -36,53 +38,73 @@ def dataset(
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def finetune(
     context: typer.Context,
-    dataset: Annotated[Path, typer.Argument(help="The output of `dataset`.")],
+    dataset: Annotated[Path, typer.Argument(help="The output of `dataset`, whose --actions chose the poses to learn.")],
     out: Out,
-    policy: Annotated[str, typer.Option(help="A lerobot policy type, or a checkpoint to start from.")] = "stand_in",
-    steps: Steps = 1500,
-    batch_size: Annotated[int, typer.Option(min=2, help="Samples in a step.")] = 32,
+    policy: Annotated[
+        str,
+        typer.Option(help="smolvla, pi0, pi05, another lerobot type, or a folder or hf://OWNER/NAME to start from."),
+    ] = "stand_in",
+    steps: Annotated[int | None, typer.Option(min=1, help="Default: 30,000 for a VLA, 1,500 for the stand-in.")] = None,
+    batch_size: Annotated[int, typer.Option(min=1, help="Samples in a step, on all GPUs together.")] = 32,
+    lora: Annotated[bool, typer.Option(help="Tune a VLA with LoRA, as the paper does, or in full.")] = True,
+    gpus: Annotated[int, typer.Option(min=1, max=64, help="Train on so many GPUs of this computer.")] = 1,
     seed: Seed = 0,
 ) -> None:
     """Train a backbone with lerobot's trainer, which gets all other options. Run it again to resume."""
     from vt_bridge_ros.training import finetune as trainer
+    from vt_bridge_ros.training.recipes import choose_recipe
 
-    print(f"The backbone is in {trainer.finetune(dataset, out, policy, steps, batch_size, seed, context.args)}.")
+    data = trainer.describe_dataset(dataset)
+    recipe = choose_recipe(policy, steps, batch_size, seed, context.args, lora=lora, gpus=gpus)
+    print(f"{recipe}, on {data.actions} poses.", flush=True)
+    print(f"The backbone is in {trainer.finetune(dataset, out, recipe)}.")
 
 
 @app.command()
 def residuals(
     bags: Bags,
-    backbone: Annotated[Path, typer.Option(help="A lerobot checkpoint.")],
+    backbone: Annotated[str, typer.Option(help=f"{BACKBONES}.")],
     out: Out,
     target: Annotated[Poses, typer.Option(case_sensitive=False, help="The poses to correct toward.")] = Poses.DESIRED,
-    stride: Annotated[int, typer.Option(min=1, help="Start a chunk at every this many frames.")] = 2,
+    contact_force: Annotated[
+        float | None, typer.Option(min=0, max=1000, help="Residuals are zero below it, N. Default: the profile's.")
+    ] = None,
+    samples: Annotated[
+        int, typer.Option(min=1, max=64, help="Chunks that a stochastic backbone draws at a start.")
+    ] = 4,
+    stride: Annotated[
+        int | None, typer.Option(min=1, help="Frames between starts. Default: 2 for each sample.")
+    ] = None,
+    batch_size: Annotated[int, typer.Option(min=1, max=1024, help="Observations in one inference.")] = 16,
     instruction: FallbackInstruction = "",
     seed: Seed = 0,
     profile: ProfileName = DEFAULT_PROFILE,
 ) -> None:
-    """Replay the backbone on demonstrations, and store what it should have added. Run it again to resume."""
-    from vt_bridge_ros.backbones.checkpoints import find_backbone
-    from vt_bridge_ros.data.bags import find_bags
-    from vt_bridge_ros.data.residuals import build
-    from vt_bridge_ros.system.files import fingerprint
+    """Replay the backbone on demonstrations, and store what it should have added.
 
-    settings, found, folder = load_profile(profile), find_bags(bags), find_backbone(backbone)
+    Run it again to resume, or with another --target or --contact-force, which needs no backbone.
+    """
+    from vt_bridge_ros.backbones.loading import identify, load_backbone, locate
+    from vt_bridge_ros.data.bags import find_bags
+    from vt_bridge_ros.data.replaying import build
+
+    settings, found = load_profile(profile), find_bags(bags)
+    place = locate(backbone, settings)
     record = ResidualRecord(
         setting=Setting.of(settings),
         horizon=settings.policy.horizon,
         wrench_frame=settings.wrench.frame,
         wrench_sign=settings.wrench.sign,
-        backbone=fingerprint(folder),
-        target=target,
-        contact_force=settings.wrench.contact_force,
+        backbone=identify(place, settings),
+        samples=samples,
         stride=stride,
         seed=seed,
+        target=target,
+        contact_force=settings.wrench.contact_force if contact_force is None else contact_force,
     )
-    # Only now, since it takes seconds and a mistake above should show at once.
-    from vt_bridge_ros.backbones.lerobot_policy import LerobotBackbone
-
-    count = build(found, settings, LerobotBackbone(folder, settings), record, out, instruction)
-    print(f"{count} of {len(found)} episodes are in {out}.")
+    load = partial(load_backbone, place, settings, max(SERVER_PATIENCE_S, settings.policy.timeout))
+    count, error = build(found, settings, load, record, out, instruction, batch_size)
+    print(f"Free-space error: {error}\n{count} of {len(found)} episodes are in {out}.")
 
 
 @app.command()

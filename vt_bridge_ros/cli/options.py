@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+BACKBONES = "A lerobot checkpoint, hf://OWNER/NAME, ws://HOST:PORT (openpi), lerobot://HOST:PORT/DEPLOYMENT"
 ProfileName = Annotated[str, Option("--profile", envvar="VT_BRIDGE_PROFILE", help="A YAML file, or a shipped name.")]
 Bags = Annotated[list[Path], Argument(help="Bags, or folders of bags.")]
 Out = Annotated[Path, Option(help="The folder to write.")]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,20 +13,40 @@ from vt_bridge_ros.core.spaces import space_of
 from vt_bridge_ros.core.units import Array
 
 
+class Progress(NamedTuple):
+    """At a request: the episode's rows done, the last chunk's rows left, and how many will run before the answer."""
+
+    done: int = 0
+    left: int = 0
+    delay: int = 0
+
+
+AT_REST = Progress()
+
+
 class Backbone(Protocol):
+    # How many earlier observations it takes, and whether the same one gives different plans.
+    history: int
+    stochastic: bool
+
     def reset(self, seed: int) -> None:
         """Begin an episode."""
 
-    def predict(self, observations: Sequence[Observation]) -> Array:
+    def predict(self, observations: Sequence[Observation], progress: Progress = AT_REST) -> Array:
         """One plan for each observation: `horizon` rows of configuration and gripper width."""
+
+    def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
 class ChunkRequest:
+    """The fields of msg/ChunkRequest.msg."""
+
     stamp: int
     episode: str
     instruction: str
     first: bool = True
+    progress: Progress = AT_REST
 
 
 @dataclass(frozen=True)

@@ -12,3 +12,7 @@ def explain(error: UserError | OSError) -> str:
         place = f"{error.filename}: " if error.filename else ""
         return f"{place}{error.strerror.lower()}; check the path, its permissions and the free space"
     return str(error)
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0][:400] or type(error).__name__

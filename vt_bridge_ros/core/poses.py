@@ -7,6 +7,8 @@ import numpy as np
 from vt_bridge_ros.core import rotations
 from vt_bridge_ros.core.units import Array
 
+IDENTITY = np.eye(7)[6]
+
 
 def difference(pose: Array, origin: Array) -> Array:
     """The offset that takes `origin` to `pose`."""

@@ -4,12 +4,14 @@ from typing import Annotated, Final, Literal, Self
 
 from pydantic import Field, PositiveFloat, StringConstraints, field_validator, model_validator
 
+from vt_bridge_ros.core.declaration import Declaration
 from vt_bridge_ros.core.kinematics import ARMS
 from vt_bridge_ros.core.settings import Name, Placement, Point, Section, Topic
 from vt_bridge_ros.core.units import nanoseconds
 
 CARTESIAN: Final = "cartesian"
 JOINT: Final = "joint"
+ASYNCHRONOUS: Final = "asynchronous"
 type ActionSpace = Literal["cartesian", "joint"]
 Side = Annotated[int, Field(ge=16, le=2048)]
 Executable = Annotated[str, StringConstraints(pattern=r"^[\w.-]+/[\w.-]+$")]
@@ -137,6 +139,11 @@ class Policy(Section):
     image_sync: float | None = Field(
         None, gt=0, le=0.5, description="Use only images whose stamps lie this close together, s"
     )
+    schedule: Literal["asynchronous", "interleaved"] = Field(
+        ASYNCHRONOUS,
+        description="Ask for the next chunk half-way through this one, or hold at its end as the paper does",
+    )
+    blend: int = Field(10, ge=0, le=100, description="The steps over which a seam between chunks fades; 0: it jumps")
     latency: float = Field(0.0, ge=0, description="A chunk is published no sooner after its observation, s")
     timeout: float = Field(2.0, gt=0, description="Trip when a chunk takes longer, s")
 
@@ -197,6 +204,7 @@ class Profile(Section):
     home: Placement = Field(description="Where the tool starts a trial")
     limits: Limits
     policy: Policy = Policy()
+    backbone: Declaration | None = Field(None, description="For a server, or a checkpoint that `finetune` did not make")
     teleop: Teleop | None = None
     sim: Simulation | None = None
 
@@ -234,4 +242,20 @@ class Profile(Section):
             raise ValueError("set topics.controller_wrench: without the wrench, FZI's controller is rigid")
         if self.gripper.kind != "other" and not self.topics.gripper:
             raise ValueError(f"a {self.gripper.kind} needs topics.gripper; add it, or set gripper.kind to other")
+        return self
+
+    @model_validator(mode="after")
+    def _the_backbone_fits(self) -> Self:
+        if not (declared := self.backbone):
+            return self
+        if not {"rate", "horizon"} <= self.policy.model_fields_set:
+            raise ValueError("a checkpoint does not say how fast its actions run; set policy.rate and policy.horizon")
+        if unknown := {*filter(None, declared.cameras.values())} - self.cameras.keys():
+            raise ValueError(f"backbone.cameras names {sorted(unknown)}; choose from the cameras {list(self.cameras)}")
+        if declared.action and ("joints" in declared.action) != (self.action_space == JOINT):
+            raise ValueError(f"backbone.action is not in action_space {self.action_space}; change one of them")
+        if "joints" in declared.state_parts and not self.kinematics:
+            raise ValueError("a backbone's state with `joints` needs `kinematics`; name the arm")
+        if declared.axes == "tool" and self.action_space == JOINT:
+            raise ValueError("backbone.axes is for Cartesian actions; remove it")
         return self

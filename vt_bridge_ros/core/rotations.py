@@ -60,13 +60,12 @@ def to_columns(q: Array) -> Array:
 
 def from_columns(columns: Array) -> Array:
     """The inverse of `to_columns`, after Gram-Schmidt. Zero or parallel columns give NaN."""
-    with np.errstate(invalid="ignore", divide="ignore"):
-        a = _unit(columns[..., :3])
-        c = _unit(np.cross(a, columns[..., 3:]))
+    a = unit(columns[..., :3])
+    c = unit(np.cross(a, columns[..., 3:]))
     (xx, yx, zx), (xy, yy, zy), (xz, yz, zz) = a.T, np.cross(c, a).T, c.T
     outer = np.array(_outer(xx, xy, xz, yx, yy, yz, zx, zy, zz)).T
     best = np.diagonal(outer, axis1=-2, axis2=-1).argmax(-1)
-    return _unit(np.take_along_axis(outer, best[..., None, None], axis=-2)[..., 0, :])
+    return unit(np.take_along_axis(outer, best[..., None, None], axis=-2)[..., 0, :])
 
 
 def from_matrix(matrix: Array) -> Array:
@@ -88,5 +87,7 @@ def _outer(xx: Any, xy: Any, xz: Any, yx: Any, yy: Any, yz: Any, zx: Any, zy: An
     ]
 
 
-def _unit(vector: Array) -> Array:
-    return np.asarray(vector / np.linalg.norm(vector, axis=-1, keepdims=True))
+def unit(vector: Array) -> Array:
+    """A zero vector gives NaN."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(vector / np.linalg.norm(vector, axis=-1, keepdims=True))

@@ -7,10 +7,12 @@ from bisect import bisect_right
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from vt_bridge_ros.core import poses, rotations
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import CARTESIAN, Profile
+from vt_bridge_ros.core.rotation_forms import FORMS
 from vt_bridge_ros.core.spaces import space_of
 from vt_bridge_ros.core.streams import REWIND, Stream
 from vt_bridge_ros.core.units import Array, Pixels, nanoseconds, seconds
@@ -24,13 +26,20 @@ GRAVITY = np.array([0.0, 0.0, -9.81])
 
 @dataclass(frozen=True)
 class Observation:
-    """What a backbone sees: no wrench and no clock."""
+    """What a backbone sees: no wrench and no clock.
+
+    `configuration` is the pose or the joints. The other is empty unless the backbone's state holds it.
+    `earlier` has those of the steps before, oldest first, for a backbone that takes a history.
+    """
 
     configuration: Array
+    pose: Array
+    joints: Array
     velocity: Array
     gripper: float
     images: dict[str, Pixels]
     instruction: str
+    earlier: tuple["Observation", ...] = ()
 
 
 class Sensors:
@@ -50,14 +59,17 @@ class Sensors:
         self.space = space_of(profile)
         self._cartesian = profile.action_space == CARTESIAN
         self.configuration, self.load = (self.pose, self.wrench) if self._cartesian else (self.joints, self.torques)
-        self.images: dict[str, list[tuple[int, Pixels]]] = {name: [] for name in profile.cameras}
+        parts = profile.backbone.state_parts if profile.backbone else set()
+        other, names = (self.joints, {"joints"}) if self._cartesian else (self.pose, {"position", *FORMS})
+        self.observed = [self.configuration, *([other] if parts & names else [])]
+        self.images: dict[str, list[tuple[int, ArrayLike]]] = {name: [] for name in profile.cameras}
 
     @property
     def complete_until(self) -> int:
         """The time up to which both configuration and load have arrived."""
         return min(self.configuration.newest, self.load.newest)
 
-    def add_image(self, camera: str, stamp: int, image: Pixels) -> None:
+    def add_image(self, camera: str, stamp: int, image: ArrayLike) -> None:
         frames = self.images[camera]
         if self._live and frames and stamp < frames[-1][0] - REWIND:
             frames.clear()
@@ -104,10 +116,15 @@ class Sensors:
     def gripper_width(self, time: int) -> float:
         return float(self.gripper.at(time)[0]) if len(self.gripper) else 0.0
 
-    def observe(self, time: int, instruction: str) -> Observation:
-        present, earlier = self.configuration.at(time), self.configuration.at(time - VELOCITY_SPAN)
-        velocity = self.space.difference(present, earlier) / seconds(VELOCITY_SPAN)
-        return Observation(present, velocity, self.gripper_width(time), self._images(time), instruction)
+    def observe(self, time: int, instruction: str, history: int = 0, start: int = 0) -> Observation:
+        """As in lerobot's training, a history repeats the observation at the episode's `start`."""
+        present, before = self.configuration.at(time), self.configuration.at(time - VELOCITY_SPAN)
+        velocity = self.space.difference(present, before) / seconds(VELOCITY_SPAN)
+        pose, joints = (each.at(time) if each in self.observed else np.empty(0) for each in (self.pose, self.joints))
+        times = (max(time - steps * self._profile.policy.step, start) for steps in range(history, 0, -1))
+        earlier = tuple(self.observe(each, instruction) for each in times)
+        images, width = self._images(time), self.gripper_width(time)
+        return Observation(present, pose, joints, velocity, width, images, instruction, earlier)
 
     def _weight(self, pose: Array) -> Array | float:
         """The payload's pull on the sensor, in the axes of the wrench."""
@@ -131,10 +148,10 @@ class Sensors:
             frames = {camera: self._frame(camera, until, time) for camera in self.images}
             stamps = [stamp for stamp, _ in frames.values()]
             if not policy.image_sync or max(stamps) - min(stamps) < nanoseconds(policy.image_sync):
-                return {camera: image for camera, (_, image) in frames.items()}
+                return {camera: np.asarray(image) for camera, (_, image) in frames.items()}
             until = max(stamps) - 1
 
-    def _frame(self, camera: str, until: int, time: int) -> tuple[int, Pixels]:
+    def _frame(self, camera: str, until: int, time: int) -> tuple[int, ArrayLike]:
         policy, frames = self._profile.policy, self.images[camera]
         index = bisect_right(frames, until, key=lambda frame: frame[0]) - 1
         if index < 0 or time - frames[index][0] > nanoseconds(policy.image_age):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vt_bridge_ros.core import poses, rotations
+from vt_bridge_ros.core import poses
 from vt_bridge_ros.core.kinematics import ARMS, Kinematics, pseudo_inverse
 from vt_bridge_ros.core.profile import CARTESIAN, JOINT, ActionSpace, Profile
 from vt_bridge_ros.core.units import Array
@@ -57,12 +57,6 @@ class Space(ABC):
     def normalised(self, configurations: Array) -> Array:
         return configurations
 
-    def to_features(self, configuration: Array) -> Array:
-        return configuration
-
-    def from_features(self, table: Array) -> Array:
-        return table
-
     def pull(self, target: Array, measured: Array) -> Array:
         """The wrench with which the controller's spring pulls the tool toward a target."""
         return pseudo_inverse(self.jacobian(measured)).T @ (self.stiffness * self.difference(target, measured))
@@ -98,12 +92,6 @@ class CartesianSpace(Space):
 
     def normalised(self, configurations: Array) -> Array:
         return poses.normalised(configurations)
-
-    def to_features(self, configuration: Array) -> Array:
-        return np.concatenate([configuration[:3], rotations.to_columns(configuration[3:])])
-
-    def from_features(self, table: Array) -> Array:
-        return np.column_stack([table[:, :3], rotations.from_columns(table[:, 3:])])
 
 
 class JointSpace(Space):

@@ -16,6 +16,7 @@ from vt_bridge_ros.core.units import Array, Stamps, nanoseconds, seconds
 from vt_bridge_ros.data.bags import replay
 from vt_bridge_ros.data.labels import Labels, Outcome, read_labels
 from vt_bridge_ros.data.provenance import Poses
+from vt_bridge_ros.data.spool import Spool
 from vt_bridge_ros.system.progress import progress, say
 from vt_bridge_ros.wire import cdr, drivers, messages
 from vt_bridge_ros.wire.handlers import Handler, image_handlers, state_handlers
@@ -100,8 +101,8 @@ def read_episode(bag: Path, profile: Profile, *, images: bool = True, labels: La
         else:
             blind.append(stamp)
 
-    required = state_handlers(sensors, profile, [sensors.pose, sensors.configuration, sensors.load])
-    required |= image_handlers(sensors, profile) if images else {}
+    required = state_handlers(sensors, profile, [sensors.pose, sensors.load, *sensors.observed])
+    required |= image_handlers(sensors, profile, Spool().put) if images else {}
     required[topics.wrench] = take_wrench
     required[topics.target] = lambda raw, received: desired.append(*drivers.read_target(raw, received, profile))
     optional: dict[Topic, Handler] = {
@@ -111,7 +112,7 @@ def read_episode(bag: Path, profile: Profile, *, images: bool = True, labels: La
     seen = replay(bag, required | optional)
     if missing := [topic.name for topic in required if topic not in seen]:
         raise UserError(f"it has no messages on {', '.join(missing)}; check the profile's topics")
-    streams = (sensors.pose, sensors.wrench, sensors.configuration, sensors.load)
+    streams = (sensors.pose, sensors.wrench, sensors.load, *sensors.observed)
     if not all(map(len, streams)):
         raise UserError("it has no valid wrench, or none of the arm's joints; check the profile's topics")
 
@@ -157,7 +158,11 @@ def _check_streams(episode: Episode, profile: Profile) -> None:
     for name, stamps in (
         ("pose", sensors.pose.stamps),
         ("wrench", np.union1d(sensors.wrench.stamps, episode.blind)),
-        *((("joints", sensors.joints.stamps), ("torques", sensors.torques.stamps)) if len(sensors.joints) else ()),
+        *(
+            (name, each.stamps)
+            for name, each in (("joints", sensors.joints), ("torques", sensors.torques))
+            if len(each)
+        ),
     ):
         inside = stamps[(stamps > episode.start) & (stamps < episode.end)]
         if (gap := seconds(np.diff([episode.start, *inside, episode.end]).max())) > MAX_GAP_S:

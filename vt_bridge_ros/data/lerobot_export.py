@@ -1,15 +1,18 @@
 """Episodes into a LeRobot dataset."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from vt_bridge_ros.core import features
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.layout import Layout
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.spaces import space_of
 from vt_bridge_ros.data.episodes import Episode, demonstrations
 from vt_bridge_ros.data.provenance import RECORD, DatasetRecord, Poses, Setting
+from vt_bridge_ros.data.spreads import floored
 from vt_bridge_ros.system.files import new_folder
 
 REPO_ID = "local/vt_bridge"
@@ -32,6 +35,7 @@ def export(bags: Sequence[Path], profile: Profile, out: Path, actions: Poses, in
             dataset.finalize()
         if not used:
             raise UserError("no episode is fit to learn from; the reasons are above")
+        _floor_spreads(folder, dataset.meta.stats)
         record = DatasetRecord(setting=Setting.of(profile), actions=actions, episodes=used)
         record.write(folder / "meta" / RECORD)
     return record
@@ -64,14 +68,22 @@ def _create(folder: Path, profile: Profile) -> Any:
     )
 
 
+def _floor_spreads(folder: Path, statistics: dict[str, Any]) -> None:
+    from lerobot.datasets import write_stats
+
+    write_stats(statistics | {key: floored(statistics[key]) for key in (features.STATE, features.ACTION)}, folder)
+
+
 def _frames(episode: Episode, profile: Profile, actions: Poses, instruction: str) -> Iterator[dict[str, Any]]:
     """A frame's action is the configuration one step after its observation."""
-    space, learnt = episode.sensors.space, episode.configurations(actions)
+    layout, learnt = Layout(profile), episode.configurations(actions)
     for time in episode.frame_times(profile).tolist():
         observation, after = episode.sensors.observe(time, instruction), time + profile.policy.step
+        wanted = learnt.at(after)
+        action = replace(observation, pose=wanted, joints=wanted, gripper=episode.gripper_command(after))
         yield {
-            features.STATE: features.state_vector(space, observation),
-            features.ACTION: features.action_vector(space, learnt.at(after), episode.gripper_command(after)),
+            features.STATE: layout.vector(layout.states[features.STATE], observation),
+            features.ACTION: layout.vector(layout.action, action),
             **{features.image_key(camera): image for camera, image in observation.images.items()},
             "task": instruction,
         }

@@ -56,13 +56,21 @@ class DatasetRecord(Record):
     episodes: list[str]
 
 
-class ResidualRecord(Record):
+class ReplayRecord(Record):
+    """All that decides a backbone's replayed chunks. `samples` and `stride` are as asked for."""
+
     setting: Setting
     horizon: int
     wrench_frame: str
     wrench_sign: str
     backbone: str
+    samples: int
+    stride: int | None
+    seed: int
+
+
+class ResidualRecord(ReplayRecord):
+    """With that, what turns the chunks into residuals."""
+
     target: Poses
     contact_force: float
-    stride: int
-    seed: int

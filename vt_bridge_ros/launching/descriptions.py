@@ -28,7 +28,7 @@ from vt_bridge_ros.system.isolation import Reservation, isolated
 from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
 _PROFILE = "A YAML file or a shipped name"
-_BACKBONE = "A lerobot checkpoint, a bag to replay, or `remote`"
+_BACKBONE = "A lerobot checkpoint, hf://OWNER/NAME, a server's address, a bag to replay, or `remote`"
 _CORRECTOR = DeclareLaunchArgument("corrector", default_value="", description="The output of `vt-bridge train`")
 # Launch signals all its processes at once. These settings make one wait until the guard has taken the force off.
 _AFTER_GUARD = shlex.join([sys.executable, "-P", "-m", guard_lock.__name__])

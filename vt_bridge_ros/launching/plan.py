@@ -16,10 +16,8 @@ from vt_bridge_ros.nodes.graph import RESTARTED, describe_graph
 
 
 def plan(given: Mapping[str, str]) -> dict[str, Any]:
-    backbone, corrector = (
-        Path(given[key]).expanduser() if given.get(key) else None for key in ("backbone", "corrector")
-    )
-    graph = describe_graph(given["profile"], backbone, corrector)
+    corrector = Path(given["corrector"]).expanduser() if given.get("corrector") else None
+    graph = describe_graph(given["profile"], given.get("backbone"), corrector)
     profile = graph.profile
     if "robot_ip" not in given and not profile.sim:
         raise UserError("this profile describes a real robot; give one with a `sim` section, or use deploy.launch.py")

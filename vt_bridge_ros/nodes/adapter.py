@@ -49,6 +49,8 @@ class AdapterNode(Node):
 
     def beat(self, now: Now) -> None:
         self.facts |= self._pulse.summary()
+        if self._adapter:
+            self.facts["idle_steps"] = str(self._adapter.schedule.idle)
         super().beat(now)
 
     def _on_status(self, raw: bytes, _: int) -> None:
@@ -57,10 +59,12 @@ class AdapterNode(Node):
         if previous and previous.episode != self._status.episode:
             self._joined, self._adapter = self._status.episode, None
             self._pulse = Pulse(self.profile.state_rate)
+            self.facts.pop("dropped", None)
 
     def _on_chunk(self, raw: bytes) -> None:
-        if self._adapter:
-            self._adapter.receive(messages.read_chunk(raw))
+        if self._adapter and (dropped := self._adapter.receive(messages.read_chunk(raw))):
+            self.facts["dropped"] = dropped
+            self.log.warning(f"Dropped: {dropped}")
 
     def _tick(self, status: GuardStatus, time: int) -> Tick:
         if status.episode != self._joined:

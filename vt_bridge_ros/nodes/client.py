@@ -37,8 +37,6 @@ class Client:
         self.now = 0
         # Called whenever the client waits.
         self.on_spin: Callable[[], object] = lambda: None
-        # The simulator stands still while it waits for a node.
-        self._patience = PATIENCE_S + (profile.sim.patience if profile.sim else 0)
         self.loop = Loop(f"client_{os.getpid()}")
         self._clients = {each: self.loop.node.create_client(each.kind, each.name) for each in services.ALL}
         self.loop.subscribe(STATUS, self._on_status)
@@ -92,6 +90,12 @@ class Client:
         # The status that follows the reply may have been under way before it, but not the one after that.
         for _ in range(2):
             self._next_status()
+
+    @property
+    def _patience(self) -> float:
+        """The simulator stands still while it waits for a node."""
+        slowest = max((each.longest_silence for each in self.health.values()), default=0)
+        return PATIENCE_S + (self.profile.sim.patience + slowest if self.profile.sim else 0)
 
     def _ended(self, node: str) -> bool:
         return node in self.health and self.health[node].gone

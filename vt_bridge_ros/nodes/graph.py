@@ -3,16 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from vt_bridge_ros.backbones.checkpoints import find_backbone
+from vt_bridge_ros.backbones.loading import identify, locate
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.correctors.checkpoint import describe
 from vt_bridge_ros.data.bags import is_bag
-from vt_bridge_ros.system.files import fingerprint
 from vt_bridge_ros.system.profiles import find_profile, load_profile
 
 # In place of a checkpoint: the backbone node runs on another computer.
-REMOTE = Path("remote")
+REMOTE = "remote"
 # The guard stops the arm when one of these is lost, and a new one moves nothing. Without any other, the graph ends.
 RESTARTED = ("adapter", "backbone", "teleop")
 
@@ -25,19 +24,22 @@ class Graph:
     nodes: dict[str, list[str]]
 
 
-def describe_graph(profile_name: str, backbone: Path | None, corrector: Path | None) -> Graph:
+def describe_graph(profile_name: str, backbone: str | None, corrector: Path | None) -> Graph:
     """Check all that can be checked before any process starts."""
     profile = load_profile(profile_name)
     trained_for = describe(corrector, profile).data.backbone if corrector else None
     if corrector and not backbone:
         raise UserError("a corrector needs the backbone that it was trained for; give that too")
     optional = {"sim": profile.sim, "driver": profile.driver and not profile.sim, "teleop": profile.teleop}
-    checkpoints: dict[str, Path | None] = {name: None for name, wanted in optional.items() if wanted}
+    checkpoints: dict[str, Path | str | None] = {name: None for name, wanted in optional.items() if wanted}
     checkpoints["recorder"] = None
     if backbone and backbone != REMOTE:
-        checkpoints["backbone"] = folder = backbone.absolute() if is_bag(backbone) else find_backbone(backbone)
-        if corrector and trained_for != fingerprint(folder):
-            raise UserError(f"{corrector} was trained for another backbone; run `residuals` and `train` on {backbone}")
+        replay = is_bag(bag := Path(backbone).expanduser())
+        checkpoints["backbone"] = place = str(bag.absolute()) if replay else locate(backbone, profile)
+        if corrector and (replay or trained_for != identify(place, profile)):
+            raise UserError(
+                f"{corrector} was trained for another backbone or mapping; run `residuals` and `train` on {backbone}"
+            )
     if backbone:
         checkpoints["adapter"] = corrector and corrector.absolute()
     # The guard is the first to be told to end, and takes the force off while the others still run.

@@ -146,4 +146,4 @@ class SimNode(Node):
                 self._lockstep.forget(health.node)
                 self._lockstep.forget(TARGETS)
             elif health.node != self.name:
-                self._lockstep.allow(health.node, health.stamp + LEAD)
+                self._lockstep.allow(health.node, health.stamp + LEAD, health.longest_silence)

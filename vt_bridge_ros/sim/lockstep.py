@@ -7,10 +7,15 @@ class Lockstep:
     def __init__(self, patience: float) -> None:
         self._patience = patience
         self._allowed: dict[str, int] = {}
+        self._slowness: dict[str, float] = {}
         self._waiting_since: float | None = None
 
-    def allow(self, consumer: str, until: int) -> None:
-        """A consumer has come far enough for the clock to run on from any time up to `until`."""
+    def allow(self, consumer: str, until: int, slowness: float = 0.0) -> None:
+        """A consumer has come far enough for the clock to run on from any time up to `until`.
+
+        `slowness` adds to the patience with it.
+        """
+        self._slowness[consumer] = slowness
         self._allowed[consumer] = until
 
     def forget(self, consumer: str) -> None:
@@ -25,7 +30,8 @@ class Lockstep:
         behind = [name for name, until in self._allowed.items() if until < now and name not in excused]
         if behind and self._waiting_since is None:
             self._waiting_since = wall
-        if behind and self._waiting_since is not None and wall - self._waiting_since < self._patience:
+        patience = self._patience + max((self._slowness[name] for name in behind), default=0)
+        if behind and self._waiting_since is not None and wall - self._waiting_since < patience:
             return True
         for name in behind:
             self.forget(name)

@@ -6,9 +6,18 @@ from collections.abc import Iterable
 from tqdm import tqdm
 
 
-def progress[T](items: Iterable[T], description: str) -> "tqdm[T]":
+def progress[T](items: Iterable[T], description: str, *, inner: bool = False) -> "tqdm[T]":
+    """An `inner` bar shows only if its work is slow."""
     interval = 0.2 if sys.stderr.isatty() else 10
-    return tqdm(items, desc=description, mininterval=interval, maxinterval=30, dynamic_ncols=True)
+    return tqdm(
+        items,
+        desc=description,
+        mininterval=interval,
+        maxinterval=30,
+        dynamic_ncols=True,
+        leave=not inner,
+        delay=10 * inner,
+    )
 
 
 def say(text: str) -> None:

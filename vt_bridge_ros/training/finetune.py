@@ -16,32 +16,31 @@ from vt_bridge_ros.system import processes
 from vt_bridge_ros.system.files import refuse_existing
 from vt_bridge_ros.system.progress import progress
 from vt_bridge_ros.system.records import Record, read_record
+from vt_bridge_ros.training.recipes import STAND_IN, Recipe
 
-STAND_IN = "stand_in"
 _PLUGIN = "--policy.discover_packages_path=vt_bridge_ros.backbones.stand_in"
-# One process loads samples while another trains, each on its own core.
-_STAND_IN_OPTIONS = ("--num_workers=1", "--dataloader_multiprocessing_context=fork")
-_ERROR = re.compile(r"^[\w.]+(Error|Exception)\b")
+# What the pi policies print when they go on with random weights.
+_NOT_LOADED = "Could not load state dict"
+# With several GPUs, the launcher adds errors of its own to the cause.
+_ERROR = re.compile(r"^(\[rank\d+\]: )?(?!torch.distributed.elastic)[\w.]+(Error|Exception)\b")
 _STEP = re.compile(r"^Training:.*?\| *(\d+)/(\d+) ")
 
 
 class FinetuneRecord(Record):
     data: DatasetRecord
-    policy: str
-    steps: int
-    batch_size: int
-    seed: int
-    options: list[str]
+    recipe: Recipe
 
 
-def finetune(
-    dataset: Path, out: Path, policy: str, steps: int, batch_size: int, seed: int, options: Sequence[str]
-) -> Path:
+def describe_dataset(dataset: Path) -> DatasetRecord:
+    return read_record(DatasetRecord, dataset / "meta" / RECORD, "give a folder made by `vt-bridge dataset`")
+
+
+def finetune(dataset: Path, out: Path, recipe: Recipe) -> Path:
     """Train or resume, and return the model's folder, which appears only once training is complete."""
-    data = read_record(DatasetRecord, dataset / "meta" / RECORD, "give a folder made by `vt-bridge dataset`")
+    data = describe_dataset(dataset)
     refuse_existing(out / MODEL_FOLDER)
     run, last = out / "lerobot", Path("lerobot", "checkpoints", "last", MODEL_FOLDER)
-    record = FinetuneRecord(data=data, policy=policy, steps=steps, batch_size=batch_size, seed=seed, options=[*options])
+    record = FinetuneRecord(data=data, recipe=recipe)
     if (out / last).exists():
         record.claim(out / "finetune.json")
         arguments = ["--resume=true", f"--config_path={(out / last).resolve() / 'train_config.json'}"]
@@ -51,49 +50,39 @@ def finetune(
             shutil.rmtree(run, ignore_errors=True)
         refuse_existing(run)
         record.write(out / "finetune.json")
-        arguments = _first_arguments(record)
+        arguments = [f"--dataset.repo_id={REPO_ID}", *recipe.arguments()]
     # lerobot reads these values as YAML, so a path must be quoted.
     paths = {"dataset.root": dataset, "output_dir": run}
     places = [f"--{key}={json.dumps(str(path.absolute()), ensure_ascii=False)}" for key, path in paths.items()]
-    _run_trainer([_PLUGIN, *arguments, *places], record, out / "train.log")
+    _run_trainer([_PLUGIN, *arguments, *places], recipe, out / "train.log")
     data.write(out / last / RECORD)
     (out / MODEL_FOLDER).symlink_to(last)
     return out / MODEL_FOLDER
 
 
-def _first_arguments(record: FinetuneRecord) -> list[str]:
-    pretrained = "/" in record.policy or Path(record.policy, "config.json").exists()
-    return [
-        f"--policy.{'path' if pretrained else 'type'}={record.policy}",
-        f"--dataset.repo_id={REPO_ID}",
-        f"--steps={record.steps}",
-        f"--save_freq={max(record.steps // 5, 1)}",
-        f"--batch_size={record.batch_size}",
-        f"--seed={record.seed}",
-        # For a user who is logged in to the Hub, lerobot's default is to upload the model, the curves and the console.
-        "--policy.push_to_hub=false",
-        "--trackio.enable=false",
-        *(_STAND_IN_OPTIONS if record.policy == STAND_IN else ()),
-        *record.options,
-    ]
-
-
-def _run_trainer(arguments: Sequence[str], record: FinetuneRecord, log_path: Path) -> None:
-    command = [sys.executable, "-P", "-m", "lerobot.scripts.lerobot_train", *arguments]
-    environment = ({"OMP_NUM_THREADS": "1"} if record.policy == STAND_IN else {}) | dict(os.environ)
+def _run_trainer(arguments: Sequence[str], recipe: Recipe, log_path: Path) -> None:
+    launcher = []
+    if recipe.gpus > 1:
+        launcher = ["-m", "accelerate.commands.launch", "--multi_gpu", f"--num_processes={recipe.gpus}"]
+        launcher += ["--num_machines=1", "--mixed_precision=no", "--dynamo_backend=no"]
+    command = [sys.executable, *launcher, "-m", "lerobot.scripts.lerobot_train", *arguments]
+    threads = {"OMP_NUM_THREADS": "1"} if recipe.kind == STAND_IN else {}
+    environment = threads | dict(os.environ) | {"PYTHONUNBUFFERED": "1", "PYTHONSAFEPATH": "1"}
     last_words = ""
     with (
         log_path.open("a") as log,
-        progress(range(record.steps), "finetune") as bar,
+        progress(range(recipe.steps), "finetune") as bar,
         processes.running(command, environment, capture=True) as trainer,
     ):
         for line in trainer.stdout or ():
             if step := _STEP.match(line):
-                bar.update(record.steps - int(step[2]) + int(step[1]) - bar.n)
+                bar.update(recipe.steps - int(step[2]) + int(step[1]) - bar.n)
                 line = line.partition("]")[2].lstrip()
             if line.strip():
                 log.write(line)
                 log.flush()
+                if _NOT_LOADED in line:
+                    raise UserError(f"the weights of {recipe.start} do not fit the policy (its log is {log_path})")
                 # Clean-up may print after the traceback.
                 if _ERROR.match(line) or not _ERROR.match(last_words):
                     last_words = line.strip()

@@ -4,12 +4,14 @@ from collections.abc import Callable, Collection
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from vt_bridge_ros.core.guard import Guard
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.sensors import Sensors
 from vt_bridge_ros.core.streams import Stream
+from vt_bridge_ros.core.units import Pixels
 from vt_bridge_ros.core.watchdog import Now
 from vt_bridge_ros.wire import drivers
 from vt_bridge_ros.wire.topics import RobotTopics, Topic
@@ -40,10 +42,12 @@ def state_handlers(sensors: Sensors, profile: Profile, streams: Collection[Strea
     return {topic: partial(fill, topic) for topic in feeds}
 
 
-def image_handlers(sensors: Sensors, profile: Profile) -> dict[Topic, Handler]:
+def image_handlers(
+    sensors: Sensors, profile: Profile, store: Callable[[Pixels], ArrayLike] = np.asarray
+) -> dict[Topic, Handler]:
     def add(camera: str, raw: bytes, received: int) -> None:
         stamp, image = drivers.read_image(raw, received)
-        sensors.add_image(camera, stamp, np.array(image.resize(profile.policy.image_size, Image.Resampling.BOX)))
+        sensors.add_image(camera, stamp, store(np.array(image.resize(profile.policy.image_size, Image.Resampling.BOX))))
 
     return {topic: partial(add, camera) for camera, topic in RobotTopics(profile).cameras.items()}
 

@@ -9,6 +9,8 @@ from vt_bridge_ros.wire.topics import DIAGNOSTICS
 PREFIX = "vt_bridge: "
 # How far a simulation's clock may run past a node's last heartbeat: the time to its next, and a little.
 LEAD = nanoseconds(0.055)
+# The fact that holds the seconds which the backbone took for a chunk, once warm.
+INFERENCE = "inference_s"
 OK, ERROR, STALE = 0, 2, 3
 
 
@@ -21,6 +23,11 @@ class Health:
     problem: str = ""
     facts: dict[str, str] = field(default_factory=dict)
     gone: bool = False
+
+    @property
+    def longest_silence(self) -> float:
+        """How long the node may be busy with one inference on a loaded computer, in real seconds."""
+        return 5 * float(self.facts.get(INFERENCE, 0))
 
 
 def write_health(health: Health) -> bytes:

@@ -3,19 +3,20 @@
 import numpy as np
 
 from vt_bridge_ros.core.adapter import Correction
-from vt_bridge_ros.core.chunk import Chunk, ChunkRequest
+from vt_bridge_ros.core.chunk import Chunk, ChunkRequest, Progress
 from vt_bridge_ros.core.commands import Command, GuardStatus, State, TrialState, Truth
 from vt_bridge_ros.wire.cdr import decode, encode, make_header, make_time, read_time
 from vt_bridge_ros.wire.topics import CHUNK, COMMAND, CORRECTION, REQUEST, STATUS, TRIAL, TRUTH
 
 
 def write_request(request: ChunkRequest) -> bytes:
-    return encode(REQUEST.kind, make_header(request.stamp), request.episode, request.instruction, request.first)
+    header = make_header(request.stamp)
+    return encode(REQUEST.kind, header, request.episode, request.instruction, request.first, *request.progress)
 
 
 def read_request(raw: bytes) -> ChunkRequest:
     m = decode(REQUEST.kind, raw)
-    return ChunkRequest(read_time(m.header.stamp), m.episode, m.instruction, m.first)
+    return ChunkRequest(read_time(m.header.stamp), m.episode, m.instruction, m.first, Progress(m.done, m.left, m.delay))
 
 
 def write_chunk(c: Chunk) -> bytes:
@@ -40,13 +41,15 @@ def read_command(raw: bytes) -> Command:
 
 def write_correction(c: Correction, frame: str) -> bytes:
     header, window = make_header(c.stamp, frame), c.window.astype(np.float32).ravel()
-    return encode(CORRECTION.kind, header, c.episode, make_time(c.chunk), c.index, c.nominal, c.residual, window)
+    return encode(
+        CORRECTION.kind, header, c.episode, make_time(c.chunk), c.index, c.nominal, c.residual, c.predicted, window
+    )
 
 
 def read_correction(raw: bytes) -> Correction:
     m = decode(CORRECTION.kind, raw)
     stamp, window = read_time(m.header.stamp), m.force_window.reshape(-1, len(m.residual))
-    return Correction(stamp, m.episode, read_time(m.chunk), m.index, m.nominal, m.residual, window)
+    return Correction(stamp, m.episode, read_time(m.chunk), m.index, m.nominal, m.residual, m.predicted, window)
 
 
 def write_status(s: GuardStatus, stamp: int) -> bytes:

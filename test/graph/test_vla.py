@@ -1,0 +1,61 @@
+"""Each VLA from a LoRA fine-tuning to the simulated arm. The weights are untrained: this shows integration, not skill."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from support.bags import read_all
+from support.commands import succeed
+from support.scenarios import up
+
+from vt_bridge_ros.data import residuals
+from vt_bridge_ros.data.episodes import read_episode
+from vt_bridge_ros.system.profiles import load_profile
+from vt_bridge_ros.wire import messages
+from vt_bridge_ros.wire.topics import CORRECTION
+
+REAL = [pytest.param(name, marks=[pytest.mark.vla, pytest.mark.timeout(3600)]) for name in ("smolvla", "pi0", "pi05")]
+
+
+@pytest.mark.parametrize("name", ["reduced", *REAL])
+def test_from_finetune_to_the_arm(name, demo, tmp_path):
+    bags, dataset = sorted((demo[0] / "demonstrations").glob("scripted*"))[:2], demo[0] / "dataset"
+    base, backbone, replayed, corrector = (tmp_path / each for each in ("base", "backbone", "residuals", "corrector"))
+    (tmp_path / "lab.yaml").write_text("extends: fr3_demo\ntime_limit: 2\n")
+    os.environ.update(VT_BRIDGE_PROFILE=str(tmp_path / "lab.yaml"), HF_HUB_OFFLINE=str(int(name != "smolvla")))
+    # In a process of its own, which gives the memory back.
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-P", "-m", "support.policies", name, base], env=environment, check=True)
+
+    # Few CPUs compute bfloat16 quickly.
+    options = ("--steps", 3, "--batch-size", 2, "--num_workers=0", "--policy.dtype=float32")
+    assert "with LoRA" in succeed("finetune", dataset, "--policy", base, "--out", backbone, *options, timeout=1200)
+    model = backbone / "pretrained_model"
+    adapter = safetensors.numpy.load_file(model / "adapter_model.safetensors")
+    assert not (model / "model.safetensors").exists()
+    assert any(weights.any() for key, weights in adapter.items() if "lora_B" in key)
+    assert json.loads((model / "config.json").read_text())["input_features"]["observation.state"]["shape"] == [16]
+
+    options = ("--backbone", backbone, "--samples", 2, "--stride", 100, "--out", replayed)
+    assert succeed("residuals", *bags, *options, timeout=1200).startswith("Free-space error")
+    for episode in residuals.load(replayed)[1].values():
+        assert episode.starts[:4].tolist() == [0, 0, 100, 100]
+        assert np.abs(episode.chunks[0] - episode.chunks[1]).max() > 0.001
+    succeed("train", replayed, "--steps", 10, "--out", corrector)
+
+    with up("--backbone", backbone, "--corrector", corrector):
+        succeed("evaluate", "--method", "vt-bridge", "--trials", 1, "--out", tmp_path / "trials", timeout=1200)
+    profile, bag = load_profile(str(tmp_path / "lab.yaml")), tmp_path / "trials" / "vt-bridge_0000"
+    episode, steps = read_episode(bag, profile), read_all(bag, CORRECTION, messages.read_correction)
+    assert episode.labels.trip == ""
+    assert len({each.chunk for each in steps}) >= 2
+    positions, stamps = episode.desired.values[:, :3], episode.desired.stamps
+    assert np.ptp(episode.sensors.pose.values[:, :3], axis=0).max() > 0.005
+    assert (positions >= profile.limits.workspace_min).all()
+    assert (positions <= profile.limits.workspace_max).all()
+    speeds = np.linalg.norm(positions[50:] - positions[:-50], axis=1) / (stamps[50:] - stamps[:-50]) * 1e9
+    assert speeds.max() < 1.3 * profile.limits.retreat_speed
