@@ -5,6 +5,7 @@ from hypothesis import settings
 from support.commands import succeed
 from support.profiles import changed
 
+from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.evaluation.offline import record_in_process
 from vt_bridge_ros.evaluation.plans import demonstration_plan
 from vt_bridge_ros.system.profiles import load_profile
@@ -54,6 +55,11 @@ def demonstrations(profile, tmp_path_factory):
     plan = demonstration_plan(tmp_path_factory.mktemp("demonstrations"), 10, seed=7)
     record_in_process(profile, plan)
     return plan
+
+
+@pytest.fixture(scope="session")
+def episodes(demonstrations, profile):
+    return [read_episode(each.path, profile) for each in demonstrations]
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from support.profiles import changed
 
 from vt_bridge_ros.core import poses, rotations
 from vt_bridge_ros.core.adapter import Adapter
@@ -31,6 +32,8 @@ class Sideways:
 
 
 def begin(profile, corrector=None, **modes):
+    """On the paper's schedule. test_schedule.py has the other, and the seams."""
+    profile = changed(profile, policy={"schedule": "interleaved", "blend": 0})
     sensors = Sensors(profile, live=True)
     sensors.pose.append(1, profile.home.pose)
     sensors.wrench.append(1, np.ones(6))
@@ -132,7 +135,7 @@ def test_in_shadow_a_correction_is_recorded_and_not_applied(profile):
     adapter, request = begin(profile, Sideways(), shadow=True)
     adapter.receive(descent(profile, request))
     ticks = [adapter.step(START + n * profile.policy.step) for n in range(1, 9)]
-    assert {tick.correction.residual[1] for tick in ticks} == {0.002}
+    assert {tick.correction.predicted[1] for tick in ticks} == {0.002}
     assert {tick.command.target[1] for tick in ticks} == {0}
 
 

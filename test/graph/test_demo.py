@@ -14,7 +14,7 @@ from support.bags import read_all
 from support.commands import alive, eventually, read_until, refusal, started, succeed
 from support.profiles import changed
 
-from vt_bridge_ros.backbones.lerobot_policy import LerobotBackbone
+from vt_bridge_ros.backbones.loading import load_backbone, locate
 from vt_bridge_ros.backbones.stand_in.modeling_stand_in import StandInPolicy
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.correctors.vt_bridge import load_corrector
@@ -46,7 +46,7 @@ def test_a_bag_gives_both_models_the_inputs_that_they_had_live(demo, profile):
     out, _ = demo
     bag = out / "rollouts" / "vt-bridge_0000"
     episode, corrector = read_episode(bag, profile), load_corrector(out / "corrector", profile)
-    backbone = LerobotBackbone(out / "backbone" / "pretrained_model", profile)
+    backbone = load_backbone(locate(str(out / "backbone"), profile), profile, 60)
     plans = {chunk.stamp: chunk.rows(profile) for chunk in read_all(bag, CHUNK, messages.read_chunk)}
     for stamp, rows in plans.items():
         assert_allclose(backbone.predict([episode.sensors.observe(stamp, "Press the pump")])[0], rows, atol=1e-6)
@@ -61,7 +61,7 @@ def test_a_bag_gives_both_models_the_inputs_that_they_had_live(demo, profile):
         assert window.any()
         assert_array_equal(window.astype(np.float32), live.window)
         corrector.begin_chunk(plans[live.chunk][:, :7])
-        assert_allclose(corrector.correct(window, live.index), live.residual, atol=1e-7)
+        assert_allclose(corrector.correct(window, live.index), live.predicted, atol=1e-7)
 
 
 def test_ctrl_c_in_a_trial_leaves_no_process_and_no_broken_bag_and_the_demo_resumes(demo, profile, tmp_path):
@@ -128,7 +128,11 @@ def test_a_corrector_is_refused_with_another_backbone(demo):
     assert "trained for another backbone" in refusal("up", "--backbone", other, "--corrector", demo[0] / "corrector")
 
 
-def test_a_backbone_is_refused_with_other_cameras(demo, profile):
-    cameras = {"top": {"topic": "/top"}}
-    with pytest.raises(UserError, match=r"expects .*images\.wrist.* the profile gives .*images\.top"):
-        LerobotBackbone(demo[0] / "backbone" / "pretrained_model", changed(profile, cameras=cameras))
+def test_our_own_checkpoint_takes_renamed_cameras_but_no_other_layout(demo, profile):
+    folder, cameras = str(demo[0] / "backbone"), {"top": {"topic": "/top"}}
+    renamed = changed(
+        profile, cameras=cameras, backbone={"kind": "absolute", "cameras": {"scene": "top", "wrist": "wrist"}}
+    )
+    assert not load_backbone(locate(folder, renamed), renamed, 60).stochastic
+    with pytest.raises(UserError, match="remove the profile's `backbone` section"):
+        locate(folder, changed(profile, backbone={"kind": "delta"}))

@@ -1,4 +1,4 @@
-"""Each VLA from a LoRA fine-tuning to the simulated arm. The weights are untrained: this shows integration, not skill."""
+"""Each VLA from a LoRA fine-tuning to the simulated arm. Untrained, it shows integration, not skill."""
 
 import json
 import os

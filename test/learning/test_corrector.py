@@ -5,52 +5,25 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
-from support.bags import rewrite
+from support.lookup import Lookup, OwnLookup, record_for
 from support.profiles import changed
-from support.rollouts import Lookup, roll_out
 
 from vt_bridge_ros.core import poses
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS, Architecture, describe
 from vt_bridge_ros.correctors.vt_bridge import VtBridge, load_corrector
-from vt_bridge_ros.data import residuals
-from vt_bridge_ros.data.episodes import demonstrations as fit_bags
 from vt_bridge_ros.data.episodes import read_episode
-from vt_bridge_ros.data.labels import Outcome, mark
-from vt_bridge_ros.data.provenance import Poses, ResidualRecord, Setting
+from vt_bridge_ros.data.replaying import build, replay_backbone
 from vt_bridge_ros.evaluation.offline import record_in_process
 from vt_bridge_ros.evaluation.plans import demonstration_plan
+from vt_bridge_ros.sim.rollout import roll_out
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.training import snapshots
 from vt_bridge_ros.training.residual_adapter import ResidualAdapter
 from vt_bridge_ros.training.samples import Samples, normalisation
 from vt_bridge_ros.training.train_corrector import split, train
-from vt_bridge_ros.wire import drivers
-from vt_bridge_ros.wire.topics import RobotTopics
 
 SMALL = Architecture(width=32, feed_forward=64, head=(64, 32))
-
-
-def record_for(profile):
-    wrench = {"wrench_frame": profile.wrench.frame, "wrench_sign": profile.wrench.sign, "contact_force": 2.0}
-    return ResidualRecord(
-        setting=Setting.of(profile), horizon=50, backbone="lookup", target=Poses.DESIRED, stride=2, seed=0, **wrench
-    )
-
-
-class OwnLookup:
-    """For `build`, which resets the backbone once for each episode, in order."""
-
-    def __init__(self, episodes, profile):
-        self._lookups = (Lookup(episode, profile) for episode in episodes)
-
-    def reset(self, seed):
-        self.predict = next(self._lookups).predict
-
-
-@pytest.fixture(scope="module")
-def episodes(demonstrations, profile):
-    return [read_episode(each.path, profile) for each in demonstrations]
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +34,7 @@ def record(profile):
 @pytest.fixture(scope="module")
 def folder(episodes, profile, record, tmp_path_factory):
     out = tmp_path_factory.mktemp("residuals")
-    residuals.build([each.path for each in episodes[:7]], profile, OwnLookup(episodes, profile), record, out, "")
+    build([each.path for each in episodes[:7]], profile, lambda: OwnLookup(episodes, profile), record, out)
     return out
 
 
@@ -72,29 +45,9 @@ def corrector(folder, tmp_path_factory):
     return out
 
 
-def test_residuals_lead_from_the_plan_to_the_desired_pose_in_contact_only(episodes, profile, record):
-    episode, step = episodes[0], profile.policy.step
-    replayed = residuals.replay_backbone(episode, profile, Lookup(episode, profile), record, "")
-    chunk = int(replayed.contact.argmax()) // 2 - 5
-    times = episode.frame_times(profile)[replayed.starts[chunk] :][:50]
-    touching, found = (
-        np.linalg.norm(episode.wrenches(times, step)[:, :3], axis=1) > 2,
-        replayed.residuals(chunk, "cartesian"),
-    )
-    assert 10 < touching.sum() < 45
-    assert not found[~touching].any()
-    corrected = poses.displace(replayed.chunks[chunk], found)
-    assert_allclose(poses.difference(corrected, episode.desired.at(times + step))[touching], 0, atol=1e-9)
-
-    # A backbone that predicts the executed poses exactly leaves nothing to add to them: the times line up.
-    executed = record.model_copy(update={"target": Poses.EXECUTED})
-    exact = residuals.replay_backbone(episode, profile, Lookup(episode, profile), executed, "")
-    assert_allclose(exact.residuals(chunk, "cartesian"), 0, atol=1e-9)
-
-
 def test_training_windows_are_those_of_the_live_adapter(episodes, profile, record):
     episode = episodes[0]
-    replayed = residuals.replay_backbone(episode, profile, Lookup(episode, profile), record, "")
+    replayed = replay_backbone(episode, profile, Lookup(episode, profile), record, "").toward(record.target, 2.0)
     scales, rng = normalisation([replayed], "cartesian"), np.random.default_rng(1)
     chunks = np.random.default_rng(1).integers(len(replayed.starts), size=8)
     batch = Samples([replayed], scales, 50).draw(rng, 8, 3, torch.device("cpu"))
@@ -104,28 +57,31 @@ def test_training_windows_are_those_of_the_live_adapter(episodes, profile, recor
         assert_allclose(window, scales.load(live), atol=1e-6)
 
 
-def test_residuals_resume_only_with_the_same_settings(episodes, profile, record, folder, tmp_path):
-    out, bags = shutil.copytree(folder, tmp_path / "copy"), [each.path for each in episodes[:8]]
-    assert residuals.build(bags, profile, OwnLookup(episodes[7:8], profile), record, out, "") == 8
-    with pytest.raises(UserError, match=r'backbone "lookup" \(now "other"\)'):
-        residuals.build(bags, profile, None, record.model_copy(update={"backbone": "other"}), out, "")
+@pytest.mark.parametrize(
+    ("unseen", "schedule", "latency"), [(7, "interleaved", 0.16), (8, "asynchronous", 0.16), (9, "asynchronous", 0.5)]
+)
+def test_the_adapter_presses_the_pump_without_a_jolt_at_a_seam(
+    demonstrations, episodes, profile, corrector, unseen, schedule, latency
+):
+    profile = changed(profile, policy={"schedule": schedule, "latency": latency})
+    backbone, adapter = Lookup(episodes[unseen], profile), load_corrector(corrector, profile)
+    rollout = roll_out(profile, demonstrations[unseen].seed, backbone, adapter)
+    assert (bool(rollout.trial.strict), rollout.status.reason) == (True, "")
+    assert 28 < rollout.peak_force < 55
+    assert (rollout.idle == 0) == (schedule == "asynchronous")
+    seams = np.diff([each.chunk for each in rollout.steps]) > 0
+    goals = np.array([each.nominal[:3] + each.residual[:3] for each in rollout.steps])
+    steps = np.linalg.norm(np.diff(goals, axis=0), axis=1)
+    assert steps[seams].max() < steps[~seams].max()
+    pressed = np.flatnonzero(seams[:-2] & (rollout.forces[1:-2] > 15))
+    assert len(pressed)
+    assert np.abs(rollout.forces[pressed + 2] - rollout.forces[pressed + 1]).max() < 3
 
 
-def test_a_bag_marked_as_failed_leaves_resumed_residuals(episodes, profile, record, tmp_path):
-    bags = [shutil.copytree(each.path, tmp_path / each.path.name) for each in episodes[:2]]
-    assert residuals.build(bags, profile, OwnLookup(episodes, profile), record, tmp_path / "out", "") == 2
-    mark(bags[0], Outcome.FAILED)
-    assert residuals.build(bags, profile, None, record, tmp_path / "out", "") == 1
-
-
-def test_the_adapter_presses_the_pump_where_the_same_plan_alone_does_not(demonstrations, episodes, profile, corrector):
-    for each, episode in zip(demonstrations[7:], episodes[7:], strict=True):
-        trial, status, peak = roll_out(profile, each.seed, Lookup(episode, profile), load_corrector(corrector, profile))
-        assert (bool(trial.strict), status.reason) == (True, "")
-        assert 28 < peak < 55
-    trial, _, peak = roll_out(profile, each.seed, Lookup(episode, profile), None)
-    assert (bool(trial.loose), bool(trial.strict)) == (True, False)
-    assert peak < 25
+def test_the_same_plan_alone_only_touches_it(demonstrations, episodes, profile):
+    alone = roll_out(changed(profile, time_limit=7), demonstrations[9].seed, Lookup(episodes[9], profile), None)
+    assert (bool(alone.trial.loose), bool(alone.trial.strict)) == (True, False)
+    assert alone.peak_force < 25
 
 
 @pytest.mark.parametrize("name", ["ur5e_demo", "fr3_joint_demo"])
@@ -134,23 +90,11 @@ def test_the_same_holds_on_the_ur5e_and_in_joint_space(name, tmp_path):
     record_in_process(profile, plan := demonstration_plan(tmp_path, 5, seed=7))
     *shown, unseen = episodes = [read_episode(each.path, profile) for each in plan]
     bags, out = [each.path for each in shown], tmp_path / "residuals"
-    residuals.build(bags, profile, OwnLookup(episodes, profile), record_for(profile), out, "")
+    build(bags, profile, lambda: OwnLookup(episodes, profile), record_for(profile), out)
     train(out, tmp_path / "corrector", SMALL, 500, seed=0)
     for corrector, presses in ((load_corrector(tmp_path / "corrector", profile), True), (None, False)):
-        trial, status, _ = roll_out(profile, plan[-1].seed, Lookup(unseen, profile), corrector)
-        assert (bool(trial.loose), bool(trial.strict), status.reason) == (True, presses, "")
-
-
-def test_no_sample_touches_a_stretch_of_zero_wrench(episodes, profile, record, tmp_path):
-    middle, topic = episodes[0].start + 1e9, RobotTopics(profile).wrench
-
-    def singular(each, raw, at):
-        blind = each == topic and abs(at - middle) < 0.1e9
-        return drivers.write_wrench(at, profile.wrench.frame, np.zeros(6)) if blind else raw
-
-    (episode,) = fit_bags([rewrite(episodes[0].path, tmp_path / "bag", profile, singular)], profile, "")
-    starts = residuals.replay_backbone(episode, profile, Lookup(episode, profile), record, "").starts
-    assert episode.frame_times(profile)[starts].min() - middle == pytest.approx((0.1 + 50 / 30) * 1e9, abs=0.07e9)
+        rollout = roll_out(profile, plan[-1].seed, Lookup(unseen, profile), corrector)
+        assert (bool(rollout.trial.loose), bool(rollout.trial.strict), rollout.status.reason) == (True, presses, "")
 
 
 @pytest.mark.parametrize("direction", [*np.eye(6)[:3], *-np.eye(6)[:3]])

@@ -20,6 +20,9 @@ def test_lerobot_loads_the_frames_of_the_bag(demonstrations, profile, tmp_path, 
     inputs = {key for key in dataset.features if key.startswith("observation")}
     assert inputs == {"observation.state", "observation.images.scene", "observation.images.wrist"}
 
+    scales = dataset.meta.stats["observation.state"]
+    assert min(scales["std"].min(), (scales["q99"] - scales["q01"]).min() / 4) >= 0.01
+
     index = int(episode.desired.at(times)[:, 2].argmin())
     frame, seen = dataset[index], episode.sensors.observe(int(times[index]), "")
     assert frame["task"] == "Press the pump"

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from lerobot.policies import get_policy_class
-from torch import nn
 
 from vt_bridge_ros.backbones.checkpoints import base_of
 from vt_bridge_ros.core.errors import UserError
@@ -43,12 +42,14 @@ def _load_watched(kind: Any, folder: Path, config: Any) -> Any:
     return policy
 
 
-def _add_adapter(policy: nn.Module, folder: Path) -> None:
+def _add_adapter(policy: Any, folder: Path) -> None:
     """In place, and not merged: bfloat16 weights would round a small adaptation away."""
     from peft import PeftConfig, get_peft_model, get_peft_model_state_dict, set_peft_model_state_dict
     from safetensors.torch import load_file
 
-    adapted = get_peft_model(policy, PeftConfig.from_pretrained(str(folder)))
+    settings = PeftConfig.from_pretrained(str(folder))
+    policy.name_or_path = settings.base_model_name_or_path
+    adapted = get_peft_model(policy, settings)
     weights = load_file(folder / "adapter_model.safetensors")
     own = get_peft_model_state_dict(adapted, save_embedding_layers=False)
     _refuse_missing(folder, [key for key in own if key not in weights])

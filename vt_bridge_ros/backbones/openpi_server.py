@@ -6,14 +6,14 @@ openpi's own client needs numpy 1, and waits for ever.
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 from zlib import crc32
 
 import msgpack
 import numpy as np
 from websockets.exceptions import WebSocketException
-from websockets.sync.client import ClientConnection, connect
+from websockets.sync.client import connect
 
 from vt_bridge_ros.backbones.policy import CONNECTING_S, Inputs, Server
 from vt_bridge_ros.core.chunk import Progress
@@ -27,7 +27,7 @@ MAX_REPLY_BYTES = 2**24
 class OpenpiServer(Server):
     def __init__(self, address: str) -> None:
         self._address = address
-        self._socket: ClientConnection | None = None
+        self._open = ExitStack()
         self._connect()
 
     def reset(self, seed: int) -> None:
@@ -38,7 +38,6 @@ class OpenpiServer(Server):
     def infer(self, inputs: Inputs, instructions: Sequence[str], progress: Progress) -> Floats:
         tables = []
         with self._talking():
-            assert self._socket
             for number, instruction in enumerate(instructions):
                 observation = {key: _packed(array[number, -1]) for key, array in inputs.items()}
                 self._socket.send(msgpack.packb(observation | {"prompt": instruction}))
@@ -46,15 +45,13 @@ class OpenpiServer(Server):
         return np.stack(tables)
 
     def close(self) -> None:
-        if self._socket:
-            self._socket.close()
-        self._socket = None
+        self._open.close()
 
     def _connect(self) -> None:
         key, patience = os.environ.get(KEY_VARIABLE), min(self.patience, CONNECTING_S)
         with self._talking():
             # The server answers no ping while it computes, and images are not for a web proxy.
-            self._socket = connect(
+            connecting = connect(
                 self._address,
                 additional_headers={"Authorization": f"Api-Key {key}"} if key else None,
                 compression=None,
@@ -64,10 +61,10 @@ class OpenpiServer(Server):
                 ping_interval=None,
                 max_size=MAX_REPLY_BYTES,
             )
+            self._socket = self._open.enter_context(connecting)
             self._identify(f"openpi-{crc32(self._receive(patience)):08x}")
 
     def _receive(self, patience: float) -> bytes:
-        assert self._socket
         if isinstance(frame := self._socket.recv(patience), str):
             cause = frame.strip().rpartition("\n")[2][:300]
             raise UserError(f"the server failed with {cause}; check its log, and the profile's `backbone` section")

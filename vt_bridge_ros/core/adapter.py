@@ -77,24 +77,17 @@ class Adapter:
 
     def receive(self, chunk: Chunk) -> str:
         """Take the answer to the open request, or say why it is dropped. An earlier request's is ignored."""
-        schedule, profile = self.schedule, self._profile
         if chunk.episode != self.episode.episode:
-            if schedule.stamp and chunk.stamp >= self.episode.start:
+            if self.schedule.stamp and chunk.stamp >= self.episode.start:
                 self._fault = "a chunk from another episode arrived; stop any second adapter or backbone"
-        elif schedule.awaits(chunk) and not self._fault:
-            expected = schedule.upcoming[:-1] if schedule.stamp else self._origin
+        elif self.schedule.awaits(chunk) and not self._fault:
+            old = self.schedule.ahead
             try:
-                if dropped := schedule.take(chunk, self._now):
+                if dropped := self.schedule.take(chunk, self._now):
                     return dropped
+                self._begin_chunk(old)
             except UserError as error:
                 self._fault = str(error)
-                return ""
-            # The seam would hide this leap from the guard.
-            first, measured = schedule.upcoming[:-1], self._sensors.configuration.at(self._now)
-            self._fault = limits.implausible(self._space, first, measured, profile.limits, profile.base_frame)
-            self._seam.cut(expected)
-            if self._corrector:
-                self._corrector.begin_chunk(schedule.rows[:, :-1])
         return ""
 
     def step(self, now: int) -> Tick:
@@ -108,6 +101,15 @@ class Adapter:
             correction = self._begin_step() if self.schedule.stamp else None
         target = self._space.displace(self._origin, self._motion * min((now - self._boundary) / self._step, 1))
         return Tick(Command(now, self.episode.episode, target, self._gripper, self._fault), request, correction)
+
+    def _begin_chunk(self, old: Array) -> None:
+        new, measured, profile = self.schedule.ahead, self._sensors.configuration.at(self._now), self._profile
+        # The seam would hide such a leap from the guard.
+        if problem := limits.implausible(self._space, new[0], measured, profile.limits, profile.base_frame):
+            raise UserError(problem)
+        self._seam.cut(old, new)
+        if self._corrector:
+            self._corrector.begin_chunk(self.schedule.rows[:, :-1])
 
     def _begin_step(self) -> Correction | None:
         index, rows, episode = self.schedule.advance(), self.schedule.rows, self.episode

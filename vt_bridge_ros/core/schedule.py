@@ -32,12 +32,12 @@ class Schedule:
         self._delay = math.ceil(nanoseconds(profile.policy.latency) / step)
 
     @property
-    def upcoming(self) -> Array:
-        """The row that runs next. The last one repeats."""
-        return np.asarray(self.rows[min(self._next, len(self.rows) - 1)])
+    def ahead(self) -> Array:
+        """The configurations that are left to run."""
+        return self.rows[self._next :, :-1]
 
     def ask(self, now: int) -> ChunkRequest | None:
-        left = len(self.rows) - self._next
+        left = len(self.ahead)
         if self._open or left > self._overlapping * (self._policy.horizon // 2):
             return None
         progress = Progress(self._done, left, min(self._delay, left))

@@ -19,15 +19,19 @@ LEAST_STRIDE = 0.0005
 class Seam:
     def __init__(self, space: Space, held: Array, blend: int) -> None:
         self._space, self._blend = space, blend
-        self._goal, self._residual = held, np.zeros(len(space.rates))
+        self._nominal, self._residual = held, np.zeros(len(space.rates))
         self._plan_gap = self._residual_gap = self._residual
         self._expected: Array | None = None
         self._steps_left, self._stride = 1, LEAST_STRIDE
 
-    def cut(self, expected: Array) -> None:
-        """A new chunk takes over where the old one would have run this configuration."""
-        if self._blend and self._expected is None:
-            self._expected = self._space.displace(expected, self._plan_gap)
+    def cut(self, old: Array, new: Array) -> None:
+        """A new chunk takes over. Both are the configurations that were left to run."""
+        space = self._space
+        if self._blend and len(old):
+            self._expected = space.displace(old[0], self._plan_gap)
+        elif self._blend:
+            # A waiting arm sets off at the new chunk's own pace.
+            self._expected = space.displace(self._nominal, space.difference(new[:2][-1], new[0]))
 
     def join(self, nominal: Array, residual: Array) -> tuple[Array, Array]:
         """A step's configuration and residual, with what is left of the gaps."""
@@ -36,15 +40,14 @@ class Seam:
             self._plan_gap, self._residual_gap = space.difference(self._expected, nominal), self._residual - residual
             self._expected, self._steps_left = None, self._blend
         unfaded = space.displace(space.displace(nominal, self._plan_gap), residual + self._residual_gap)
-        to_tool = space.jacobian(nominal)[:3]
-        step, gap = to_tool @ space.difference(unfaded, self._goal), to_tool @ (self._plan_gap + self._residual_gap)
+        to_tool, goal = space.jacobian(nominal)[:3], space.displace(self._nominal, self._residual)
+        step, gap = to_tool @ space.difference(unfaded, goal), to_tool @ (self._plan_gap + self._residual_gap)
         self._stride = max(self._stride, length(step))
         kept = 1 - min(1 / self._steps_left, _room(step, gap, self._stride))
         self._steps_left = max(self._steps_left - 1, 1)
         self._plan_gap, self._residual_gap = kept * self._plan_gap, kept * self._residual_gap
-        nominal, self._residual = space.displace(nominal, self._plan_gap), residual + self._residual_gap
-        self._goal = space.displace(nominal, self._residual)
-        return nominal, self._residual
+        self._nominal, self._residual = space.displace(nominal, self._plan_gap), residual + self._residual_gap
+        return self._nominal, self._residual
 
 
 def _room(step: Array, gap: Array, stride: float) -> float:

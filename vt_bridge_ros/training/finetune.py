@@ -18,7 +18,8 @@ from vt_bridge_ros.system.progress import progress
 from vt_bridge_ros.system.records import Record, read_record
 from vt_bridge_ros.training.recipes import STAND_IN, Recipe
 
-_PLUGIN = "--policy.discover_packages_path=vt_bridge_ros.backbones.stand_in"
+# Not under `policy`, whose options all go to the checkpoint when there is one.
+_PLUGIN = "--plugin.discover_packages_path=vt_bridge_ros.backbones.stand_in"
 # What the pi policies print when they go on with random weights.
 _NOT_LOADED = "Could not load state dict"
 # With several GPUs, the launcher adds errors of its own to the cause.
