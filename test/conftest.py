@@ -6,6 +6,8 @@ from support.commands import succeed
 from support.profiles import changed
 
 from vt_bridge_ros.data.episodes import read_episode
+from vt_bridge_ros.data.lerobot_export import export
+from vt_bridge_ros.data.provenance import Poses
 from vt_bridge_ros.evaluation.offline import record_in_process
 from vt_bridge_ros.evaluation.plans import demonstration_plan
 from vt_bridge_ros.system.profiles import load_profile
@@ -60,6 +62,13 @@ def demonstrations(profile, tmp_path_factory):
 @pytest.fixture(scope="session")
 def episodes(demonstrations, profile):
     return [read_episode(each.path, profile) for each in demonstrations]
+
+
+@pytest.fixture(scope="session")
+def dataset(demonstrations, profile, tmp_path_factory):
+    out = tmp_path_factory.mktemp("export") / "dataset"
+    export([each.path for each in demonstrations[:2]], profile, out, Poses.EXECUTED, "")
+    return out
 
 
 @pytest.fixture(scope="session")

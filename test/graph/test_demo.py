@@ -91,20 +91,6 @@ def test_ctrl_c_in_a_trial_leaves_no_process_and_no_broken_bag_and_the_demo_resu
     assert {path: path.stat().st_mtime_ns for path in finished} == finished
 
 
-def test_an_interrupted_finetune_resumes_from_its_checkpoint(demo, tmp_path):
-    command = ("finetune", demo[0] / "dataset", "--out", tmp_path, "--steps", 100, "--batch-size", 8)
-    with started(*command) as child:
-        eventually((tmp_path / "lerobot" / "checkpoints" / "last").exists)
-        family = psutil.Process(child.pid).children(recursive=True)
-    assert not alive(family)
-    assert not (tmp_path / "pretrained_model").exists()
-    first = min((tmp_path / "lerobot" / "checkpoints").glob("0*/*/model.safetensors"))
-    written = first.stat().st_mtime_ns
-    succeed(*command)
-    assert (tmp_path / "pretrained_model").resolve().parent.name == "000100"
-    assert first.stat().st_mtime_ns == written
-
-
 def test_finetune_uploads_nothing(demo):
     settings = json.loads((demo[0] / "backbone" / "pretrained_model" / "train_config.json").read_text())
     assert not any(

@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 from lerobot.configs import FeatureType, PolicyFeature
 from lerobot.policies import get_policy_class, make_policy_config, make_pre_post_processors
+from lerobot.utils.import_utils import register_third_party_plugins
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import (
     PreTrainedTokenizerFast,
@@ -86,4 +87,6 @@ if __name__ == "__main__":
         save_base(folder, name, load_vlm_weights=True)
     else:
         tokenizer().save_pretrained(words := folder.with_name("tokenizer"))
-        save_base(folder, name, paligemma_variant="gemma_300m", text_tokenizer_name=str(words))
+        register_third_party_plugins()
+        smallest = {"paligemma_variant": "gemma_300m", "image_resolution": (56, 56), "num_inference_steps": 3}
+        save_base(folder, name, text_tokenizer_name=str(words), **smallest)

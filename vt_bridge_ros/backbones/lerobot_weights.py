@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import torch
 from lerobot.policies import get_policy_class
 
 from vt_bridge_ros.backbones.checkpoints import base_of
@@ -15,6 +16,8 @@ _FORGIVING = ("pi0", "pi05", "pi0_fast")
 def load_policy(folder: Path, config: Any) -> Any:
     base, kind = base_of(folder), get_policy_class(config.type)
     config.pretrained_path = base or folder
+    if config.device == "cpu" and config.dtype:
+        config.dtype = torch.float32
     if config.type in _FORGIVING:
         policy = _load_watched(kind, base or folder, config)
     else:
@@ -22,7 +25,8 @@ def load_policy(folder: Path, config: Any) -> Any:
         policy = kind.from_pretrained(base or folder, config=config, strict=True)
     if base:
         _add_adapter(policy, folder)
-    return policy.to(config.device).eval()
+    # SmolVLA is in bfloat16, which many CPUs compute some fifty times slower.
+    return (policy.float() if config.device == "cpu" else policy.to(config.device)).eval()
 
 
 def _load_watched(kind: Any, folder: Path, config: Any) -> Any:

@@ -8,7 +8,7 @@ import typer
 
 from vt_bridge_ros.cli.options import BACKBONES, Bags, FallbackInstruction, Out, ProfileName, Seed
 from vt_bridge_ros.core.profile import CARTESIAN
-from vt_bridge_ros.data.provenance import Poses, ResidualRecord, Setting
+from vt_bridge_ros.data.provenance import Poses, ResidualRecord, Setting, describe_dataset
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
@@ -51,10 +51,10 @@ def finetune(
     seed: Seed = 0,
 ) -> None:
     """Train a backbone with lerobot's trainer, which gets all other options. Run it again to resume."""
+    data = describe_dataset(dataset)
     from vt_bridge_ros.training import finetune as trainer
     from vt_bridge_ros.training.recipes import choose_recipe
 
-    data = trainer.describe_dataset(dataset)
     recipe = choose_recipe(policy, steps, batch_size, seed, context.args, lora=lora, gpus=gpus)
     print(f"{recipe}, on {data.actions} poses.", flush=True)
     print(f"The backbone is in {trainer.finetune(dataset, out, recipe)}.")

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import CARTESIAN, ActionSpace, Profile
-from vt_bridge_ros.system.records import Record, differences
+from vt_bridge_ros.system.records import Record, differences, read_record
 
 RECORD = "vt_bridge.json"
 
@@ -54,6 +54,10 @@ class DatasetRecord(Record):
     setting: Setting
     actions: Poses
     episodes: list[str]
+
+
+def describe_dataset(dataset: Path) -> DatasetRecord:
+    return read_record(DatasetRecord, dataset / "meta" / RECORD, "give a folder made by `vt-bridge dataset`")
 
 
 class ReplayRecord(Record):

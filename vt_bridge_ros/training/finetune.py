@@ -11,11 +11,11 @@ from pathlib import Path
 from vt_bridge_ros.backbones.checkpoints import MODEL_FOLDER
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.data.lerobot_export import REPO_ID
-from vt_bridge_ros.data.provenance import RECORD, DatasetRecord
+from vt_bridge_ros.data.provenance import RECORD, DatasetRecord, describe_dataset
 from vt_bridge_ros.system import processes
 from vt_bridge_ros.system.files import refuse_existing
 from vt_bridge_ros.system.progress import progress
-from vt_bridge_ros.system.records import Record, read_record
+from vt_bridge_ros.system.records import Record
 from vt_bridge_ros.training.recipes import STAND_IN, Recipe
 
 # Not under `policy`, whose options all go to the checkpoint when there is one.
@@ -30,10 +30,6 @@ _STEP = re.compile(r"^Training:.*?\| *(\d+)/(\d+) ")
 class FinetuneRecord(Record):
     data: DatasetRecord
     recipe: Recipe
-
-
-def describe_dataset(dataset: Path) -> DatasetRecord:
-    return read_record(DatasetRecord, dataset / "meta" / RECORD, "give a folder made by `vt-bridge dataset`")
 
 
 def finetune(dataset: Path, out: Path, recipe: Recipe) -> Path:

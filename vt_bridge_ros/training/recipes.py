@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import torch
 from pydantic import BaseModel, ConfigDict
 
 from vt_bridge_ros.backbones.checkpoints import HUB, MODEL_FOLDER, base_of, find_backbone, policy_type
@@ -69,7 +70,7 @@ class Recipe(BaseModel):
             # One process loads samples while another trains, each on its own core.
             return ["--num_workers=1", "--dataloader_multiprocessing_context=fork"]
         preset = []
-        if self.kind in ("pi0", "pi05"):
+        if self.kind in ("pi0", "pi05") and torch.cuda.is_available():
             preset += ["--policy.dtype=bfloat16", "--policy.gradient_checkpointing=true"]
         if self.lora:
             rate = LORA_GAIN * VLAS[self.kind][1]

@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,20 +21,36 @@ from vt_bridge_ros.wire import messages
 from vt_bridge_ros.wire.topics import CORRECTION
 
 REAL = [pytest.param(name, marks=[pytest.mark.vla, pytest.mark.timeout(3600)]) for name in ("smolvla", "pi0", "pi05")]
+SUPPORT = Path(__file__).parents[1] / "support"
+
+
+def install_narrow_pi(site):
+    (information := site / "lerobot_policy_narrow-1.dist-info").mkdir(parents=True)
+    (information / "METADATA").write_text("Name: lerobot_policy_narrow\nVersion: 1\n")
+    shutil.copy(SUPPORT / "narrow_pi.py", site / "lerobot_policy_narrow.py")
+    os.environ["PYTHONPATH"] = str(site)
 
 
 @pytest.mark.parametrize("name", ["reduced", *REAL])
-def test_from_finetune_to_the_arm(name, demo, tmp_path):
-    bags, dataset = sorted((demo[0] / "demonstrations").glob("scripted*"))[:2], demo[0] / "dataset"
+def test_from_finetune_to_the_arm(name, demonstrations, dataset, tmp_path):
+    bags = [each.path for each in demonstrations[:2]]
     base, backbone, replayed, corrector = (tmp_path / each for each in ("base", "backbone", "residuals", "corrector"))
-    (tmp_path / "lab.yaml").write_text("extends: fr3_demo\ntime_limit: 2\n")
+    (tmp_path / "lab.yaml").write_text("extends: fr3_demo\ntime_limit: 2\nsim: {patience: 30}\n")
     os.environ.update(VT_BRIDGE_PROFILE=str(tmp_path / "lab.yaml"), HF_HUB_OFFLINE=str(int(name != "smolvla")))
+    if name.startswith("pi"):
+        install_narrow_pi(tmp_path / "site")
     # In a process of its own, which gives the memory back.
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    subprocess.run([sys.executable, "-P", "-m", "support.policies", name, base], env=environment, check=True)
+    subprocess.run([sys.executable, "-P", SUPPORT / "policies.py", name, base], check=True)
 
-    # Few CPUs compute bfloat16 quickly.
-    options = ("--steps", 3, "--batch-size", 2, "--num_workers=0", "--policy.dtype=float32")
+    # SmolVLM2's weights then come from the base, and are not cast to bfloat16, which few CPUs compute quickly.
+    options = (
+        "--steps",
+        3,
+        "--batch-size",
+        1,
+        "--num_workers=0",
+        *["--policy.load_vlm_weights=false"] * (name == "smolvla"),
+    )
     assert "with LoRA" in succeed("finetune", dataset, "--policy", base, "--out", backbone, *options, timeout=1200)
     model = backbone / "pretrained_model"
     adapter = safetensors.numpy.load_file(model / "adapter_model.safetensors")
@@ -40,7 +58,7 @@ def test_from_finetune_to_the_arm(name, demo, tmp_path):
     assert any(weights.any() for key, weights in adapter.items() if "lora_B" in key)
     assert json.loads((model / "config.json").read_text())["input_features"]["observation.state"]["shape"] == [16]
 
-    options = ("--backbone", backbone, "--samples", 2, "--stride", 100, "--out", replayed)
+    options = ("--backbone", backbone, "--samples", 2, "--stride", 100, "--batch-size", 2, "--out", replayed)
     assert succeed("residuals", *bags, *options, timeout=1200).startswith("Free-space error")
     for episode in residuals.load(replayed)[1].values():
         assert episode.starts[:4].tolist() == [0, 0, 100, 100]
@@ -49,6 +67,7 @@ def test_from_finetune_to_the_arm(name, demo, tmp_path):
 
     with up("--backbone", backbone, "--corrector", corrector):
         succeed("evaluate", "--method", "vt-bridge", "--trials", 1, "--out", tmp_path / "trials", timeout=1200)
+    shutil.rmtree(base)
     profile, bag = load_profile(str(tmp_path / "lab.yaml")), tmp_path / "trials" / "vt-bridge_0000"
     episode, steps = read_episode(bag, profile), read_all(bag, CORRECTION, messages.read_correction)
     assert episode.labels.trip == ""

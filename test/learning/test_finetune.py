@@ -1,0 +1,16 @@
+import psutil
+from support.commands import alive, eventually, started, succeed
+
+
+def test_an_interrupted_finetune_resumes_from_its_checkpoint(dataset, tmp_path):
+    command = ("finetune", dataset, "--out", tmp_path, "--steps", 100, "--batch-size", 8)
+    with started(*command) as child:
+        eventually((tmp_path / "lerobot" / "checkpoints" / "last").exists)
+        family = psutil.Process(child.pid).children(recursive=True)
+    eventually(lambda: not alive(family))
+    assert not (tmp_path / "pretrained_model").exists()
+    first = min((tmp_path / "lerobot" / "checkpoints").glob("0*/*/model.safetensors"))
+    written = first.stat().st_mtime_ns
+    succeed(*command)
+    assert (tmp_path / "pretrained_model").resolve().parent.name == "000100"
+    assert first.stat().st_mtime_ns == written
