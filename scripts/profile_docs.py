@@ -8,6 +8,7 @@ from typing import Literal, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from vt_bridge_ros.core.declaration import Parts
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.system.profiles import section_of
 
@@ -33,6 +34,8 @@ def rows(section: type[BaseModel], prefix: str) -> Iterator[str]:
 
 
 def allowed(field: FieldInfo) -> str:
+    if Parts in (field.annotation, *get_args(field.annotation)):
+        return "[Parts](backbones.md#a-checkpoint-that-you-already-have)"
     for kind in (getattr(field.annotation, "__value__", field.annotation), *get_args(field.annotation)):
         if get_origin(kind) is Literal:
             return ", ".join(f"`{choice}`" for choice in get_args(kind))

@@ -54,6 +54,7 @@ def test_a_bag_gives_both_models_the_inputs_that_they_had_live(demo, profile):
     corrections = read_all(bag, CORRECTION, messages.read_correction)
     assert len(corrections) > 50
     assert len(plans) > 1
+    assert len({(each.chunk, each.index) for each in corrections}) == len(corrections), "a step was idle"
     for live in corrections:
         window = episode.sensors.load_window(
             live.stamp, 50, profile.policy.step, start=episode.start, bias=episode.bias
