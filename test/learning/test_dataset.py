@@ -7,6 +7,8 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.lerobot_export import REPO_ID, export
 from vt_bridge_ros.data.provenance import Poses
+from vt_bridge_ros.training.finetune import finetune
+from vt_bridge_ros.training.recipes import choose_recipe
 
 
 @pytest.mark.parametrize(("actions", "size"), [(Poses.EXECUTED, (64, 48)), (Poses.DESIRED, (160, 128))])
@@ -38,3 +40,15 @@ def test_a_failed_export_leaves_nothing(demonstrations, profile, tmp_path):
     with pytest.raises(UserError, match="no episode is fit"):
         export([demonstrations[0].path], changed(profile, robot="ur5e"), tmp_path / "dataset", Poses.EXECUTED, "")
     assert not list(tmp_path.iterdir())
+
+
+def test_relative_actions_get_statistics_of_their_own_and_only_a_policy_that_takes_them(
+    demonstrations, profile, tmp_path
+):
+    export([demonstrations[0].path], profile, tmp_path / "dataset", Poses.EXECUTED, "", relative=True)
+    assert np.abs(LeRobotDataset(REPO_ID, tmp_path / "dataset").meta.stats["action"]["mean"]).max() < 0.03
+    recipe = choose_recipe("act", None, 32, 0, [], lora=True, gpus=1)
+    with pytest.raises(UserError, match="act takes no relative actions"):
+        finetune(tmp_path / "dataset", tmp_path / "out", recipe)
+    pi0 = recipe.model_copy(update={"kind": "pi0"})
+    assert pi0.action_arguments(relative=True) == ["--policy.use_relative_actions=true"]

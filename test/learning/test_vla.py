@@ -37,6 +37,8 @@ def test_from_finetune_to_the_arm(name, demonstrations, dataset, tmp_path):
     base, backbone, replayed, corrector = (tmp_path / each for each in ("base", "backbone", "residuals", "corrector"))
     (tmp_path / "lab.yaml").write_text("extends: fr3_demo\ntime_limit: 2\nsim: {patience: 30}\n")
     os.environ.update(VT_BRIDGE_PROFILE=str(tmp_path / "lab.yaml"), HF_HUB_OFFLINE=str(int(name != "smolvla")))
+    if name == "pi05":
+        succeed("dataset", *bags, "--relative", "--out", dataset := tmp_path / "relative")
     if name.startswith("pi"):
         install_narrow_pi(tmp_path / "site")
     # In a process of its own, which gives the memory back.

@@ -23,6 +23,9 @@ def dataset(
     bags: Bags,
     out: Out,
     actions: Annotated[Poses, typer.Option(case_sensitive=False, help="The poses to learn.")] = Poses.EXECUTED,
+    relative: Annotated[
+        bool, typer.Option("--relative", help="For pi0 or pi0.5 to learn offsets from the state.")
+    ] = False,
     instruction: FallbackInstruction = "",
     profile: ProfileName = DEFAULT_PROFILE,
 ) -> None:
@@ -31,7 +34,7 @@ def dataset(
     from vt_bridge_ros.data.lerobot_export import export
 
     found = find_bags(bags)
-    record = export(found, load_profile(profile), out, actions, instruction)
+    record = export(found, load_profile(profile), out, actions, instruction, relative=relative)
     print(f"{len(record.episodes)} of {len(found)} episodes are in {out}.")
 
 
@@ -56,7 +59,7 @@ def finetune(
     from vt_bridge_ros.training.recipes import choose_recipe
 
     recipe = choose_recipe(policy, steps, batch_size, seed, context.args, lora=lora, gpus=gpus)
-    print(f"{recipe}, on {data.actions} poses.", flush=True)
+    print(f"{recipe} of {data.actions} poses.", flush=True)
     print(f"The backbone is in {trainer.finetune(dataset, out, recipe)}.")
 
 

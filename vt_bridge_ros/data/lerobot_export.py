@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from vt_bridge_ros.core import features
-from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.errors import UserError, first_line
 from vt_bridge_ros.core.layout import Layout
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.spaces import space_of
@@ -20,7 +20,9 @@ REPO_ID = "local/vt_bridge"
 MAX_STILL_PIXELS = 128 * 128
 
 
-def export(bags: Sequence[Path], profile: Profile, out: Path, actions: Poses, instruction: str) -> DatasetRecord:
+def export(
+    bags: Sequence[Path], profile: Profile, out: Path, actions: Poses, instruction: str, *, relative: bool = False
+) -> DatasetRecord:
     """The wrench is left out on purpose: lerobot would feed any observation to the backbone."""
     with new_folder(out) as folder:
         dataset = _create(folder, profile)
@@ -35,8 +37,9 @@ def export(bags: Sequence[Path], profile: Profile, out: Path, actions: Poses, in
             dataset.finalize()
         if not used:
             raise UserError("no episode is fit to learn from; the reasons are above")
-        _floor_spreads(folder, dataset.meta.stats)
-        record = DatasetRecord(setting=Setting.of(profile), actions=actions, episodes=used)
+        statistics = dataset.meta.stats | ({features.ACTION: _relative_statistics(folder, profile)} if relative else {})
+        _floor_spreads(folder, statistics)
+        record = DatasetRecord(setting=Setting.of(profile), actions=actions, relative=relative, episodes=used)
         record.write(folder / "meta" / RECORD)
     return record
 
@@ -66,6 +69,18 @@ def _create(folder: Path, profile: Profile) -> Any:
         video_backend="pyav",
         image_writer_threads=2,
     )
+
+
+def _relative_statistics(folder: Path, profile: Profile) -> Any:
+    """Of a chunk's actions less the state, which is what lerobot's `use_relative_actions` scales."""
+    from lerobot.datasets import LeRobotDataset
+    from lerobot.datasets.compute_stats import compute_relative_action_stats
+
+    dataset = LeRobotDataset(REPO_ID, folder, video_backend="pyav")
+    try:
+        return compute_relative_action_stats(dataset.hf_dataset, dataset.features, profile.policy.horizon, ["gripper"])
+    except RuntimeError as error:
+        raise UserError(f"no relative statistics ({first_line(error)}); lower policy.horizon") from None
 
 
 def _floor_spreads(folder: Path, statistics: dict[str, Any]) -> None:

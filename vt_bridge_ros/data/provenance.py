@@ -53,6 +53,8 @@ class DatasetRecord(Record):
 
     setting: Setting
     actions: Poses
+    # The actions' statistics are those of their offsets from the state.
+    relative: bool = False
     episodes: list[str]
 
 

@@ -36,6 +36,7 @@ def finetune(dataset: Path, out: Path, recipe: Recipe) -> Path:
     """Train or resume, and return the model's folder, which appears only once training is complete."""
     data = describe_dataset(dataset)
     refuse_existing(out / MODEL_FOLDER)
+    actions = recipe.action_arguments(relative=data.relative)
     run, last = out / "lerobot", Path("lerobot", "checkpoints", "last", MODEL_FOLDER)
     record = FinetuneRecord(data=data, recipe=recipe)
     if (out / last).exists():
@@ -47,7 +48,7 @@ def finetune(dataset: Path, out: Path, recipe: Recipe) -> Path:
             shutil.rmtree(run, ignore_errors=True)
         refuse_existing(run)
         record.write(out / "finetune.json")
-        arguments = [f"--dataset.repo_id={REPO_ID}", *recipe.arguments()]
+        arguments = [f"--dataset.repo_id={REPO_ID}", *actions, *recipe.arguments()]
     # lerobot reads these values as YAML, so a path must be quoted.
     paths = {"dataset.root": dataset, "output_dir": run}
     places = [f"--{key}={json.dumps(str(path.absolute()), ensure_ascii=False)}" for key, path in paths.items()]

@@ -16,6 +16,7 @@ VLAS = {
     "pi0": (f"{HUB}lerobot/pi0_base", 2.5e-5),
     "pi05": (f"{HUB}lerobot/pi05_base", 2.5e-5),
 }
+_PI, _RELATIVE = ("pi0", "pi05"), "--policy.use_relative_actions"
 PAPER_STEPS, STAND_IN_STEPS, OTHER_STEPS = 30_000, 1_500, 100_000
 # The paper gives neither rank nor learning rate. lerobot advises this rank, and ten times the full tuning's rate.
 LORA_RANK, LORA_GAIN = 64, 10
@@ -38,7 +39,8 @@ class Recipe(BaseModel):
 
     def __str__(self) -> str:
         way = f"from {self.start}{' with LoRA' * self.lora}" if self.start else "from random weights"
-        return f"Training {self.kind} {way}: {self.steps:,} steps of {self.batch_size} samples"
+        device = "CUDA" if torch.cuda.is_available() else "the CPU"
+        return f"Training {self.kind} on {device}, {way}: {self.steps:,} steps of {self.batch_size} samples"
 
     def arguments(self) -> list[str]:
         return [
@@ -55,6 +57,14 @@ class Recipe(BaseModel):
             *self.options,
         ]
 
+    def action_arguments(self, *, relative: bool) -> list[str]:
+        """lerobot would scale relative actions by absolute statistics, or the reverse, without a word."""
+        if any(each.startswith(_RELATIVE) for each in self.options):
+            raise UserError(f"{_RELATIVE} follows from the dataset; leave it out, and see `dataset --relative`")
+        if relative and self.kind not in _PI:
+            raise UserError(f"{self.kind} takes no relative actions; make the dataset without --relative")
+        return [f"{_RELATIVE}={str(relative).lower()}"] if self.kind in _PI else []
+
     def _model(self) -> list[str]:
         if not self.start:
             return [f"--policy.type={self.kind}"]
@@ -70,7 +80,7 @@ class Recipe(BaseModel):
             # One process loads samples while another trains, each on its own core.
             return ["--num_workers=1", "--dataloader_multiprocessing_context=fork"]
         preset = []
-        if self.kind in ("pi0", "pi05") and torch.cuda.is_available():
+        if self.kind in _PI and torch.cuda.is_available():
             preset += ["--policy.dtype=bfloat16", "--policy.gradient_checkpointing=true"]
         if self.lora:
             rate = LORA_GAIN * VLAS[self.kind][1]
@@ -84,6 +94,8 @@ def choose_recipe(
 ) -> Recipe:
     if batch_size % gpus:
         raise UserError(f"a batch of {batch_size} cannot be shared among {gpus} GPUs; give another --batch-size")
+    if 0 < torch.cuda.device_count() < gpus:
+        raise UserError(f"this computer shows {torch.cuda.device_count()} GPUs, not {gpus}; lower --gpus")
     kind, start, revision = policy.lower(), "", None
     reference = VLAS[kind][0] if kind in VLAS else policy
     if "/" in reference or Path(reference, "config.json").exists() or Path(reference, MODEL_FOLDER).exists():
