@@ -3,6 +3,7 @@ import runpy
 from pathlib import Path
 
 from vt_bridge_ros.nodes import services
+from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.wire import topics
 
 ROOT = Path(__file__).parents[1]
@@ -21,6 +22,14 @@ def test_every_topic_and_service_is_on_the_nodes_page():
     ]
     page = (ROOT / "docs" / "nodes.md").read_text()
     assert [name for name in names if f"`{name}`" not in page] == []
+
+
+def test_the_declarations_on_the_backbones_page_load(tmp_path):
+    blocks = re.findall(r"```yaml\n(?:extends: .*\n)?(policy:[^`]*)```", (ROOT / "docs" / "backbones.md").read_text())
+    assert len(blocks) == 2
+    for block in blocks:
+        (tmp_path / "lab.yaml").write_text(f"extends: fr3_demo\n{block}")
+        assert load_profile(str(tmp_path / "lab.yaml")).backbone
 
 
 def test_links_lead_to_files():

@@ -99,6 +99,7 @@ def test_a_state_may_hold_the_other_action_spaces_numbers(demonstrations, profil
         ("{kind: absolute, action: [position, gripper]}", "`position` and one rotation"),
         ("{kind: absolute, action: [padding, joints]}", "`padding` fills the end"),
         ("{kind: absolute, action: [joints]}", "not in action_space cartesian"),
+        ("{kind: absolute, state: [gripper]}", "what its gripper's numbers mean"),
         ("{kind: absolute, scale: 2}", "for offsets and speeds"),
         ("{kind: velocity, action: [position, quaternion]}", "speeds and scaled offsets need"),
         ("{kind: absolute, cameras: {top: overhead}}", r"\['overhead'\].*\['scene', 'wrist'\]"),
@@ -110,3 +111,8 @@ def test_a_declaration_that_cannot_be_meant_is_refused(tmp_path, section, messag
     (tmp_path / "lab.yaml").write_text(f"extends: fr3_demo\nbackbone: {section}\n{timing}\n")
     with pytest.raises(UserError, match=message):
         load_profile(str(tmp_path / "lab.yaml"))
+
+
+def test_letter_case_and_missing_brackets_change_nothing():
+    typed = Declaration(kind="Delta", axes="TOOL", action="Position, euler", state="joints")
+    assert typed == Declaration(kind="delta", axes="tool", action=["position", "euler"], state=["joints"])

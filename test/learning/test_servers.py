@@ -22,6 +22,7 @@ DECLARED = {
     "cameras": {"observation/image": "scene"},
     "state": {"observation/position": ["position"], "observation/gripper": ["gripper"]},
     "action": ["position", "euler", "gripper", "padding"],
+    "gripper": (1, 0),
 }
 
 

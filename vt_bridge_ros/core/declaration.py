@@ -1,8 +1,8 @@
 """The profile's `backbone` section: what a checkpoint that was made elsewhere takes and gives."""
 
-from typing import Final, Literal, Self
+from typing import Annotated, Final, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from vt_bridge_ros.core.rotation_forms import FORMS
 from vt_bridge_ros.core.settings import Name, Section
@@ -22,7 +22,15 @@ type Part = Literal[
     "unused",
     "padding",
 ]
-type Parts = tuple[Part, ...]
+
+
+def _words(value: object) -> object:
+    """A list, also without its brackets."""
+    words = value.replace(",", " ").split() if isinstance(value, str) else value
+    return [each.lower() if isinstance(each, str) else each for each in words] if isinstance(words, list) else words
+
+
+type Parts = Annotated[tuple[Part, ...], BeforeValidator(_words)]
 
 
 class Declaration(Section):
@@ -37,13 +45,13 @@ class Declaration(Section):
     axes: Literal["base", "tool"] = Field("base", description="The axes of Cartesian offsets and speeds")
     scale: float = Field(1.0, gt=0, description="Metres or radians for each unit of an offset or speed")
     gripper: tuple[float, float] | None = Field(
-        None, description="Its gripper number when closed and when fully open. Default: the width in metres"
+        None, description="Its gripper number when closed and when fully open. Required where the parts hold `gripper`"
     )
 
     @field_validator("state", mode="before")
     @classmethod
     def _a_list_is_the_state(cls, value: object) -> object:
-        return {STATE: value} if isinstance(value, list) else value
+        return {STATE: value} if isinstance(value, list | str) else value
 
     @property
     def state_parts(self) -> set[Part]:
@@ -65,6 +73,8 @@ class Declaration(Section):
         additive = turns in (["rotation_vector"], ["euler"]) or moves == ["joints"]
         if (self.kind == "velocity" or self.scale != 1) and not additive:
             raise ValueError("speeds and scaled offsets need an `action` with `rotation_vector`, `euler` or `joints`")
+        if not self.gripper and "gripper" in {*self.action, *self.state_parts}:
+            raise ValueError("say what its gripper's numbers mean: `gripper: [closed, open]`, in metres [0, 0.08]")
         if self.gripper and self.gripper[0] == self.gripper[1]:
             raise ValueError("`gripper` needs two different numbers, closed and open")
         return self

@@ -1,7 +1,7 @@
 """The building blocks of a profile."""
 
 from functools import cache
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self, get_args, get_origin
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationInfo, field_validator, model_validator
@@ -24,6 +24,13 @@ class Section(BaseModel):
         if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
             raise ValueError("give a value")
         return value
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _a_choice_has_no_case(cls, value: object, info: ValidationInfo) -> object:
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        kinds = (getattr(annotation, "__value__", annotation), *get_args(annotation))
+        return value.lower() if isinstance(value, str) and Literal in map(get_origin, kinds) else value
 
 
 class Placement(Section):
