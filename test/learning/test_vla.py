@@ -21,6 +21,10 @@ from vt_bridge_ros.wire import messages
 from vt_bridge_ros.wire.topics import CORRECTION
 
 REAL = [pytest.param(name, marks=[pytest.mark.vla, pytest.mark.timeout(3600)]) for name in ("smolvla", "pi0", "pi05")]
+# Untrained, it plans noise from all over the demonstrations. That may be far from the tool, and stays above the pump.
+SETTINGS = (
+    "extends: fr3_demo\ntime_limit: 2\nsim: {patience: 30}\nlimits: {jump: 1, workspace_min: [0.3, -0.25, 0.22]}\n"
+)
 SUPPORT = Path(__file__).parents[1] / "support"
 
 
@@ -35,7 +39,7 @@ def install_narrow_pi(site):
 def test_from_finetune_to_the_arm(name, demonstrations, dataset, tmp_path):
     bags = [each.path for each in demonstrations[:2]]
     base, backbone, replayed, corrector = (tmp_path / each for each in ("base", "backbone", "residuals", "corrector"))
-    (tmp_path / "lab.yaml").write_text("extends: fr3_demo\ntime_limit: 2\nsim: {patience: 30}\n")
+    (tmp_path / "lab.yaml").write_text(SETTINGS)
     os.environ.update(VT_BRIDGE_PROFILE=str(tmp_path / "lab.yaml"), HF_HUB_OFFLINE=str(int(name != "smolvla")))
     if name == "pi05":
         succeed("dataset", *bags, "--relative", "--out", dataset := tmp_path / "relative")
@@ -76,7 +80,7 @@ def test_from_finetune_to_the_arm(name, demonstrations, dataset, tmp_path):
     assert len({each.chunk for each in steps}) >= 2
     positions, stamps = episode.desired.values[:, :3], episode.desired.stamps
     assert np.ptp(episode.sensors.pose.values[:, :3], axis=0).max() > 0.005
-    assert (positions >= profile.limits.workspace_min).all()
-    assert (positions <= profile.limits.workspace_max).all()
+    assert (positions + 1e-6 >= profile.limits.workspace_min).all()
+    assert (positions - 1e-6 <= profile.limits.workspace_max).all()
     speeds = np.linalg.norm(positions[50:] - positions[:-50], axis=1) / (stamps[50:] - stamps[:-50]) * 1e9
     assert speeds.max() < 1.3 * profile.limits.retreat_speed

@@ -123,6 +123,8 @@ class SimNode(Node):
         offset = self._robot.clock_offset
         self._robot.inject(request.name)
         self._lockstep.shift(self._robot.clock_offset - offset)
+        # A stepped clock must be known before a sample carries its time.
+        self._announce()
         # The adapter may fall silent now, and the guard steps without it only once time has gone on.
         self._lockstep.forget(TARGETS)
 
