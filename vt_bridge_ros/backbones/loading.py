@@ -1,5 +1,6 @@
 """From what the user names to whatever plans: a checkpoint, a server, or a demonstration to replay."""
 
+import json
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, redirect_stdout
 from io import StringIO
@@ -46,11 +47,10 @@ def identify(place: str, profile: Profile) -> str:
             identity = server.identity
     else:
         identity = weights_fingerprint(Path(place))
-    if profile.backbone in (None, OURS):
-        return identity
-    assert profile.backbone
-    mapping = sorted((key, sorted(each.items()) if isinstance(each, dict) else each) for key, each in profile.backbone)
-    return f"{identity}-{crc32(repr(mapping).encode()):08x}"
+    declared = profile.backbone or OURS
+    # Without defaults, so that a key which a later version adds leaves stored correctors valid.
+    mapping = json.dumps(declared.model_dump(exclude_defaults=True), sort_keys=True)
+    return identity if declared == OURS else f"{identity}-{crc32(mapping.encode()):08x}"
 
 
 def load_backbone(place: str, profile: Profile, patience: float) -> MappedBackbone:
