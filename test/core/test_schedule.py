@@ -52,6 +52,11 @@ def test_inference_of_up_to_half_a_chunk_leaves_no_step_idle_and_skips_no_row(pr
     assert_allclose(np.diff(run.heights)[delays[0] + 2 :], 0.001, atol=1e-9)
 
 
+def test_a_faster_computer_changes_nothing(profile):
+    quick, slow = (Run(profile, ramp(50), [5, delay], 120).corrections for delay in (0, 14))
+    assert [each.index for each in quick] == [each.index for each in slow] == [*range(40), *[*range(15, 40)] * 3][:114]
+
+
 def test_slower_inference_pauses_and_still_skips_no_row(profile):
     run = Run(profile, ramp(50), [40], 200)
     assert run.idle > 30
@@ -59,10 +64,10 @@ def test_slower_inference_pauses_and_still_skips_no_row(profile):
 
 
 def test_a_slow_first_chunk_starts_from_the_held_pose_and_does_not_bias_later_timing(profile):
-    run = Run(changed(profile, policy={"horizon": 30, "latency": 0}), ramp(30), [21, 9], 90)
+    run = Run(changed(profile, policy={"horizon": 30}), ramp(30), [21, 9], 90)
     assert run.corrections[0].index == 0
     assert np.diff(run.heights).max() < 0.001 + 1e-9
-    assert [each.progress.delay for each in run.requests[:4]] == [0, 0, 10, 10]
+    assert [each.progress.delay for each in run.requests[:4]] == [0, 5, 10, 10]
     assert run.idle == 0
 
 
@@ -106,7 +111,7 @@ def test_a_correction_fades_from_one_chunks_to_the_next(profile):
     run = Run(profile, lambda _: 0, [5], 70, PerChunk())
     applied, predicted = np.array([[each.residual[2], each.predicted[2]] for each in run.corrections]).T
     assert (np.abs(np.diff(applied)).max(), np.abs(np.diff(predicted)).max()) == pytest.approx((0.0004, 0.004))
-    assert applied[[20, 45]] == pytest.approx([-0.004, 0])
+    assert applied[[30, 55]] == pytest.approx([-0.004, 0])
 
 
 def test_a_seam_does_not_hide_a_leap(profile):

@@ -81,11 +81,10 @@ class Adapter:
             if self.schedule.stamp and chunk.stamp >= self.episode.start:
                 self._fault = "a chunk from another episode arrived; stop any second adapter or backbone"
         elif self.schedule.awaits(chunk) and not self._fault:
-            old = self.schedule.ahead
             try:
-                if dropped := self.schedule.take(chunk, self._now):
-                    return dropped
-                self._begin_chunk(old)
+                rows = chunk.rows(self._profile)
+                self._fault = self._leap(rows[0, :-1])
+                return self.schedule.take(rows, self._now)
             except UserError as error:
                 self._fault = str(error)
         return ""
@@ -97,19 +96,24 @@ class Adapter:
         if not self._fault and now >= self._boundary + self._step:
             # After a stall the plan goes on where it stopped; skipping rows would make the target leap.
             self._boundary = now - (now - self._boundary) % self._step
+            self._change_chunk()
             request = self.schedule.ask(self._boundary)
-            correction = self._begin_step() if self.schedule.stamp else None
+            correction = self._begin_step() if self.schedule.stamp and not self._fault else None
         target = self._space.displace(self._origin, self._motion * min((now - self._boundary) / self._step, 1))
         return Tick(Command(now, self.episode.episode, target, self._gripper, self._fault), request, correction)
 
-    def _begin_chunk(self, old: Array) -> None:
-        new, measured, profile = self.schedule.ahead, self._sensors.configuration.at(self._now), self._profile
-        # The seam would hide such a leap from the guard.
-        if problem := limits.implausible(self._space, new[0], measured, profile.limits, profile.base_frame):
-            raise UserError(problem)
-        self._seam.cut(old, new)
-        if self._corrector:
-            self._corrector.begin_chunk(self.schedule.rows[:, :-1])
+    def _leap(self, configuration: Array) -> str:
+        """A seam would hide it from the guard."""
+        measured, profile = self._sensors.configuration.at(self._now), self._profile
+        return limits.implausible(self._space, configuration, measured, profile.limits, profile.base_frame)
+
+    def _change_chunk(self) -> None:
+        schedule, old = self.schedule, self.schedule.ahead
+        if schedule.change_over():
+            self._fault = self._leap(schedule.ahead[0])
+            self._seam.cut(old, schedule.ahead)
+            if self._corrector:
+                self._corrector.begin_chunk(schedule.rows[:, :-1])
 
     def _begin_step(self) -> Correction | None:
         index, rows, episode = self.schedule.advance(), self.schedule.rows, self.episode

@@ -141,9 +141,11 @@ class Policy(Section):
     )
     schedule: Literal["asynchronous", "interleaved"] = Field(
         ASYNCHRONOUS,
-        description="Ask for the next chunk half-way through this one, or hold at its end as the paper does",
+        description="Compute the next chunk while this one runs, or hold at its end as the paper does",
     )
-    blend: int = Field(10, ge=0, le=100, description="The steps over which a seam between chunks fades; 0: it jumps")
+    blend: int = Field(
+        10, ge=0, le=100, description="The next chunk takes over when so many steps are left, and fades in over as many"
+    )
     latency: float = Field(0.0, ge=0, description="A chunk is published no sooner after its observation, s")
     timeout: float = Field(2.0, gt=0, description="Trip when a chunk takes longer, s")
 

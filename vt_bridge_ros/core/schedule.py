@@ -3,9 +3,10 @@
 Interleaved, as in the paper, the next chunk is asked for when this one is used up. Asynchronous, it is asked for
 when half is left. That needs no estimate of the inference time, and bridges the longest one that can be bridged:
 a chunk must outlast both its own inference and the next.
-"""
 
-import math
+The answer takes over for the last `blend` rows, or as it comes if that is later. A backbone cannot feel, and takes
+a press that slows down for a finished one, so a plan that took over at once would let go too soon.
+"""
 
 import numpy as np
 
@@ -25,11 +26,12 @@ class Schedule:
     def __init__(self, profile: Profile, episode: GuardStatus, step: int) -> None:
         self.rows = np.empty((0, 0))
         self.stamp = self.idle = 0
-        self._profile, self._policy, self._episode, self._step = profile, profile.policy, episode, step
+        self._policy, self._episode, self._step = profile.policy, episode, step
         self._overlapping = profile.policy.schedule == ASYNCHRONOUS
         self._open: ChunkRequest | None = None
+        self._waiting: tuple[Array, ChunkRequest] | None = None
         self._next = self._done = self._drops = 0
-        self._delay = math.ceil(nanoseconds(profile.policy.latency) / step)
+        self._delay = max(self._policy.horizon // 2 - self._policy.blend, 0)
 
     @property
     def ahead(self) -> Array:
@@ -38,7 +40,7 @@ class Schedule:
 
     def ask(self, now: int) -> ChunkRequest | None:
         left = len(self.ahead)
-        if self._open or left > self._overlapping * (self._policy.horizon // 2):
+        if self._open or self._waiting or left > self._overlapping * (self._policy.horizon // 2):
             return None
         progress = Progress(self._done, left, min(self._delay, left))
         self._open = ChunkRequest(now, self._episode.episode, self._episode.instruction, not self.stamp, progress)
@@ -52,13 +54,10 @@ class Schedule:
             return f"no chunk for {self._policy.timeout} s; check the backbone, or raise policy.timeout"
         return ""
 
-    def take(self, chunk: Chunk, now: int) -> str:
-        """Go on with the awaited chunk, or say why it is dropped.
-
-        Its rows count from the observation, so it loses those that the arm has run since. An arm that stood loses none.
-        """
+    def take(self, rows: Array, now: int) -> str:
+        """Keep the awaited chunk's rows for their turn, or say why they are dropped."""
         assert self._open
-        rows, asked, self._open = chunk.rows(self._profile), self._open, None
+        asked, self._open = self._open, None
         age, span = seconds(now - asked.stamp), seconds(len(rows) * self._step)
         if self._overlapping and age > span:
             self._drops += 1
@@ -66,10 +65,20 @@ class Schedule:
             if self._drops >= MOST_DROPS:
                 raise UserError(f"{reason}; use a faster computer, or set policy.schedule to interleaved")
             return reason
-        self.rows, self.stamp, self._drops = rows, chunk.stamp, 0
-        self._next = self._done - asked.progress.done
-        self._delay = self._next if asked.progress.left else self._delay
+        self._waiting, self._drops = (rows, asked), 0
         return ""
+
+    def change_over(self) -> bool:
+        """Go on with the waiting chunk, if it is time.
+
+        Its rows count from the observation, so it loses those that the arm has run since. An arm that stood loses none.
+        """
+        if not self._waiting or len(self.ahead) > self._policy.blend:
+            return False
+        (self.rows, asked), self._waiting = self._waiting, None
+        self.stamp, self._next = asked.stamp, self._done - asked.progress.done
+        self._delay = self._next if asked.progress.left else self._delay
+        return True
 
     def advance(self) -> int:
         """The index of the row for this step."""
