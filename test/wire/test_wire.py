@@ -10,7 +10,7 @@ from support.profiles import changed
 from vt_bridge import msg
 
 from vt_bridge_ros.core.adapter import Correction
-from vt_bridge_ros.core.chunk import Chunk, ChunkRequest
+from vt_bridge_ros.core.chunk import Chunk, ChunkRequest, Progress
 from vt_bridge_ros.core.commands import Command, GuardStatus, State, TrialState
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.wire import drivers, messages
@@ -21,11 +21,16 @@ STAMP, POSE, SIX = 1_798_000_000_123_456_789, np.array([1, 2, 3, 0.5, -0.5, 0.5,
 @pytest.mark.parametrize(
     ("kind", "name", "value", "extra"),
     [
-        (msg.ChunkRequest, "request", ChunkRequest(STAMP, "e", "Drücke"), ()),
+        (msg.ChunkRequest, "request", ChunkRequest(STAMP, "e", "Drücke", False, Progress(40, 10, 5)), ()),
         (msg.ActionChunk, "chunk", Chunk(STAMP, "e", "base", 0.1, np.arange(16.0), "joint", ("a", "b")), ()),
         (msg.ActionChunk, "chunk", Chunk(STAMP, "e", "base", 0.1, np.empty(0), "joint", (), "no image"), ()),
         (msg.Command, "command", Command(STAMP, "e", POSE, 0.04, "why"), ("base",)),
-        (msg.Correction, "correction", Correction(STAMP, "e", STAMP - 1, 7, POSE, SIX, np.ones((2, 6))), ("base",)),
+        (
+            msg.Correction,
+            "correction",
+            Correction(STAMP, "e", STAMP - 1, 7, POSE, SIX, -SIX, np.ones((2, 6))),
+            ("base",),
+        ),
         (
             msg.GuardStatus,
             "status",
