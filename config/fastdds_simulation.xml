@@ -13,4 +13,16 @@
       </builtin>
     </rtps>
   </participant>
+  <!-- Over shared memory, a subscriber that dies or freezes with its lock held blocks each publisher for 1 s. -->
+  <data_reader profile_name="vt_bridge_reader" is_default_profile="true">
+    <unicastLocatorList><locator><udpv4><address>127.0.0.1</address></udpv4></locator></unicastLocatorList>
+  </data_reader>
+  <data_writer profile_name="vt_bridge_writer" is_default_profile="true">
+    <unicastLocatorList><locator><udpv4><address>127.0.0.1</address></udpv4></locator></unicastLocatorList>
+  </data_writer>
+  <!-- ROS gives this reader a port of its own, which Fast DDS does not allow beside a locator. -->
+  <data_reader profile_name="ros_discovery_info"/>
+  <!-- Images keep to shared memory, since they would overflow a socket. -->
+  <data_reader profile_name="/camera/scene/color/image_raw"/>
+  <data_reader profile_name="/camera/wrist/color/image_raw"/>
 </profiles>

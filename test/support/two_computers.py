@@ -4,10 +4,12 @@ import json
 import sys
 from importlib import import_module
 
+import psutil
+
 from vt_bridge_ros.core.commands import REPLAY, State
 from vt_bridge_ros.nodes import services
 from vt_bridge_ros.nodes.client import Client
-from vt_bridge_ros.nodes.journal import Journal
+from vt_bridge_ros.nodes.keeper import Keeper
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.wire import messages
 from vt_bridge_ros.wire.topics import TRUTH
@@ -18,7 +20,11 @@ def use(profile):
         forces = [0.0]
         client.loop.subscribe(TRUTH, lambda raw: forces.append(messages.read_truth(raw).force))
         client.require(["sim", "guard", "adapter", "backbone"])
-        client.wait(lambda: len(forces) > 200)
+        guard = psutil.Process(int(client.health["guard"].facts["pid"]))
+        assert not [each.path for each in guard.memory_maps() if each.path.startswith("/dev/shm/fastrtps")]
+        # The backbone looks at images that are a little older than its request.
+        heard = len(forces)
+        client.wait(lambda: len(forces) > heard + 200)
         client.command(services.FOLLOW, episode="remote", method=REPLAY)
         client.wait(lambda: forces[-1] > 35 or client.status.reason)
         print("pressing", flush=True)
@@ -26,10 +32,15 @@ def use(profile):
         print(json.dumps([client.status.reason, max(forces), forces[-1]]), flush=True)
 
 
+def run(role, *extra):
+    getattr(import_module(f"vt_bridge_ros.nodes.{role}"), f"{role.capitalize()}Node")(profile, [], *extra).run()
+
+
 if __name__ == "__main__":
     role, profile = sys.argv[1], load_profile(sys.argv[2])
     if role == "user":
         use(profile)
+    elif role == "guard":
+        Keeper(profile, run).run()
     else:
-        extra = {"guard": [Journal(7)], "backbone": [sys.argv[3]]}.get(role, [])
-        getattr(import_module(f"vt_bridge_ros.nodes.{role}"), f"{role.capitalize()}Node")(profile, [], *extra).run()
+        run(role, *([sys.argv[3]] if role == "backbone" else []))

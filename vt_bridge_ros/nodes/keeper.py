@@ -39,6 +39,8 @@ class Keeper:
         for number in STOP_SIGNALS:
             signal.signal(number, lambda *_: setattr(self, "_stopping", True))
         typestore()
+        # Over shared memory, a subscriber that dies or freezes with its lock held blocks each publisher for 1 s.
+        os.environ.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")
         losses: list[float] = []
         with guarding(), leases.discovery(leases.GUARD), ExitStack() as stack:
             stack.callback(self._end_standby)
