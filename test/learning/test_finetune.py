@@ -1,8 +1,10 @@
 import psutil
 from support.commands import alive, eventually, started, succeed
 
+from vt_bridge_ros.backbones.loading import locate
 
-def test_an_interrupted_finetune_resumes_from_its_checkpoint(dataset, tmp_path):
+
+def test_an_interrupted_finetune_resumes_from_its_checkpoint(dataset, profile, tmp_path):
     command = ("finetune", dataset, "--out", tmp_path, "--steps", 100, "--batch-size", 8)
     with started(*command) as child:
         eventually((tmp_path / "lerobot" / "checkpoints" / "last").exists)
@@ -14,3 +16,4 @@ def test_an_interrupted_finetune_resumes_from_its_checkpoint(dataset, tmp_path):
     succeed(*command)
     assert (tmp_path / "pretrained_model").resolve().parent.name == "000100"
     assert first.stat().st_mtime_ns == written
+    assert locate(str(first.parent), profile) == str(first.parent)

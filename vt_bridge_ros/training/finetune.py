@@ -5,7 +5,8 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from vt_bridge_ros.backbones.checkpoints import MODEL_FOLDER
@@ -52,13 +53,19 @@ def finetune(dataset: Path, out: Path, recipe: Recipe) -> Path:
     # lerobot reads these values as YAML, so a path must be quoted.
     paths = {"dataset.root": dataset, "output_dir": run}
     places = [f"--{key}={json.dumps(str(path.absolute()), ensure_ascii=False)}" for key, path in paths.items()]
-    _run_trainer([_PLUGIN, *arguments, *places], recipe, out / "train.log")
-    data.write(out / last / RECORD)
+    _run_trainer([_PLUGIN, *arguments, *places], recipe, out / "train.log", partial(_describe_checkpoints, run, data))
     (out / MODEL_FOLDER).symlink_to(last)
     return out / MODEL_FOLDER
 
 
-def _run_trainer(arguments: Sequence[str], recipe: Recipe, log_path: Path) -> None:
+def _describe_checkpoints(run: Path, data: DatasetRecord) -> None:
+    """So that each can be deployed, also while training goes on."""
+    for folder in run.glob(f"checkpoints/*/{MODEL_FOLDER}"):
+        if not (folder / RECORD).exists():
+            data.write(folder / RECORD)
+
+
+def _run_trainer(arguments: Sequence[str], recipe: Recipe, log_path: Path, on_progress: Callable[[], None]) -> None:
     launcher = []
     if recipe.gpus > 1:
         launcher = ["-m", "accelerate.commands.launch", "--multi_gpu", f"--num_processes={recipe.gpus}"]
@@ -76,6 +83,7 @@ def _run_trainer(arguments: Sequence[str], recipe: Recipe, log_path: Path) -> No
             if step := _STEP.match(line):
                 bar.update(recipe.steps - int(step[2]) + int(step[1]) - bar.n)
                 line = line.partition("]")[2].lstrip()
+                on_progress()
             if line.strip():
                 log.write(line)
                 log.flush()
@@ -86,3 +94,4 @@ def _run_trainer(arguments: Sequence[str], recipe: Recipe, log_path: Path) -> No
                     last_words = line.strip()
         if trainer.wait():
             raise UserError(f"lerobot's trainer failed: {last_words[:300]} (its log is {log_path})")
+    on_progress()
