@@ -124,11 +124,10 @@ def _ctrl_c(stage: Stage) -> None:
     os.killpg(stage.up.pid, signal.SIGINT)
 
 
-# On a busy computer the guard may stall as a peer is lost, and be replaced. That is a right reason too.
 FAULTS = {
-    "adapter killed": Fault(_killed("adapter"), ("adapter's command has been silent", LOST)),
-    "adapter frozen": Fault(_frozen_adapter, ("adapter's command has been silent", LOST)),
-    "backbone killed": Fault(_killed("backbone"), ("no chunk for", "backbone restarted", LOST), fast=False),
+    "adapter killed": Fault(_killed("adapter"), ("adapter's command has been silent",)),
+    "adapter frozen": Fault(_frozen_adapter, ("adapter's command has been silent",)),
+    "backbone killed": Fault(_killed("backbone"), ("no chunk for", "backbone restarted"), fast=False),
     "teleop source lost": Fault(_mock("operator_silent"), ("teleoperation input has been silent",), method=TELEOP),
     "wrench silent": Fault(_mock("wrench_silent"), ("the wrench on",)),
     "wrench NaN": Fault(_mock("wrench_nan"), ("NaN",)),
