@@ -6,6 +6,8 @@ SOURCES := CMakeLists.txt package.xml setup.py pyproject.toml constraints.txt \
 
 # A sourced ROS installation, or another environment's ROS wheels, must not mix with those in .venv.
 unexport PYTHONPATH LD_LIBRARY_PATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH _ROS_WHEELS_BOOTSTRAP_COMPLETE
+# Without cached bytecode, importing lerobot takes several times as long.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint install
 
@@ -29,8 +31,7 @@ $(BIN)/uv:
 	python=$$(scripts/find-python) && "$$python" -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt uv
 
-# Without compiled bytecode, importing lerobot takes several times as long.
 .venv/installed: $(SOURCES) | $(BIN)/uv
-	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --constraint constraints.txt \
+	$(BIN)/uv pip install --python $(BIN)/python --constraint constraints.txt \
 		--reinstall-package vt-bridge-ros ".[ros,dev]"
 	touch $@

@@ -2,7 +2,6 @@ import os
 
 import pytest
 from hypothesis import settings
-from support.commands import succeed
 from support.profiles import changed
 
 from vt_bridge_ros.data.episodes import read_episode
@@ -69,12 +68,3 @@ def dataset(demonstrations, profile, tmp_path_factory):
     out = tmp_path_factory.mktemp("export") / "dataset"
     export([each.path for each in demonstrations[:2]], profile, out, Poses.EXECUTED, "")
     return out
-
-
-@pytest.fixture(scope="session")
-def demo(tmp_path_factory):
-    """A whole demo with barely trained models, and the arguments that made it."""
-    out = tmp_path_factory.mktemp("demo") / "a folder: #1"
-    sizes = ("--demonstrations", 3, "--backbone-steps", 20, "--corrector-steps", 20, "--trials", 1)
-    succeed("demo", "--out", out, *sizes, timeout=400)
-    return out, sizes
