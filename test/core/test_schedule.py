@@ -45,16 +45,19 @@ def ramp(horizon):
     return lambda request: 0.001 * (request.progress.done + np.arange(1, horizon + 1))
 
 
-@given(st.lists(st.integers(0, 24), min_size=1, max_size=6))
-def test_inference_of_up_to_half_a_chunk_leaves_no_step_idle_and_skips_no_row(profile, delays):
+ERRATIC, STEADY = (st.lists(st.integers(*steps), min_size=1, max_size=6) for steps in ((0, 16), (20, 24)))
+
+
+@given(ERRATIC | STEADY)
+def test_inference_within_a_third_of_a_chunk_or_steadily_within_half_leaves_no_step_idle(profile, delays):
     run = Run(profile, ramp(50), delays, 160)
     assert (run.idle, run.drops, run.fault) == (0, [], "")
     assert_allclose(np.diff(run.heights)[delays[0] + 2 :], 0.001, atol=1e-9)
 
 
 def test_a_faster_computer_changes_nothing(profile):
-    quick, slow = (Run(profile, ramp(50), [5, delay], 120).corrections for delay in (0, 14))
-    assert [each.index for each in quick] == [each.index for each in slow] == [*range(40), *[*range(15, 40)] * 3][:114]
+    quick, slow = (Run(profile, ramp(50), [5, delay], 120).corrections for delay in (0, 6))
+    assert [each.index for each in quick] == [each.index for each in slow] == [*range(40), *[*range(7, 40)] * 3][:114]
 
 
 def test_slower_inference_pauses_and_still_skips_no_row(profile):
@@ -64,10 +67,10 @@ def test_slower_inference_pauses_and_still_skips_no_row(profile):
 
 
 def test_a_slow_first_chunk_starts_from_the_held_pose_and_does_not_bias_later_timing(profile):
-    run = Run(changed(profile, policy={"horizon": 30}), ramp(30), [21, 9], 90)
+    run = Run(changed(profile, policy={"horizon": 30}), ramp(30), [21, 9], 100)
     assert run.corrections[0].index == 0
     assert np.diff(run.heights).max() < 0.001 + 1e-9
-    assert [each.progress.delay for each in run.requests[:4]] == [0, 5, 10, 10]
+    assert [each.progress.delay for each in run.requests[:4]] == [0, 15, 9, 9]
     assert run.idle == 0
 
 

@@ -1,12 +1,14 @@
 """When to ask for a chunk, and which of its rows runs when.
 
 Interleaved, as in the paper, the next chunk is asked for when this one is used up. Asynchronous, it is asked for
-when half is left. That needs no estimate of the inference time, and bridges the longest one that can be bridged:
-a chunk must outlast both its own inference and the next.
+when a third is left, or earlier if the last inference was slow. Asking earlier than needed runs the arm on older
+observations. More than half cannot be bridged: a chunk must outlast both its own inference and the next.
 
 The answer takes over for the last `blend` rows, or as it comes if that is later. A backbone cannot feel, and takes
 a press that slows down for a finished one, so a plan that took over at once would let go too soon.
 """
+
+import math
 
 import numpy as np
 
@@ -18,6 +20,8 @@ from vt_bridge_ros.core.units import Array, nanoseconds, seconds
 
 # So many late chunks in a row end the episode.
 MOST_DROPS = 3
+# An inference may take this many times as long as the last.
+JITTER = 1.25
 
 
 class Schedule:
@@ -31,18 +35,25 @@ class Schedule:
         self._open: ChunkRequest | None = None
         self._waiting: tuple[Array, ChunkRequest] | None = None
         self._next = self._done = self._drops = 0
-        self._delay = max(self._policy.horizon // 2 - self._policy.blend, 0)
+        self._inference_steps = 0.0
 
     @property
     def ahead(self) -> Array:
         """The configurations that are left to run."""
         return self.rows[self._next :, :-1]
 
+    @property
+    def _lead(self) -> int:
+        """The next chunk is asked for when this many rows are left."""
+        horizon = self._policy.horizon
+        return self._overlapping * min(math.ceil(max(horizon / 3, JITTER * self._inference_steps)), horizon // 2)
+
     def ask(self, now: int) -> ChunkRequest | None:
         left = len(self.ahead)
-        if self._open or self._waiting or left > self._overlapping * (self._policy.horizon // 2):
+        if self._open or self._waiting or left > self._lead:
             return None
-        progress = Progress(self._done, left, min(self._delay, left))
+        delay = max(left - self._policy.blend, math.ceil(self._inference_steps))
+        progress = Progress(self._done, left, min(delay, left))
         self._open = ChunkRequest(now, self._episode.episode, self._episode.instruction, not self.stamp, progress)
         return self._open
 
@@ -59,6 +70,7 @@ class Schedule:
         assert self._open
         asked, self._open = self._open, None
         age, span = seconds(now - asked.stamp), seconds(len(rows) * self._step)
+        self._inference_steps = age / seconds(self._step)
         if self._overlapping and age > span:
             self._drops += 1
             reason = f"a chunk came {age:.2f} s after its observation, and spans only {span:.2f} s"
@@ -77,7 +89,6 @@ class Schedule:
             return False
         (self.rows, asked), self._waiting = self._waiting, None
         self.stamp, self._next = asked.stamp, self._done - asked.progress.done
-        self._delay = self._next if asked.progress.left else self._delay
         return True
 
     def advance(self) -> int:
