@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from support.profiles import changed
@@ -49,9 +51,9 @@ def test_the_same_seed_gives_the_same_bag(demonstrations, profile, tmp_path):
 
 def test_replaying_another_trials_demonstration_mostly_fails(demonstrations, blind):
     successes = []
-    for each in demonstrations:
+    for each, other in product(demonstrations, (1, 101, 201)):
         episode = read_episode(each.path, blind, images=False)
-        with Rig(blind, each.seed + 1) as rig:
+        with Rig(blind, each.seed + other) as rig:
             rig.settle()
             rig.guard.follow(Order("replay", TELEOP), rig.now)
             for target in episode.desired.values:
