@@ -39,10 +39,13 @@ def interrupted(tmp_path_factory):
         read_until(child, "$ vt-bridge evaluate")
         eventually(lambda: list(rollouts.glob(".unfinished/*/*/*.mcap")))
         seen.family = psutil.Process(child.pid).children(recursive=True)
-        (adapter,) = (process for process in seen.family if "adapter" in process.cmdline())
+        nodes = [process for process in seen.family if "node" in process.cmdline()]
+        (adapter,) = (process for process in nodes if "adapter" in process.cmdline())
         seen.libraries = [each.path for each in adapter.memory_maps()]
         os.killpg(child.pid, signal.SIGINT)
         seen.output, seen.status = child.stdout.read(), child.wait(60)
+        # Python's own resource tracker ends just after its parent.
+        psutil.wait_procs([each for each in seen.family if each not in nodes], timeout=3)
     seen.survivors, seen.unfinished = alive(seen.family), list(rollouts.glob(".unfinished/*"))
     seen.outcomes = [read_labels(bag).outcome for bag in find_bags([rollouts])]
     return seen
@@ -96,7 +99,8 @@ def test_ctrl_c_in_a_trial_leaves_no_process_and_no_broken_bag(interrupted):
     assert interrupted.status == 130
     assert "The same command resumes" in interrupted.output
     assert "Traceback" not in interrupted.output
-    assert (len(interrupted.family), interrupted.survivors) == (6, [])
+    assert len(interrupted.family) >= 6
+    assert interrupted.survivors == []
     assert (interrupted.unfinished, interrupted.outcomes) == ([], [Outcome.INTERRUPTED])
 
 

@@ -49,6 +49,7 @@ def test_the_same_seed_gives_the_same_bag(demonstrations, profile, tmp_path):
     assert read_labels(first.path) == other.labels
 
 
+@pytest.mark.slow
 def test_replaying_another_trials_demonstration_mostly_fails(demonstrations, blind):
     successes = []
     for each, other in product(demonstrations, (1, 101, 201)):
