@@ -80,7 +80,9 @@ def test_from_finetune_to_the_arm(name, demonstrations, dataset, tmp_path):
     assert len({each.chunk for each in steps}) >= 2
     positions, stamps = episode.desired.values[:, :3], episode.desired.stamps
     assert np.ptp(episode.sensors.pose.values[:, :3], axis=0).max() > 0.005
-    assert (positions + 1e-6 >= profile.limits.workspace_min).all()
-    assert (positions - 1e-6 <= profile.limits.workspace_max).all()
+    # The retreat that ends an episode goes to the tool, which may have swung past the box.
+    followed = positions[stamps < episode.end - 3 * profile.policy.step]
+    assert (followed + 1e-6 >= profile.limits.workspace_min).all()
+    assert (followed - 1e-6 <= profile.limits.workspace_max).all()
     speeds = np.linalg.norm(positions[50:] - positions[:-50], axis=1) / (stamps[50:] - stamps[:-50]) * 1e9
     assert speeds.max() < 1.3 * profile.limits.retreat_speed

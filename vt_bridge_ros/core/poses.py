@@ -61,6 +61,8 @@ def across(vector: Array, axis: Array) -> Array:
 
 def are_valid(poses: Array) -> bool:
     """Finite, with quaternions of unit length to within what single precision or typed digits explain."""
+    if poses.ndim == 1:
+        return math.isfinite(length(poses)) and abs(poses[3:] @ poses[3:] - 1).item() < 0.02
     return bool(np.isfinite(poses).all() and (abs(np.square(poses[..., 3:]).sum(-1) - 1) < 0.02).all())
 
 

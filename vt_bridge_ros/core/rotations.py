@@ -11,11 +11,13 @@ import numpy as np
 
 from vt_bridge_ros.core.units import Array
 
+_CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
+
 
 def multiply(a: Array, b: Array) -> Array:
     """The rotation b, then a."""
-    ax, ay, az, aw = a.T
-    bx, by, bz, bw = b.T
+    ax, ay, az, aw = _parts(a)
+    bx, by, bz, bw = _parts(b)
     return np.array(
         [
             aw * bx + ax * bw + ay * bz - az * by,
@@ -27,29 +29,35 @@ def multiply(a: Array, b: Array) -> Array:
 
 
 def inverse(q: Array) -> Array:
-    return np.asarray(q * np.array([-1.0, -1.0, -1.0, 1.0]))
+    return q * _CONJUGATE
 
 
 def rotate(q: Array, vector: Array) -> Array:
-    x, y, z, w = q.T
-    vx, vy, vz = vector.T
+    x, y, z, w = _parts(q)
+    vx, vy, vz = _parts(vector)
     tx, ty, tz = 2 * (y * vz - z * vy), 2 * (z * vx - x * vz), 2 * (x * vy - y * vx)
     return np.array([vx + w * tx + y * tz - z * ty, vy + w * ty + z * tx - x * tz, vz + w * tz + x * ty - y * tx]).T
 
 
 def to_vector(q: Array) -> Array:
     """Axis times angle in radians, the short way round: q and -q give the same vector."""
-    x, y, z, w = q.T
-    sine = np.sqrt(x * x + y * y + z * z) + 1e-300
-    scale = np.copysign(2 * np.arctan2(sine, abs(w)) / sine, w)
+    x, y, z, w = _parts(q)
+    functions: Any = math if q.ndim == 1 else np
+    sine = functions.sqrt(x * x + y * y + z * z) + 1e-300
+    scale = functions.copysign(2 * functions.atan2(sine, abs(w)) / sine, w)
     return np.array([x * scale, y * scale, z * scale]).T
 
 
 def from_vector(vector: Array) -> Array:
-    x, y, z = vector.T
-    angle = np.sqrt(x * x + y * y + z * z) + 1e-300
+    x, y, z = _parts(vector)
+    angle = (x * x + y * y + z * z) ** 0.5 + 1e-300
     scale = np.sin(angle / 2) / angle
     return np.array([x * scale, y * scale, z * scale, np.cos(angle / 2)]).T
+
+
+def _parts(rows: Array) -> Any:
+    """Python's floats are several times quicker than numpy's."""
+    return rows.tolist() if rows.ndim == 1 else rows.T
 
 
 def to_columns(q: Array) -> Array:

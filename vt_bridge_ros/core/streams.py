@@ -44,6 +44,8 @@ class Stream:
 
     def at(self, times: Stamps | int) -> Array:
         """The newest sample at each time; the first sample for times before it."""
+        if isinstance(times, int) and times >= self.newest and self._count:
+            return np.array(self._values[self._count - 1])
         return np.take(self.values, np.maximum(self.stamps.searchsorted(times, "right") - 1, 0), axis=0)
 
     def means(self, edges: Stamps) -> Array:

@@ -10,7 +10,7 @@ from vt_bridge_ros.core.teleop import Teleoperation
 from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.core.watchdog import Now
 from vt_bridge_ros.nodes.base import IDLE_WAIT_S, Node
-from vt_bridge_ros.wire import cdr, drivers, messages, topics
+from vt_bridge_ros.wire import cdr, drivers, messages, samples, topics
 from vt_bridge_ros.wire.handlers import state_handlers
 from vt_bridge_ros.wire.topics import Delivery, RobotTopics, Topic
 
@@ -95,9 +95,9 @@ class TeleopNode(Node):
 
     def _on_leader(self, raw: bytes, _: int) -> None:
         if self._jointed:
-            reading = drivers.by_name(cdr.decode(topics.JOINTS, raw), "position", self.profile.joint_names)
+            reading = drivers.by_name(samples.read_joints(raw), "position", self.profile.joint_names)
         else:
-            reading = cdr.read_pose(cdr.decode(topics.POSE, raw).pose)
+            reading = samples.read_stamped(topics.POSE, raw).values
         self._teleop.on_leader(reading, self.now().steady)
 
     def _on_trigger(self, raw: bytes, _: int) -> None:

@@ -12,7 +12,7 @@ from vt_bridge_ros.sim.controllers import CartesianImpedance, JointImpedance, Se
 from vt_bridge_ros.sim.mock import IMAGE_TOPICS, Message, MockRobot
 from vt_bridge_ros.sim.world import World
 from vt_bridge_ros.system.controllers import crisp_parameters
-from vt_bridge_ros.wire import cdr, drivers
+from vt_bridge_ros.wire import drivers, samples
 from vt_bridge_ros.wire.topics import JOINTS, POSE, WRENCH, Delivery, Topic
 
 _STATE = "/franka_robot_state_broadcaster"
@@ -49,10 +49,10 @@ class Franka(MockRobot):
         self.controller: CartesianImpedance | JointImpedance
         if profile.action_space == CARTESIAN:
             self.controller = CartesianImpedance(world, profile.controller, parameters)
-            self.heard = {TARGET_TOPIC: lambda raw: self._take(cdr.read_pose(cdr.decode(POSE, raw).pose))}
+            self.heard = {TARGET_TOPIC: lambda raw: self._take(samples.read_stamped(POSE, raw).values)}
         else:
             self.controller = JointImpedance(world, parameters)
-            self.heard = {JOINT_TARGET_TOPIC: lambda raw: self._take(cdr.decode(JOINTS, raw).position)}
+            self.heard = {JOINT_TARGET_TOPIC: lambda raw: self._take(samples.read_joints(raw).position)}
         self._pending: Array | None = None
         self._last_angles = world.angles.copy()
 

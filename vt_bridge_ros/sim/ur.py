@@ -12,7 +12,7 @@ from vt_bridge_ros.sim.controllers import Compliance, Servo
 from vt_bridge_ros.sim.mock import IMAGE_TOPICS, Message, MockRobot
 from vt_bridge_ros.sim.world import World
 from vt_bridge_ros.system.controllers import fzi_parameters
-from vt_bridge_ros.wire import cdr, drivers
+from vt_bridge_ros.wire import cdr, drivers, samples
 from vt_bridge_ros.wire.topics import BOOL, JOINTS, POSE, SIMULATED_SAFETY_MODE, WRENCH, Delivery, Topic
 
 POSE_TOPIC = Topic("/tcp_pose_broadcaster/pose", POSE, Delivery.LATCHED)
@@ -60,13 +60,12 @@ class Ur(MockRobot):
             self.stopped, self._restarted = False, self._world.time
 
     def _on_target(self, raw: bytes) -> None:
-        message = cdr.decode(POSE, raw)
-        target = cdr.read_pose(message.pose)
-        if self._active and message.header.frame_id == TARGET_FRAME and np.isfinite(target).all():
+        _, frame, target = samples.read_stamped(POSE, raw)
+        if self._active and frame == TARGET_FRAME and np.isfinite(target).all():
             self.controller.target, self.accepted = target, True
 
     def _on_wrench(self, raw: bytes) -> None:
-        wrench = cdr.read_wrench(cdr.decode(WRENCH, raw).wrench)
+        wrench = samples.read_stamped(WRENCH, raw).values
         if self._active and np.isfinite(wrench).all():
             self.controller.wrench = wrench
 

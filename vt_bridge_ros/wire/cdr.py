@@ -11,7 +11,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.units import SECOND, Array
+from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.system.resources import share_directory
 
 
@@ -58,19 +58,3 @@ def read_stamp(kind: str, raw: bytes) -> int:
 
 def make_header(stamp: int, frame: str = "") -> Any:
     return make("std_msgs/msg/Header", make_time(stamp), frame)
-
-
-def make_pose(pose: Array) -> Any:
-    values = pose.tolist()
-    point, turn = make("geometry_msgs/msg/Point", *values[:3]), make("geometry_msgs/msg/Quaternion", *values[3:])
-    return make("geometry_msgs/msg/Pose", point, turn)
-
-
-def read_pose(pose: Any) -> Array:
-    point, turn = pose.position, pose.orientation
-    return np.array([point.x, point.y, point.z, turn.x, turn.y, turn.z, turn.w])
-
-
-def read_wrench(wrench: Any) -> Array:
-    force, torque = wrench.force, wrench.torque
-    return np.array([force.x, force.y, force.z, torque.x, torque.y, torque.z])

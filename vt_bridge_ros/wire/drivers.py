@@ -4,7 +4,6 @@ Readers take `received`, which stands in for the stamp of a publisher that leave
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -14,8 +13,8 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.gripper import ROBOTIQ_JOINT, robotiq_width
 from vt_bridge_ros.core.profile import CARTESIAN, Profile
 from vt_bridge_ros.core.units import Array, Pixels
-from vt_bridge_ros.wire import cdr
-from vt_bridge_ros.wire.topics import BOOL, IMAGE, JOINTS, POSE, SIMULATED_SAFETY_MODE, WRENCH
+from vt_bridge_ros.wire import cdr, samples
+from vt_bridge_ros.wire.topics import BOOL, IMAGE, POSE, SIMULATED_SAFETY_MODE, WRENCH
 
 type Sample = tuple[int, Array]
 
@@ -27,7 +26,7 @@ _NOTHING = np.empty(0)
 
 
 def write_pose(stamp: int, frame: str, pose: Array) -> bytes:
-    return cdr.encode(POSE, cdr.make_header(stamp, frame), cdr.make_pose(pose))
+    return samples.write_stamped(stamp, frame, pose)
 
 
 def read_pose(raw: bytes, received: int, profile: Profile) -> Sample:
@@ -48,49 +47,48 @@ def write_target(stamp: int, target: Array, profile: Profile) -> bytes:
 def read_target(raw: bytes, received: int, profile: Profile) -> Sample:
     if profile.action_space == CARTESIAN:
         return _read_pose_in(profile.base_frame, "base_frame", raw, received)
-    message = cdr.decode(JOINTS, raw)
-    return cdr.read_time(message.header.stamp) or received, by_name(message, "position", profile.joint_names)
+    message = samples.read_joints(raw)
+    return message.stamp or received, by_name(message, "position", profile.joint_names)
 
 
 def write_wrench(stamp: int, frame: str, wrench: Array) -> bytes:
-    force, torque = (cdr.make("geometry_msgs/msg/Vector3", *part) for part in wrench.reshape(2, 3).tolist())
-    return cdr.encode(WRENCH, cdr.make_header(stamp, frame), cdr.make("geometry_msgs/msg/Wrench", force, torque))
+    return samples.write_stamped(stamp, frame, wrench)
 
 
 def read_wrench(raw: bytes, received: int, profile: Profile) -> Sample:
     """The force on the robot, about the tool. An external sensor's is turned into the tool's axes."""
-    message = cdr.decode(WRENCH, raw)
-    _check_frame("wrench", message.header.frame_id, profile.wrench.frame, "wrench.frame")
-    wrench = _on_robot(cdr.read_wrench(message.wrench), profile)
+    message = samples.read_stamped(WRENCH, raw)
+    _check_frame("wrench", message.frame, profile.wrench.frame, "wrench.frame")
+    wrench = _on_robot(message.values, profile)
     if mount := profile.wrench.mount:
         wrench = poses.move_wrench(mount.pose, wrench)
-    return cdr.read_time(message.header.stamp) or received, wrench
+    return message.stamp or received, wrench
 
 
 def write_joints(
     stamp: int, names: Sequence[str], position: Array = _NOTHING, velocity: Array = _NOTHING, effort: Array = _NOTHING
 ) -> bytes:
-    return cdr.encode(JOINTS, cdr.make_header(stamp), list(names), position, velocity, effort)
+    return samples.write_joints(stamp, names, position, velocity, effort)
 
 
 def read_joints(raw: bytes, received: int, profile: Profile) -> Sample | None:
     """Angles in the controller's order, whatever the message's. None if it is the gripper's own, on a shared topic."""
-    message, names = cdr.decode(JOINTS, raw), profile.joint_names
+    message, names = samples.read_joints(raw), profile.joint_names
     if names and profile.topics.gripper == profile.topics.joints and set(names).isdisjoint(message.name):
         return None
-    return cdr.read_time(message.header.stamp) or received, by_name(message, "position", names)
+    return message.stamp or received, by_name(message, "position", names)
 
 
 def read_torques(raw: bytes, received: int, profile: Profile) -> Sample:
     """External torques on the robot."""
-    message = cdr.decode(JOINTS, raw)
+    message = samples.read_joints(raw)
     torques = by_name(message, "effort", profile.joint_names)
-    return cdr.read_time(message.header.stamp) or received, _on_robot(torques, profile)
+    return message.stamp or received, _on_robot(torques, profile)
 
 
 def read_gripper(raw: bytes, received: int, profile: Profile) -> Sample | None:
     """The measured width. None if the message is the arm's own, on a shared topic."""
-    message = cdr.decode(JOINTS, raw)
+    message = samples.read_joints(raw)
     own = [name for name in message.name if name not in profile.joint_names]
     if message.name and not own:
         return None
@@ -98,7 +96,7 @@ def read_gripper(raw: bytes, received: int, profile: Profile) -> Sample | None:
         width = robotiq_width(float(by_name(message, "position", [ROBOTIQ_JOINT])[0]))
     else:
         width = (by_name(message, "position", own) if own else message.position).sum()
-    return cdr.read_time(message.header.stamp) or received, np.array([width])
+    return message.stamp or received, np.array([width])
 
 
 def read_safety_mode(raw: bytes) -> str:
@@ -118,10 +116,10 @@ def write_width(stamp: int, width: float) -> bytes:
 
 def read_width(raw: bytes, received: int) -> Sample:
     """A commanded width."""
-    message = cdr.decode(JOINTS, raw)
+    message = samples.read_joints(raw)
     if not len(message.position):
         raise UserError("a gripper message has no position; check its publisher")
-    return cdr.read_time(message.header.stamp) or received, message.position.sum(keepdims=True)
+    return message.stamp or received, message.position.sum(keepdims=True)
 
 
 def write_image(stamp: int, frame: str, pixels: Pixels) -> bytes:
@@ -141,17 +139,17 @@ def read_image(raw: bytes, received: int) -> tuple[int, Image.Image]:
 
 
 def _read_pose_in(frame: str, key: str, raw: bytes, received: int) -> Sample:
-    message = cdr.decode(POSE, raw)
+    message = samples.read_stamped(POSE, raw)
     # CRISP ignores a target's frame, so many publishers leave it out.
-    _check_frame("pose", message.header.frame_id or frame, frame, key)
-    return cdr.read_time(message.header.stamp) or received, cdr.read_pose(message.pose)
+    _check_frame("pose", message.frame or frame, frame, key)
+    return message.stamp or received, message.values
 
 
 def _on_robot(load: Array, profile: Profile) -> Array:
     return -load if profile.wrench.sign == "by_robot" else load
 
 
-def by_name(message: Any, field: str, names: Sequence[str]) -> Array:
+def by_name(message: samples.Joints, field: str, names: Sequence[str]) -> Array:
     values = dict(zip(message.name, getattr(message, field).tolist(), strict=False))
     if missing := [name for name in names if name not in values]:
         raise UserError(
