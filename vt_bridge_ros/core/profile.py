@@ -182,7 +182,7 @@ class Teleop(Section):
 
 
 class Simulation(Section):
-    task: Literal["pump"] = Field("pump", description="The scene and its criteria")
+    task: str = Field("pump", description="pump, whiteboard, plug, switch, or a Python file that defines a task")
     image_rate: float = Field(30.0, gt=0, le=100, description="Frames a second from each camera")
     speed: float = Field(1.0, gt=0, description="The most simulated seconds per real second while the arm moves")
     patience: float = Field(5.0, gt=0, description="How long the clock waits for a silent node, real s")

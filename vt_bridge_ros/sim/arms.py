@@ -97,13 +97,15 @@ _HAND = f"""
   <site name="tip" pos="0 0 {HAND_LENGTH}" rgba="0 0 0 0"/>
   <site name="tool" pos="0 0 {{tool}}" rgba="0 0 0 0"/>
   <camera name="wrist" pos="0.065 0 0.04" xyaxes="0 1 0 0.94 0 0.34" fovy="70" resolution="128 128"/>
+  <frame pos="0 0 {HAND_LENGTH}">{{held}}</frame>
 </body>
 """
 
 
-def arm_xml(arm: Arm) -> str:
-    """The arm as nested MJCF bodies."""
-    inner, reach = _HAND.format(collar=arm.stem - 0.03, stem=arm.stem, yaw=arm.yaw, tool=arm.tool), (0.0, 0.0, 0.0)
+def arm_xml(arm: Arm, held: str = "") -> str:
+    """The arm as nested MJCF bodies. What is `held` is placed from the fingertip, with z pointing on."""
+    inner = _HAND.format(collar=arm.stem - 0.03, stem=arm.stem, yaw=arm.yaw, tool=arm.tool, held=held)
+    reach = (0.0, 0.0, 0.0)
     for name, link in reversed(list(zip(arm.joints, arm.links, strict=True))):
         limb = f'<geom type="capsule" size="0.045" fromto="0 0 0 {_text(reach)}"/>' if any(reach) else ""
         inner = f"""

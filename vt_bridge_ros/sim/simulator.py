@@ -13,15 +13,13 @@ from vt_bridge_ros.core.profile import CARTESIAN, Profile
 from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.sim.franka import Franka
 from vt_bridge_ros.sim.mock import Message, MockRobot
-from vt_bridge_ros.sim.tasks.pump import Pump
+from vt_bridge_ros.sim.task import find_task
 from vt_bridge_ros.sim.ur import Ur
 from vt_bridge_ros.sim.world import World
 
-TASKS = {"pump": Pump}
 ROBOTS: dict[str, type[Franka | Ur]] = {"fr3": Franka, "ur5e": Ur}
 # The scripted operator's: to do the task, or to hold a press for the drill.
 TASK, PRESS = "task", "press"
-PRESS_FORCE = 41.0
 # How firmly an operator on a leader arm keeps its elbow where it started, as a share of the joints' stiffness.
 POSTURE = 0.05
 
@@ -32,8 +30,8 @@ class Simulator:
             raise UserError("this profile describes a real robot; simulate with one that has a `sim` section")
         self.settings = profile.sim
         self._profile = profile
-        self._kind, mock = TASKS[profile.sim.task], ROBOTS[str(profile.kinematics)]
-        self.world = World(mock.arm, profile.home.pose, self._kind.scene)
+        self._kind, mock = find_task(profile.sim.task), ROBOTS[str(profile.kinematics)]
+        self.world = World(mock.arm, profile.home.pose, self._kind.scene, self._kind.held, self._kind.sections)
         self.robot: MockRobot = mock(self.world, profile, profile.sim.image_rate)
         self._posture, self._tip_to_tool = self.world.angles.copy(), self.world.pose[:3] - self.world.tip
         self.reset(0)
@@ -51,7 +49,7 @@ class Simulator:
         if script == TASK:
             self._script = self.task.operator(operator, period)
         elif script == PRESS:
-            self._script = self.task.press(PRESS_FORCE, self._profile.controller.stiffness, period)
+            self._script = self.task.press(self._profile.controller.stiffness, period)
 
     def advance(self) -> list[Message]:
         """One state period."""

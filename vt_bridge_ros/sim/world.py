@@ -1,5 +1,7 @@
 """The physics: an arm at 1 kHz, in a task's scene."""
 
+from copy import copy
+
 import mujoco
 import numpy as np
 
@@ -15,7 +17,7 @@ FINGER_SPEED = 0.1
 # Zero would read as a missing stamp.
 START_TIME = nanoseconds(100)
 
-# The table is as soft as a real arm's structure makes any surface, about 20 kN/m.
+# A `surface` is as soft as a real arm's structure makes any, about 20 kN/m.
 # There is no gravity because both robots compensate their own.
 _MODEL = """
 <mujoco>
@@ -30,17 +32,20 @@ _MODEL = """
   <default>
     <geom contype="0" conaffinity="0" rgba="0.92 0.92 0.92 1" solref="0.004 1" solimp="0.95 0.99 0.001"/>
     <default class="solid"><geom contype="1" friction="0.8"/></default>
-    <default class="object"><geom conaffinity="1" friction="0.8"/></default>
+    <default class="object">
+      <geom conaffinity="1" friction="0.8"/>
+      <default class="surface"><geom priority="1" solref="-2000 -15" solimp="0.2 0.2 0.001"/></default>
+    </default>
   </default>
   <worldbody>
     <light pos="1 0.5 2" dir="-0.4 -0.2 -1" directional="true" diffuse="0.5 0.5 0.5" castshadow="false"/>
-    <geom class="object" type="plane" size="3 3 1" priority="1" solref="-2000 -15" solimp="0.2 0.2 0.001"
-          rgba="0.55 0.56 0.58 1"/>
+    <geom class="surface" type="plane" size="3 3 1" rgba="0.55 0.56 0.58 1"/>
     <camera name="scene" pos="0.95 0.26 0.45" xyaxes="-0.5 0.866 0 -0.38 -0.22 0.9" fovy="30" resolution="192 192"/>
     {arm}
     {scene}
   </worldbody>
   <sensor><force site="tool"/><torque site="tool"/></sensor>
+  {sections}
 </mujoco>
 """
 
@@ -48,9 +53,12 @@ _MODEL = """
 class World:
     """`pose` and `jacobian` are those of the frame that the driver reports. `tip` is where the fingers end."""
 
-    def __init__(self, arm: Arm, home: Array, scene: str) -> None:
-        xml = _MODEL.format(step=PHYSICS_STEP_S, arm=arm_xml(arm), scene=scene)
-        self.model = mujoco.MjModel.from_xml_string(xml)
+    def __init__(self, arm: Arm, home: Array, scene: str, held: str = "", sections: str = "") -> None:
+        xml = _MODEL.format(step=PHYSICS_STEP_S, arm=arm_xml(arm, held), scene=scene, sections=sections)
+        try:
+            self.model = mujoco.MjModel.from_xml_string(xml)
+        except ValueError as error:
+            raise UserError(f"MuJoCo refuses the task's scene ({' '.join(str(error).split())}); correct it") from None
         self.data = mujoco.MjData(self.model)
         self.time = START_TIME
         self._arm = slice(len(arm.joints))
@@ -93,11 +101,17 @@ class World:
         w, x, y, z = self._quaternion.tolist()
         self.pose = np.array([*self.data.site_xpos[self._site].tolist(), x, y, z, w])
 
-    def render(self, camera: str) -> Pixels:
+    def render(self, camera: str, positions: Array | None = None) -> Pixels:
+        """The present, or the moment at which `data.qpos` held these positions."""
         if camera not in self._renderers:
             width, height = self.model.cam_resolution[self.model.camera(camera).id]
             self._renderers[camera] = mujoco.Renderer(self.model, height, width, max_geom=200)
-        self._renderers[camera].update_scene(self.data, camera)
+        data = self.data
+        if positions is not None:
+            data = copy(data)
+            data.qpos[:] = positions
+            mujoco.mj_fwdPosition(self.model, data)
+        self._renderers[camera].update_scene(data, camera)
         return np.asarray(self._renderers[camera].render())
 
     def close(self) -> None:
