@@ -14,7 +14,7 @@ import torch
 import typer
 
 from vt_bridge_ros.correctors.checkpoint import WEIGHTS, describe
-from vt_bridge_ros.correctors.vt_bridge import load_corrector
+from vt_bridge_ros.correctors.loading import load_corrector
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 from vt_bridge_ros.training.residual_adapter import ResidualAdapter

@@ -9,7 +9,7 @@ import numpy as np
 from vt_bridge_ros.backbones.loading import load_backbone, locate
 from vt_bridge_ros.core.spaces import space_of
 from vt_bridge_ros.core.units import seconds
-from vt_bridge_ros.correctors.vt_bridge import load_corrector
+from vt_bridge_ros.correctors.loading import load_corrector
 from vt_bridge_ros.evaluation.plans import trial_plan
 from vt_bridge_ros.sim.rollout import roll_out
 from vt_bridge_ros.system.profiles import load_profile

@@ -17,7 +17,7 @@ from support.profiles import changed
 from vt_bridge_ros.backbones.loading import load_backbone, locate
 from vt_bridge_ros.backbones.stand_in.modeling_stand_in import StandInPolicy
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.correctors.vt_bridge import load_corrector
+from vt_bridge_ros.correctors.loading import load_corrector
 from vt_bridge_ros.data.bags import find_bags
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.labels import Outcome, read_labels

@@ -8,14 +8,14 @@ import typer
 
 from vt_bridge_ros.cli.options import BACKBONES, Bags, FallbackInstruction, Out, ProfileName, Seed
 from vt_bridge_ros.core.profile import CARTESIAN
-from vt_bridge_ros.data.provenance import Poses, ResidualRecord, Setting, describe_dataset
+from vt_bridge_ros.correctors import methods
+from vt_bridge_ros.data.provenance import Poses, ResidualRecord, describe_dataset
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
 app = typer.Typer()
 
 SERVER_PATIENCE_S = 60.0
-Steps = Annotated[int, typer.Option(min=1, help="Training steps.")]
 
 
 @app.command()
@@ -68,7 +68,6 @@ def residuals(
     bags: Bags,
     backbone: Annotated[str, typer.Option(help=f"{BACKBONES}.")],
     out: Out,
-    target: Annotated[Poses, typer.Option(case_sensitive=False, help="The poses to correct toward.")] = Poses.DESIRED,
     contact_force: Annotated[
         float | None, typer.Option(min=0, max=1000, help="Residuals are zero below it, N. Default: the profile's.")
     ] = None,
@@ -85,7 +84,7 @@ def residuals(
 ) -> None:
     """Replay the backbone on demonstrations, and store what it should have added.
 
-    Run it again to resume, or with another --target or --contact-force, which needs no backbone.
+    Run it again to resume, or with another --contact-force, which needs no backbone.
     """
     from vt_bridge_ros.backbones.loading import identify, load_backbone, locate
     from vt_bridge_ros.data.bags import find_bags
@@ -93,18 +92,7 @@ def residuals(
 
     settings, found = load_profile(profile), find_bags(bags)
     place = locate(backbone, settings)
-    record = ResidualRecord(
-        setting=Setting.of(settings),
-        horizon=settings.policy.horizon,
-        wrench_frame=settings.wrench.frame,
-        wrench_sign=settings.wrench.sign,
-        backbone=identify(place, settings),
-        samples=samples,
-        stride=stride,
-        seed=seed,
-        target=target,
-        contact_force=settings.wrench.contact_force if contact_force is None else contact_force,
-    )
+    record = ResidualRecord.of(settings, identify(place, settings), samples, stride, seed, contact_force)
     load = partial(load_backbone, place, settings, max(SERVER_PATIENCE_S, settings.policy.timeout))
     count, error = build(found, settings, load, record, out, instruction, batch_size)
     print(f"Free-space error: {error}\n{count} of {len(found)} episodes are in {out}.")
@@ -114,18 +102,29 @@ def residuals(
 def train(
     residuals: Annotated[Path, typer.Argument(help="The output of `residuals`.")],
     out: Out,
-    steps: Steps = 700,
-    step_index: Annotated[bool, typer.Option("--step-index", help="Tell the head which step it corrects.")] = False,
+    method: Annotated[
+        str | None,
+        typer.Option(help=f"{', '.join(methods.CORRECTORS)}. Default: the first, or the second in joint space."),
+    ] = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="Training steps. Default: the method's own.")] = None,
+    step_index: Annotated[
+        bool, typer.Option("--step-index", help="Tell vt-bridge's head which step it corrects.")
+    ] = False,
+    wandb: Annotated[str, typer.Option(help="Also log the curves to this Weights & Biases project.")] = "",
     seed: Seed = 0,
 ) -> None:
-    """Train the residual adapter. Run it again to resume."""
+    """Train a corrector. Run it again to resume."""
+    method = method and methods.choose("method", method, methods.CORRECTORS)
     from vt_bridge_ros.correctors.checkpoint import Architecture
     from vt_bridge_ros.training import train_corrector
 
-    record = train_corrector.train(residuals, out, Architecture(step_index=step_index), steps, seed)
-    unit = "mm" if record.data.setting.action_space == CARTESIAN else "mrad"
+    sizes = Architecture(step_index=True) if step_index else None
+    record = train_corrector.train(residuals, out, method, steps=steps, seed=seed, sizes=sizes, wandb=wandb)
+    scale, unit = (1000, "mm" if record.data.setting.action_space == CARTESIAN else "mrad")
+    if record.method == methods.FORCE_SERVO:
+        scale, unit = 1, "N"
     print(
-        f"The corrector is in {out}. On {len(record.validation_episodes)} held-out episodes its error is "
-        f"{1000 * record.validation_error:.1f} {unit}, "
-        f"against {1000 * record.zero_error:.1f} {unit} with no correction."
+        f"The {record.method} corrector is in {out}. On {len(record.validation_episodes)} held-out episodes its error "
+        f"is {scale * record.validation_error:.1f} {unit}, "
+        f"against {scale * record.zero_error:.1f} {unit} with no correction."
     )

@@ -59,9 +59,10 @@ def evaluate(
 def report(bags: Bags, out: Out, profile: ProfileName = DEFAULT_PROFILE) -> None:
     """Write results.json and report.html from judged bags."""
     from vt_bridge_ros.data.bags import find_bags
-    from vt_bridge_ros.evaluation.report import PAGE, RESULTS, write_report
-    from vt_bridge_ros.evaluation.results import table
+    from vt_bridge_ros.evaluation.report import summary, write_report
+    from vt_bridge_ros.evaluation.results import collect
 
-    rows = write_report(find_bags(bags), load_profile(profile), out)
-    note = "Simulated trials. " if all(row.simulated for row in rows) else ""
-    print(f"\n{table(rows)}\n\n{note}Brackets hold 95% intervals. See {out / PAGE} and {out / RESULTS}.")
+    settings = load_profile(profile)
+    rows, left_out = collect(find_bags(bags), settings)
+    write_report(rows, left_out, settings, out)
+    print(summary(rows, out))

@@ -1,31 +1,23 @@
 """The adapter's control step: a function of time and inputs."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from vt_bridge_ros.core import limits
 from vt_bridge_ros.core.chunk import Chunk, ChunkRequest
 from vt_bridge_ros.core.commands import Command, GuardStatus
+from vt_bridge_ros.core.corrector import Corrector, Touch
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.schedule import Schedule
 from vt_bridge_ros.core.seam import Seam
 from vt_bridge_ros.core.sensors import Sensors
-from vt_bridge_ros.core.units import Array
+from vt_bridge_ros.core.units import Array, seconds
 
-
-class Corrector(Protocol):
-    method: str
-    window_length: int
-    window_step: int
-
-    def begin_chunk(self, plan: Array) -> None:
-        """Take the configurations of a new chunk."""
-
-    def correct(self, window: Array, index: int) -> Array:
-        """The offset to add to row `index` of that chunk, given the force window."""
+# A late tick must not earn a corrector a long stride.
+LONGEST_TICK_S = 0.02
+NOT_FINITE = "the correction is not finite; check the wrench and the corrector's checkpoint"
 
 
 @dataclass(frozen=True)
@@ -74,6 +66,9 @@ class Adapter:
         self._seam = Seam(self._space, self._origin, profile.policy.blend)
         self._now = episode.start
         self._fault = ""
+        self._refined = np.zeros_like(self._motion)
+        if corrector:
+            corrector.begin_episode()
 
     def receive(self, chunk: Chunk) -> str:
         """Take the answer to the open request, or say why it is dropped. An earlier request's is ignored."""
@@ -92,6 +87,7 @@ class Adapter:
     def step(self, now: int) -> Tick:
         """The command for `now`, a time up to which the sensors are complete."""
         request = correction = None
+        duration = min(seconds(now - self._now), LONGEST_TICK_S)
         self._now, self._fault = now, self._fault or self.schedule.overdue(now)
         if not self._fault and now >= self._boundary + self._step:
             # After a stall the plan goes on where it stopped; skipping rows would make the target leap.
@@ -100,7 +96,21 @@ class Adapter:
             request = self.schedule.ask(self._boundary)
             correction = self._begin_step() if self.schedule.stamp and not self._fault else None
         target = self._space.displace(self._origin, self._motion * min((now - self._boundary) / self._step, 1))
+        if self._corrector and self.schedule.stamp and not self._fault:
+            self._refine(self._corrector, duration, target)
+        if self._refined.any() and not self.episode.shadow:
+            target = self._space.displace(target, self._refined)
         return Tick(Command(now, self.episode.episode, target, self._gripper, self._fault), request, correction)
+
+    def _refine(self, corrector: Corrector, duration: float, planned: Array) -> None:
+        load, measured = self._sensors.load_at(self._now, self._bias), self._sensors.configuration.at(self._now)
+        refined = corrector.refine(Touch(duration * self._pace, load, measured, planned))
+        if refined is None:
+            self._refined = np.zeros(len(load))
+        elif np.isfinite(refined).all():
+            self._refined = refined
+        else:
+            self._fault = NOT_FINITE
 
     def _leap(self, configuration: Array) -> str:
         """A seam would hide it from the guard."""
@@ -119,14 +129,15 @@ class Adapter:
         index, rows, episode = self.schedule.advance(), self.schedule.rows, self.episode
         window, predicted = np.empty((0, len(self._motion))), np.zeros_like(self._motion)
         if corrector := self._corrector:
-            length, step = corrector.window_length, round(corrector.window_step / self._pace)
+            length, step = corrector.window_length, self._step
             window = self._sensors.load_window(self._boundary, length, step, start=episode.start, bias=self._bias)
             predicted = corrector.correct(window, index)
         if not np.isfinite(predicted).all():
-            self._fault = "the correction is not finite; check the wrench and the corrector's checkpoint"
+            self._fault = NOT_FINITE
             return None
         nominal, residual = self._seam.join(rows[index, :-1], predicted * (not episode.shadow))
         self._origin, self._gripper = self._space.displace(self._origin, self._motion), float(rows[index, -1])
         self._motion = self._space.difference(self._space.displace(nominal, residual), self._origin)
         place = (self._boundary, episode.episode, self.schedule.stamp, index)
-        return Correction(*place, nominal, residual, predicted, window)
+        applied = residual + self._refined * (not episode.shadow)
+        return Correction(*place, nominal, applied, predicted + self._refined, window)

@@ -186,6 +186,9 @@ class Simulation(Section):
     image_rate: float = Field(30.0, gt=0, le=100, description="Frames a second from each camera")
     speed: float = Field(1.0, gt=0, description="The most simulated seconds per real second while the arm moves")
     patience: float = Field(5.0, gt=0, description="How long the clock waits for a silent node, real s")
+    stiffness_share: float = Field(1.0, ge=0.1, le=2, description="The controller's true stiffness over the profile's")
+    drift: float = Field(0.0, ge=0, le=20, description="The force sensor drifts this far in a scene's first 5 s, N")
+    wrench_delay: float = Field(0.0, ge=0, le=0.5, description="The wrench lags this much more than it says, s")
 
 
 class Profile(Section):

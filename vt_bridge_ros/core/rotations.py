@@ -29,7 +29,7 @@ def multiply(a: Array, b: Array) -> Array:
 
 
 def inverse(q: Array) -> Array:
-    return q * _CONJUGATE
+    return np.asarray(q * _CONJUGATE)
 
 
 def rotate(q: Array, vector: Array) -> Array:

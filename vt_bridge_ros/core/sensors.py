@@ -109,6 +109,11 @@ class Sensors:
         edges = end + step * np.arange(-count, 1)
         return (self.torques.means(np.maximum(edges, start)) - bias) * (edges[1:, None] > start)
 
+    def load_at(self, time: int, bias: Array) -> Array:
+        """One tared sample of that load, unfiltered."""
+        load = self.load.at(time)
+        return self.tared(load, self.pose.at(time), bias) if self._cartesian else load - bias
+
     def velocity(self, time: int, span: int = VELOCITY_SPAN) -> Array:
         """The tool's linear and angular velocity, averaged over the span before `time`."""
         return poses.difference(self.pose.at(time), self.pose.at(time - span)) / seconds(span)

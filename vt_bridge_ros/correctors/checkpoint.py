@@ -10,6 +10,7 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import ActionSpace, Profile
 from vt_bridge_ros.core.spaces import GEOMETRIES
 from vt_bridge_ros.core.units import Array, Floats
+from vt_bridge_ros.correctors import methods
 from vt_bridge_ros.data.provenance import ResidualRecord
 from vt_bridge_ros.system.records import Record, read_record
 
@@ -53,15 +54,20 @@ class Normalisation(BaseModel):
 class CorrectorRecord(Record):
     method: str
     data: ResidualRecord
-    architecture: Architecture
+    # Only the paper's network needs more than its weights' shapes.
+    architecture: Architecture | None
     normalisation: Normalisation
     seed: int
     steps: int
     validation_episodes: list[str]
-    # Root mean square, of the position in metres or of all joints in radians.
+    # Root mean square, of the position in metres, of all joints in radians, or of force-servo's force in newtons.
     validation_error: float
     zero_error: float
     demonstrated_peak_n: float
+
+    @property
+    def backbone(self) -> str:
+        return methods.FIXED_TARGET if self.method == methods.CORRECTOR_ONLY else self.data.backbone
 
 
 def describe(folder: Path, profile: Profile) -> CorrectorRecord:

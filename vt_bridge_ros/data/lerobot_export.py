@@ -29,7 +29,7 @@ def export(
         used = []
         try:
             for episode in demonstrations(bags, profile, "dataset"):
-                for frame in _frames(episode, profile, actions, episode.instruction(instruction)):
+                for frame in frames(episode, profile, actions, episode.instruction(instruction)):
                     dataset.add_frame(frame)
                 dataset.save_episode(parallel_encoding=False)
                 used.append(episode.path.name)
@@ -89,7 +89,7 @@ def _floor_spreads(folder: Path, statistics: dict[str, Any]) -> None:
     write_stats(statistics | {key: floored(statistics[key]) for key in (features.STATE, features.ACTION)}, folder)
 
 
-def _frames(episode: Episode, profile: Profile, actions: Poses, instruction: str) -> Iterator[dict[str, Any]]:
+def frames(episode: Episode, profile: Profile, actions: Poses, instruction: str) -> Iterator[dict[str, Any]]:
     """A frame's action is the configuration one step after its observation."""
     layout, learnt = Layout(profile), episode.configurations(actions)
     for time in episode.frame_times(profile).tolist():

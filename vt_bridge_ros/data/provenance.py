@@ -78,5 +78,26 @@ class ReplayRecord(Record):
 class ResidualRecord(ReplayRecord):
     """With that, what turns the chunks into residuals."""
 
-    target: Poses
     contact_force: float
+
+    @classmethod
+    def of(
+        cls,
+        profile: Profile,
+        backbone: str,
+        samples: int = 4,
+        stride: int | None = None,
+        seed: int = 0,
+        contact_force: float | None = None,
+    ) -> "ResidualRecord":
+        return cls(
+            setting=Setting.of(profile),
+            horizon=profile.policy.horizon,
+            wrench_frame=profile.wrench.frame,
+            wrench_sign=profile.wrench.sign,
+            backbone=backbone,
+            samples=samples,
+            stride=stride,
+            seed=seed,
+            contact_force=profile.wrench.contact_force if contact_force is None else contact_force,
+        )

@@ -52,12 +52,14 @@ class Replayed:
     def toward(self, target: Poses, contact_force: float) -> "ResidualEpisode":
         wanted = self.desired if target == Poses.DESIRED else self.executed
         chunks = self.chunks.astype(np.float64)
-        return ResidualEpisode(self.load, wanted, self.force > contact_force, self.starts, chunks, self.peak_force)
+        contact = self.force > contact_force
+        return ResidualEpisode(self.load, self.executed, wanted, contact, self.starts, chunks, self.peak_force)
 
 
 @dataclass(frozen=True)
 class ResidualEpisode:
     load: Array
+    executed: Array
     wanted: Array
     contact: NDArray[np.bool_]
     starts: Stamps
@@ -71,9 +73,7 @@ class ResidualEpisode:
         return GEOMETRIES[space].difference(wanted, self.chunks[chunk, : len(wanted)]) * self.contact[frames, None]
 
 
-def load(folder: Path) -> tuple[ResidualRecord, dict[str, ResidualEpisode]]:
+def load(folder: Path, target: Poses = Poses.DESIRED) -> tuple[ResidualRecord, dict[str, ResidualEpisode]]:
     index = read_record(ResidualIndex, folder / INDEX, "give the folder of a finished `vt-bridge residuals`")
     record = index.settings
-    return record, {
-        name: Replayed.read(folder / name).toward(record.target, record.contact_force) for name in index.episodes
-    }
+    return record, {name: Replayed.read(folder / name).toward(target, record.contact_force) for name in index.episodes}

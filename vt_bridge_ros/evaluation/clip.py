@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageOps
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.units import SECOND, Array
 from vt_bridge_ros.data.bags import replay
+from vt_bridge_ros.evaluation.plots import COLUMNS
 from vt_bridge_ros.evaluation.results import Rollout
 from vt_bridge_ros.wire import drivers
 from vt_bridge_ros.wire.topics import RobotTopics
@@ -23,16 +24,17 @@ def side_by_side(rollouts: Sequence[Rollout], profile: Profile) -> bytes:
     """An animated WebP. A trial that ends early keeps its last picture."""
     longest = max(rollout.time[-1] for rollout in rollouts)
     times = np.linspace(0, longest, min(round(longest / FRAME_S) + 1, MAX_FRAMES))
-    size = (len(rollouts) * (SIDE + GAP) - GAP, SIDE + CAPTION)
+    size = (min(len(rollouts), COLUMNS) * (SIDE + GAP) - GAP, -(-len(rollouts) // COLUMNS) * (SIDE + CAPTION))
     frames = [Image.new("RGB", size, "white") for _ in times]
     for number, rollout in enumerate(rollouts):
-        left, shown = number * (SIDE + GAP), np.minimum(times, rollout.time[-1])
+        left, top = number % COLUMNS * (SIDE + GAP), number // COLUMNS * (SIDE + CAPTION)
+        shown = np.minimum(times, rollout.time[-1])
         for frame, time, picture in zip(frames, shown, _pictures(rollout, shown, profile), strict=True):
             force = np.interp(time, rollout.time, rollout.force)
             state = rollout.labels.outcome if time == rollout.time[-1] else f"{force:.0f} N"
-            frame.paste(picture, (left, CAPTION))
+            frame.paste(picture, (left, top + CAPTION))
             ImageDraw.Draw(frame).text(
-                (left, 4), f"{rollout.labels.method}   {time:.1f} s   {state}", "black", font_size=16
+                (left, top + 4), f"{rollout.labels.method}   {time:.1f} s   {state}", "black", font_size=16
             )
     clip, durations = io.BytesIO(), [round(1000 * FRAME_S)] * (len(frames) - 1) + [1500]
     frames[0].save(clip, "WEBP", save_all=True, append_images=frames[1:], duration=durations, quality=70, method=1)

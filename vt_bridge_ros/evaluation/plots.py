@@ -8,13 +8,21 @@ from matplotlib.figure import Figure
 from vt_bridge_ros.evaluation.results import Rollout, Row
 
 DESIRED, EXECUTED, FORCE = "#d55e00", "#0072b2", "#222222"
+COLUMNS = 4
 
 
 def press_plot(rows: Sequence[Row], examples: Sequence[Rollout]) -> bytes:
     """A PNG of each row's example, over the forces of its other trials."""
-    figure = Figure(figsize=(max(4.6 * len(rows), 6), 4.8), dpi=130, layout="constrained")
-    axes = figure.subplots(2, len(rows), sharex=True, sharey="row", squeeze=False)
-    for (height, force), row, shown in zip(axes.T, rows, examples, strict=True):
+    columns = min(len(rows), COLUMNS)
+    bands = -(-len(rows) // columns)
+    figure = Figure(figsize=(max(min(4.6 * columns, 13), 6), 4.8 * bands), dpi=130, layout="constrained")
+    axes = figure.subplots(2 * bands, columns, sharex=True, squeeze=False)
+    panels = axes.reshape(bands, 2, columns).transpose(0, 2, 1).reshape(-1, 2)
+    for spare in panels[len(rows) :].flat:
+        spare.set_visible(False)
+    for (height, force), row, shown in zip(panels, rows, examples, strict=False):
+        height.sharey(panels[0, 0])
+        force.sharey(panels[0, 1])
         height.set_title(f"{row.method}: {row.strict.successes} of {row.strict.trials} strict", parse_math=False)
         height.plot(shown.time, 1000 * shown.desired_height, color=DESIRED, linestyle="--", label="desired")
         height.plot(shown.time, 1000 * shown.executed_height, color=EXECUTED, label="executed")
@@ -24,12 +32,13 @@ def press_plot(rows: Sequence[Row], examples: Sequence[Rollout]) -> bytes:
             )
         force.plot(shown.time, shown.force, color=FORCE, label="this trial")
         force.set_xlabel("Time (s)")
-    for line, label in zip(axes, ("Tool height (mm)", "Contact force (N)"), strict=True):
-        line[0].set_ylabel(label)
-        line[0].legend(frameon=False, loc="upper right")
-        for each in line:
-            each.spines[["top", "right"]].set_visible(False)
-            each.grid(alpha=0.25)
+    for first, label in zip(axes[:, 0], ("Tool height (mm)", "Contact force (N)") * bands, strict=True):
+        first.set_ylabel(label)
+    for each in panels[0]:
+        each.legend(frameon=False, loc="upper right")
+    for each in axes.flat:
+        each.spines[["top", "right"]].set_visible(False)
+        each.grid(alpha=0.25)
     image = io.BytesIO()
     figure.savefig(image, format="png")
     return image.getvalue()

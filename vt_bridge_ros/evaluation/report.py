@@ -12,27 +12,35 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.evaluation.clip import side_by_side
+from vt_bridge_ros.evaluation.pairs import compare
 from vt_bridge_ros.evaluation.plots import press_plot
-from vt_bridge_ros.evaluation.results import HEADINGS, Rollout, Row, collect
+from vt_bridge_ros.evaluation.results import HEADINGS, Rollout, Row, table
 from vt_bridge_ros.system.files import write_whole
 
 RESULTS, PAGE = "results.json", "report.html"
 
 
-def write_report(bags: Sequence[Path], profile: Profile, out: Path) -> list[Row]:
-    rows, left_out = collect(bags, profile)
+def write_report(rows: Sequence[Row], left_out: Sequence[str], profile: Profile, out: Path) -> None:
     sections = [_section(list(group), profile) for _, group in groupby(rows, lambda row: row.task)]
     templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     page = templates.get_template("report.html.jinja").render(
         headings=HEADINGS, rows=rows, sections=sections, left_out=left_out, median=median
     )
     write_whole(out / PAGE, page.encode())
-    write_whole(out / RESULTS, json.dumps({"rows": [row.as_json() for row in rows]}, indent=2).encode())
-    return rows
+    results = {"rows": [row.as_json() for row in rows], "pairs": [each.as_json() for each in compare(rows)]}
+    write_whole(out / RESULTS, json.dumps(results, indent=2).encode())
+
+
+def summary(rows: Sequence[Row], out: Path) -> str:
+    note = "Simulated trials. " if all(row.simulated for row in rows) else ""
+    return f"\n{table(rows)}\n\n{note}Brackets hold 95% intervals. See {out / PAGE} and {out / RESULTS}."
 
 
 def _section(rows: list[Row], profile: Profile) -> dict[str, Any]:
+    plain = [row for row in rows if not row.condition]
     # Each method's first trial, whatever its outcome: nothing is picked for its looks.
-    examples: list[Rollout] = [row.rollouts[0] for row in rows]
-    plot, clip = press_plot(rows, examples), side_by_side(examples, profile)
-    return {"rows": rows, "examples": examples, "plot": b64encode(plot).decode(), "clip": b64encode(clip).decode()}
+    examples: list[Rollout] = [row.rollouts[0] for row in plain]
+    plot, clip = (b64encode(each).decode() for each in (press_plot(plain, examples), side_by_side(examples, profile)))
+    best = max(plain, key=lambda row: row.strict.successes / row.strict.trials)
+    pairs = [each for each in compare(rows) if each.one is best or each.other.condition]
+    return {"rows": rows, "examples": examples, "plot": plot, "clip": clip, "pairs": pairs}

@@ -34,6 +34,19 @@ class Rollout:
     # From every sample, the retreat included.
     peak_force: float
 
+    @property
+    def strict(self) -> bool:
+        return self.labels.outcome == Outcome.STRICT and not self.labels.trip
+
+    @property
+    def placement(self) -> str:
+        """Trials of different methods that share it are a pair: a simulated scene, or a number of `evaluate`."""
+        return (
+            f"{self.path.parent}/{self.path.name.rpartition('_')[2]}"
+            if self.labels.seed is None
+            else str(self.labels.seed)
+        )
+
 
 @dataclass(frozen=True)
 class Row:
@@ -43,12 +56,15 @@ class Row:
     simulated: bool
     rollouts: list[Rollout]
     voided: int
+    condition: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.method}, {self.condition}" if self.condition else self.method
 
     @property
     def strict(self) -> Rate:
-        return Rate(
-            sum(r.labels.outcome == Outcome.STRICT and not r.labels.trip for r in self.rollouts), len(self.rollouts)
-        )
+        return Rate(sum(rollout.strict for rollout in self.rollouts), len(self.rollouts))
 
     @property
     def loose(self) -> Rate:
@@ -77,7 +93,7 @@ class Row:
         peaks = f"{min(self.peaks):.0f} to {max(self.peaks):.0f} N"
         return (
             self.task,
-            self.method,
+            self.name,
             *map(str, (self.strict, self.loose, self.completion, peaks, self.trips, self.voided)),
         )
 
@@ -87,6 +103,7 @@ class Row:
             "task": self.task,
             "robot": self.robot,
             "method": self.method,
+            "condition": self.condition,
             "simulated": self.simulated,
             "trials": len(self.rollouts),
             "strict": self.strict.successes,

@@ -9,7 +9,8 @@ from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.pulse import Pulse
 from vt_bridge_ros.core.sensors import Sensors
 from vt_bridge_ros.core.watchdog import Now
-from vt_bridge_ros.correctors.vt_bridge import load_corrector
+from vt_bridge_ros.correctors.checkpoint import describe
+from vt_bridge_ros.correctors.loading import load_corrector
 from vt_bridge_ros.nodes.base import IDLE_WAIT_S, Node
 from vt_bridge_ros.system.files import fingerprint
 from vt_bridge_ros.wire import messages
@@ -26,9 +27,10 @@ class AdapterNode(Node):
         super().__init__(profile, ros_arguments)
         self._correctors = dict.fromkeys((BACKBONE, REPLAY)) | ({corrector.method: corrector} if corrector else {})
         self.facts["corrector"] = corrector.method if corrector else ""
-        if checkpoint and corrector:
-            self.facts |= {"checkpoint": fingerprint(checkpoint), "backbone": corrector.backbone}
-            self.facts["demonstrated_peak_n"] = f"{corrector.demonstrated_peak_n:.1f}"
+        if checkpoint:
+            record = describe(checkpoint, profile)
+            self.facts |= {"checkpoint": fingerprint(checkpoint), "backbone": record.backbone}
+            self.facts["demonstrated_peak_n"] = f"{record.demonstrated_peak_n:.1f}"
         self._sensors = Sensors(profile, live=True)
         self._status: GuardStatus | None = None
         self._joined = ""

@@ -15,6 +15,8 @@ from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.sensors import Sensors
 from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.core.watchdog import Now
+from vt_bridge_ros.correctors.loading import has_fixed_target, load_fixed_target
+from vt_bridge_ros.correctors.methods import FIXED_TARGET
 from vt_bridge_ros.data.bags import is_bag
 from vt_bridge_ros.nodes.base import IDLE_WAIT_S, Node
 from vt_bridge_ros.nodes.synchronise import synchronised
@@ -63,6 +65,9 @@ class BackboneNode(Node):
         if is_bag(bag := Path(checkpoint).expanduser()):
             self.facts |= {"method": REPLAY, "checkpoint": bag.name}
             return Replay(bag, profile)
+        if has_fixed_target(folder := Path(checkpoint), profile):
+            self.facts |= {"method": "", "checkpoint": FIXED_TARGET}
+            return load_fixed_target(folder, profile)
         place = locate(checkpoint, profile)
         self.facts |= {"method": BACKBONE, "checkpoint": identify(place, profile)}
         backbone = load_backbone(place, profile, profile.policy.timeout)

@@ -7,6 +7,7 @@ from vt_bridge_ros.backbones.loading import identify, locate
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.correctors.checkpoint import describe
+from vt_bridge_ros.correctors.methods import FIXED_TARGET
 from vt_bridge_ros.data.bags import is_bag
 from vt_bridge_ros.system.profiles import find_profile, load_profile
 
@@ -27,8 +28,10 @@ class Graph:
 def describe_graph(profile_name: str, backbone: str | None, corrector: Path | None) -> Graph:
     """Check all that can be checked before any process starts."""
     profile = load_profile(profile_name)
-    trained_for = describe(corrector, profile).data.backbone if corrector else None
-    if corrector and not backbone:
+    trained_for = describe(corrector, profile).backbone if corrector else None
+    if backbone and trained_for == FIXED_TARGET:
+        raise UserError(f"{corrector} works around a fixed target; leave out the backbone")
+    if corrector and not backbone and trained_for != FIXED_TARGET:
         raise UserError("a corrector needs the backbone that it was trained for; give that too")
     optional = {"sim": profile.sim, "driver": profile.driver and not profile.sim, "teleop": profile.teleop}
     checkpoints: dict[str, Path | str | None] = {name: None for name, wanted in optional.items() if wanted}
@@ -40,7 +43,9 @@ def describe_graph(profile_name: str, backbone: str | None, corrector: Path | No
             raise UserError(
                 f"{corrector} was trained for another backbone or mapping; run `residuals` and `train` on {backbone}"
             )
-    if backbone:
+    if corrector and trained_for == FIXED_TARGET:
+        checkpoints["backbone"] = corrector.absolute()
+    if backbone or corrector:
         checkpoints["adapter"] = corrector and corrector.absolute()
     # The guard is the first to be told to end, and takes the force off while the others still run.
     checkpoints["guard"] = None

@@ -43,8 +43,8 @@ class Franka(MockRobot):
     )
     wrench_lag = (4, 0.2)
 
-    def __init__(self, world: World, profile: Profile, image_rate: float) -> None:
-        super().__init__(world, profile, image_rate)
+    def __init__(self, world: World, profile: Profile) -> None:
+        super().__init__(world, profile)
         parameters = crisp_parameters(profile)
         self.controller: CartesianImpedance | JointImpedance
         if profile.action_space == CARTESIAN:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from vt_bridge_ros.core.commands import SCENE_SETTLING
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.gripper import Goals
 from vt_bridge_ros.core.profile import Profile
@@ -27,6 +28,7 @@ CLOCK_STEP = nanoseconds(-10.0)
 # No manufacturer publishes these. They are our assumptions.
 WRENCH_NOISE = np.repeat([0.15, 0.015], 3)
 WRENCH_BIAS = np.repeat([1.5, 0.15], 3)
+DRIFT_SPAN = nanoseconds(5.0)
 IMAGE_LAG = nanoseconds(0.03)
 FINGERS_PERIOD = nanoseconds(1 / 15)
 
@@ -41,7 +43,12 @@ class MockRobot(ABC):
     # The wrench's delay in physics steps, and the share of each step's change that its filter lets through.
     wrench_lag: tuple[int, float]
 
-    def __init__(self, world: World, profile: Profile, image_rate: float) -> None:
+    def __init__(self, world: World, profile: Profile) -> None:
+        assert profile.sim
+        self.settings = profile.sim
+        # Without filming, no image is rendered, and only the listener learns of each camera's exposures.
+        self.filming = True
+        self.on_exposure: Callable[[str, int], object] = lambda camera, stamp: None
         self.fault = "none"
         self.stopped = False
         # Whether a target was taken since this was last cleared, and how many publish targets.
@@ -50,8 +57,9 @@ class MockRobot(ABC):
         self.goals = Goals()
         self._world = world
         self._substeps = nanoseconds(1 / profile.state_rate) // PHYSICS_STEP
-        self._image_period = nanoseconds(1 / image_rate)
-        self._estimates = deque([np.zeros(6)], maxlen=1 + self.wrench_lag[0])
+        self._image_period = nanoseconds(1 / profile.sim.image_rate)
+        delay = self.wrench_lag[0] + nanoseconds(profile.sim.wrench_delay) // PHYSICS_STEP
+        self._estimates = deque([np.zeros(6)], maxlen=1 + delay)
         self._images: deque[tuple[int, Message]] = deque()
         self.reseed(np.random.default_rng(0))
 
@@ -62,6 +70,10 @@ class MockRobot(ABC):
     def reseed(self, rng: np.random.Generator) -> None:
         self._rng = rng
         self.bias = rng.uniform(-WRENCH_BIAS, WRENCH_BIAS)
+        # From a generator of its own, so that a drift changes nothing else.
+        heading = rng.spawn(1)[0].standard_normal(3)
+        self._drift = np.append(self.settings.drift * heading / np.linalg.norm(heading), np.zeros(3))
+        self._drifts_from = self._world.time + SCENE_SETTLING
 
     def inject(self, fault: str) -> None:
         if fault not in FAULTS:
@@ -87,6 +99,8 @@ class MockRobot(ABC):
         if world.width == world.width_target and (goal := self.goals.next(world.width)):
             world.width_target = goal.width
         wrench = self._estimates[0] + self.bias + WRENCH_NOISE * self._rng.standard_normal(6)
+        if self.settings.drift:
+            wrench += self._drift * min(max((world.time - self._drifts_from) / DRIFT_SPAN, 0), 1)
         fingers = [self._fingers()] if self._is_due(FINGERS_PERIOD) else []
         return [*self._state(wrench), *fingers, *self._cameras()]
 
@@ -125,8 +139,10 @@ class MockRobot(ABC):
     def _cameras(self) -> Iterator[Message]:
         if self._is_due(self._image_period):
             for name, topic in IMAGE_TOPICS.items():
-                raw = drivers.write_image(self.now, f"{name}_color_optical_frame", self._world.render(name))
-                self._images.append((self._world.time + IMAGE_LAG, (topic, raw)))
+                self.on_exposure(name, self.now)
+                if self.filming:
+                    raw = drivers.write_image(self.now, f"{name}_color_optical_frame", self._world.render(name))
+                    self._images.append((self._world.time + IMAGE_LAG, (topic, raw)))
         while self._images and self._images[0][0] <= self._world.time:
             yield self._images.popleft()[1]
 

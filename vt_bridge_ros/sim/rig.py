@@ -1,6 +1,7 @@
 """The simulator and the guard in one process: no DDS, faster than real time, and the same for the same seed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +11,7 @@ from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.units import nanoseconds, seconds
 from vt_bridge_ros.core.watchdog import Now
 from vt_bridge_ros.data.bag_writer import BagWriter
-from vt_bridge_ros.data.labels import INTERRUPTED, Labels, Outcome, verdict
+from vt_bridge_ros.data.labels import INTERRUPTED, Labels, Outcome, read_labels, verdict
 from vt_bridge_ros.sim.simulator import TASK, Simulator
 from vt_bridge_ros.wire import drivers, handlers, messages
 from vt_bridge_ros.wire.topics import STATUS, RobotTopics, Topic
@@ -73,6 +74,27 @@ class Rig:
         self.wait(seconds(SCENE_SETTLING))
         self.guard.tare(self.now, free=True)
 
+    def begin(self, order: Order) -> None:
+        self.settle()
+        self.guard.follow(order, self.now)
+        self._tell(STATUS, messages.write_status(self.guard.status, self.now.ros))
+
+    @property
+    def deadline(self) -> int:
+        return self.guard.status.start + nanoseconds(self._profile.time_limit)
+
+    @contextmanager
+    def recording(self, path: Path, labels: Labels) -> Iterator[None]:
+        """Through the recorder's own writer. The bag closes with the simulator's verdict."""
+        names = {topic.name for topic in self._topics.recorded}
+        bag, closing = BagWriter(path, self._topics.recorded, labels), INTERRUPTED
+        self.listeners.append(lambda topic, raw, now: bag.write(topic, raw, now) if topic.name in names else None)
+        try:
+            yield
+            closing = verdict(self.simulator.trial, self.deadline, self.guard.status.reason)
+        finally:
+            bag.close(closing)
+
     def operator(self) -> Command | None:
         target = self.simulator.operate()
         return None if target is None else Command(self.now.ros, "", target, None)
@@ -88,23 +110,11 @@ class Rig:
 
 
 def record_demonstration(profile: Profile, seed: int, path: Path, script: str = TASK) -> Outcome:
-    """One scripted demonstration, through the guard and the recorder's own writer."""
+    """One scripted demonstration, through the guard."""
     with Rig(profile, seed, script) as rig:
-        simulator, guard = rig.simulator, rig.guard
-        labels = Labels.of_trial(simulator.trial, f"scripted-{seed}", profile.robot, TELEOP)
-        topics = RobotTopics(profile).recorded
-        names = {topic.name for topic in topics}
-        bag = BagWriter(path, topics, labels)
-        rig.listeners.append(lambda topic, raw, now: bag.write(topic, raw, now) if topic.name in names else None)
-        closing = INTERRUPTED
-        try:
-            rig.settle()
-            guard.follow(Order(labels.episode, TELEOP, labels.instruction), rig.now)
-            bag.write(STATUS, messages.write_status(guard.status, rig.now.ros), rig.now.ros)
-            deadline = rig.now.ros + nanoseconds(profile.time_limit)
-            while not (simulator.trial.operator_done or guard.status.reason) and rig.now.ros < deadline:
+        labels = Labels.of_trial(rig.simulator.trial, f"scripted-{seed}", profile.robot, TELEOP)
+        with rig.recording(path, labels):
+            rig.begin(Order(labels.episode, TELEOP, labels.instruction))
+            while not (rig.simulator.trial.operator_done or rig.guard.status.reason) and rig.now.ros < rig.deadline:
                 rig.tick(rig.operator)
-            closing = verdict(simulator.trial, deadline, guard.status.reason)
-        finally:
-            bag.close(closing)
-    return Outcome(closing["outcome"])
+    return read_labels(path).outcome

@@ -1,46 +1,74 @@
 """One episode of a policy on the in-process rig: the adapter's own control step, without DDS."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+from PIL import Image
 
-from vt_bridge_ros.core.adapter import Adapter, Correction, Corrector
+from vt_bridge_ros.core.adapter import Adapter, Correction
 from vt_bridge_ros.core.chunk import Backbone, Chunk
 from vt_bridge_ros.core.commands import BACKBONE, Command, GuardStatus, Order, State, TrialState
+from vt_bridge_ros.core.corrector import Corrector
 from vt_bridge_ros.core.poses import length
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.sensors import Sensors
-from vt_bridge_ros.core.units import Array, nanoseconds
+from vt_bridge_ros.core.units import Array, Pixels, nanoseconds
+from vt_bridge_ros.data.labels import Labels
 from vt_bridge_ros.sim.rig import Rig
-from vt_bridge_ros.wire.handlers import image_handlers, state_handlers
+from vt_bridge_ros.sim.world import World
+from vt_bridge_ros.wire.handlers import resized, state_handlers
 
 
 @dataclass(frozen=True)
 class Rollout:
-    """`forces` holds the true force at each of the `steps`. `idle` counts the steps that had no row left."""
+    """At each of the `steps`: the true force, and the target's and the tool's height.
+
+    `idle` counts the steps that had no row left.
+    """
 
     trial: TrialState
     status: GuardStatus
     peak_force: float
     steps: list[Correction]
     forces: Array
+    desired_heights: Array
+    executed_heights: Array
     idle: int
 
 
-def roll_out(profile: Profile, seed: int, backbone: Backbone, corrector: Corrector | None) -> Rollout:
+class View:
+    """A camera's picture, rendered only if the backbone looks at it. That is one in ten."""
+
+    def __init__(self, world: World, camera: str, profile: Profile) -> None:
+        self._world, self._camera, self._profile, self._positions = world, camera, profile, world.data.qpos.copy()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Pixels:
+        return resized(Image.fromarray(self._world.render(self._camera, self._positions)), self._profile)
+
+
+def roll_out(
+    profile: Profile, seed: int, backbone: Backbone, corrector: Corrector | None, bag: Path | None = None
+) -> Rollout:
     """Inference takes `policy.latency`. The episode ends with success, a trip or the time limit."""
     sensors = Sensors(profile, live=True)
     handlers = state_handlers(sensors, profile, [sensors.pose, sensors.load, *sensors.observed])
-    by_name = {topic.name: handler for topic, handler in (handlers | image_handlers(sensors, profile)).items()}
+    by_name = {topic.name: handler for topic, handler in handlers.items()}
     backbone.reset(seed)
-    with Rig(profile, seed) as rig:
+    with Rig(profile, seed) as rig, ExitStack() as stack:
+        simulator, world = rig.simulator, rig.simulator.world
+        labels = Labels.of_trial(simulator.trial, "trial", profile.robot, corrector.method if corrector else BACKBONE)
+        simulator.robot.filming = bag is not None
+        simulator.robot.on_exposure = lambda name, at: sensors.add_image(name, at, View(world, name, profile))
         rig.listeners.append(lambda topic, raw, now: topic.name in by_name and by_name[topic.name](raw, now))
-        rig.settle()
-        method = corrector.method if corrector else BACKBONE
-        rig.guard.follow(Order("trial", method, rig.simulator.trial.instruction), rig.now)
-        adapter, world = Adapter(profile, sensors, rig.guard.status, corrector), rig.simulator.world
+        if bag:
+            stack.enter_context(rig.recording(bag, labels))
+        rig.begin(Order(labels.episode, labels.method, labels.instruction))
+        adapter = Adapter(profile, sensors, rig.guard.status, corrector)
         pending: list[Chunk] = []
-        steps, forces, peak = [], [], 0.0
+        steps, curves, peak = [], [], 0.0
 
         def command() -> Command:
             if pending and rig.now.ros - pending[0].stamp >= nanoseconds(profile.policy.latency):
@@ -50,12 +78,13 @@ def roll_out(profile: Profile, seed: int, backbone: Backbone, corrector: Correct
                 observation = sensors.observe(asked.stamp, asked.instruction, backbone.history, adapter.episode.start)
                 (rows,) = backbone.predict([observation], asked.progress)
                 pending.append(Chunk.answering(asked, profile, rows))
-            if tick.correction:
+            if tick.correction and rig.guard.target is not None:
                 steps.append(tick.correction)
-                forces.append(length(world.wrench[:3]))
+                curves.append((length(world.wrench[:3]), sensors.space.pose(rig.guard.target)[2], world.pose[2]))
             return tick.command
 
-        while rig.guard.status.state == State.FOLLOWING and not rig.simulator.trial.strict:
+        while rig.guard.status.state == State.FOLLOWING and not simulator.trial.strict:
             rig.tick(command)
             peak = max(peak, length(world.wrench[:3]))
-        return Rollout(rig.simulator.trial, rig.guard.status, peak, steps, np.array(forces), adapter.schedule.idle)
+        forces, desired, executed = np.reshape(curves, (-1, 3)).T
+        return Rollout(simulator.trial, rig.guard.status, peak, steps, forces, desired, executed, adapter.schedule.idle)

@@ -32,7 +32,7 @@ class Simulator:
         self._profile = profile
         self._kind, mock = find_task(profile.sim.task), ROBOTS[str(profile.kinematics)]
         self.world = World(mock.arm, profile.home.pose, self._kind.scene, self._kind.held, self._kind.sections)
-        self.robot: MockRobot = mock(self.world, profile, profile.sim.image_rate)
+        self.robot: MockRobot = mock(self.world, _as_built(profile, profile.sim.stiffness_share))
         self._posture, self._tip_to_tool = self.world.angles.copy(), self.world.pose[:3] - self.world.tip
         self.reset(0)
 
@@ -83,3 +83,11 @@ class Simulator:
         elbow = POSTURE * (self._posture - world.angles)
         elbow -= pseudo_inverse(world.jacobian) @ world.jacobian @ elbow
         return np.asarray(world.angles + world.jacobian.T @ pull / gains.joint_stiffness + elbow)
+
+
+def _as_built(profile: Profile, share: float) -> Profile:
+    """The mock's controller may be softer than the profile says, and no node is told."""
+    gains = profile.controller
+    actual = {key: share * getattr(gains, key) for key in ("stiffness", "rotational_stiffness")}
+    actual["joint_stiffness"] = tuple(share * each for each in gains.joint_stiffness)
+    return profile.model_copy(update={"controller": gains.model_copy(update=actual)})

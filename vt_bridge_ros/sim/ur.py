@@ -39,8 +39,8 @@ class Ur(MockRobot):
     published = (POSE_TOPIC, WRENCH_TOPIC, JOINTS_TOPIC, MODE_TOPIC, PROGRAM_TOPIC, *IMAGE_TOPICS.values())
     wrench_lag = (2, 0.5)
 
-    def __init__(self, world: World, profile: Profile, image_rate: float) -> None:
-        super().__init__(world, profile, image_rate)
+    def __init__(self, world: World, profile: Profile) -> None:
+        super().__init__(world, profile)
         self.controller = Compliance(world, fzi_parameters(profile))
         self.heard = {TARGET_TOPIC: self._on_target, FED_TOPIC: self._on_wrench}
         self.servo = Servo(world, *SERVO)

@@ -57,3 +57,15 @@ def try_lock(name: str, kind: int = fcntl.LOCK_EX) -> int | None:
         os.close(descriptor)
         return None
     return descriptor
+
+
+@contextmanager
+def alone_in(folder: Path) -> Iterator[None]:
+    """Keep a second command out of a folder that this one fills."""
+    descriptor = try_lock(hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16])
+    if descriptor is None:
+        raise UserError(f"another command is writing to {folder}; wait for it, or choose another folder")
+    try:
+        yield
+    finally:
+        os.close(descriptor)

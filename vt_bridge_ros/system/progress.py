@@ -1,5 +1,6 @@
 """Progress bars that stay short in a log file."""
 
+import multiprocessing
 import sys
 from collections.abc import Iterable
 
@@ -7,7 +8,7 @@ from tqdm import tqdm
 
 
 def progress[T](items: Iterable[T], description: str, *, inner: bool = False) -> "tqdm[T]":
-    """An `inner` bar shows only if its work is slow."""
+    """An `inner` bar shows only if its work is slow, and a worker's never."""
     interval = 0.2 if sys.stderr.isatty() else 10
     return tqdm(
         items,
@@ -17,6 +18,7 @@ def progress[T](items: Iterable[T], description: str, *, inner: bool = False) ->
         dynamic_ncols=True,
         leave=not inner,
         delay=10 * inner,
+        disable=multiprocessing.parent_process() is not None,
     )
 
 

@@ -14,15 +14,23 @@ PERIOD = 100
 class Snapshots:
     """A snapshot's name comes from the run's settings, so a run never resumes from another's."""
 
-    def __init__(self, out: Path, settings: str, model: torch.nn.Module, optimiser: torch.optim.Optimizer) -> None:
+    def __init__(
+        self,
+        out: Path,
+        settings: str,
+        model: torch.nn.Module,
+        optimiser: torch.optim.Optimizer,
+        curves: list[list[float]],
+    ) -> None:
         self._path = out.with_name(f".{out.name}.{hashlib.sha256(settings.encode()).hexdigest()[:12]}.safetensors")
         self._model = model
         self._optimiser = optimiser
+        self._curves = curves
 
     def save_if_due(self, steps_done: int) -> None:
         if steps_done % PERIOD:
             return
-        tensors = {"steps_done": torch.tensor(steps_done)}
+        tensors = {"steps_done": torch.tensor(steps_done), "curves": torch.tensor(self._curves)}
         tensors |= {f"model/{name}": value for name, value in self._model.state_dict().items()}
         for number, state in self._optimiser.state_dict()["state"].items():
             tensors |= {f"{number}/{name}": value for name, value in state.items()}
@@ -34,6 +42,7 @@ class Snapshots:
             return 0
         tensors = safetensors.torch.load(self._path.read_bytes())
         steps_done = int(tensors.pop("steps_done"))
+        self._curves[:] = tensors.pop("curves").tolist()
         groups: dict[str, dict[str, torch.Tensor]] = {}
         for key, value in tensors.items():
             group, name = key.split("/")

@@ -1,28 +1,34 @@
-"""Training the residual adapter on a residual dataset."""
+"""From a residual dataset to a corrector's checkpoint, by any method."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import safetensors.torch
-import torch
-from torch import Tensor
-from torch.nn import functional
+import safetensors.numpy
 
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import CARTESIAN
-from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS, Architecture, CorrectorRecord, Normalisation
+from vt_bridge_ros.correctors import methods
+from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS, Architecture, CorrectorRecord
 from vt_bridge_ros.data import residuals
 from vt_bridge_ros.data.provenance import Poses
 from vt_bridge_ros.system.files import new_folder, refuse_existing
-from vt_bridge_ros.system.progress import progress
-from vt_bridge_ros.training.residual_adapter import ResidualAdapter
-from vt_bridge_ros.training.samples import Batch, Samples, normalisation
-from vt_bridge_ros.training.snapshots import Snapshots
+from vt_bridge_ros.training.curves import CURVES, logged
+from vt_bridge_ros.training.job import Job, Trained
+from vt_bridge_ros.training.samples import normalisation
+from vt_bridge_ros.training.train_baselines import train_corrector_only, train_dual_rate, train_per_chunk
+from vt_bridge_ros.training.train_force_servo import train_force_servo
+from vt_bridge_ros.training.train_vt_bridge import train_vt_bridge
 
-METHODS = {Poses.DESIRED: "vt-bridge", Poses.EXECUTED: "vt-bridge-executed"}
 VALIDATION_SHARE = 0.1
-CHUNKS_PER_BATCH, STEPS_PER_CHUNK = 12, 3
-LEARNING_RATE = 1e-3
+# Each method's trainer, and its usual number of steps.
+TRAINERS: dict[str, tuple[Callable[[Job], Trained], int]] = {
+    methods.FORCE_SERVO: (train_force_servo, 4000),
+    **dict.fromkeys(methods.TRANSFORMERS, (train_vt_bridge, 700)),
+    **dict.fromkeys((methods.DUAL_RATE, methods.AGGRESSIVE, methods.CONSERVATIVE), (train_dual_rate, 2000)),
+    methods.CORRECTOR_ONLY: (train_corrector_only, 2000),
+    methods.PER_CHUNK: (train_per_chunk, 1500),
+}
 
 
 def split(names: list[str], seed: int) -> tuple[list[str], list[str]]:
@@ -32,63 +38,54 @@ def split(names: list[str], seed: int) -> tuple[list[str], list[str]]:
     return shuffled[count:], shuffled[:count]
 
 
-def train(folder: Path, out: Path, sizes: Architecture, steps: int, seed: int) -> CorrectorRecord:
+def train(
+    folder: Path,
+    out: Path,
+    method: str | None = None,
+    *,
+    steps: int | None = None,
+    seed: int = 0,
+    sizes: Architecture | None = None,
+    wandb: str = "",
+) -> CorrectorRecord:
+    """`sizes` are for the paper's network. Without a method, it is the best one that the action space has."""
     refuse_existing(out)
-    data, episodes = residuals.load(folder)
-    training, validation = split(list(episodes), seed)
+    executed = method in (methods.VT_BRIDGE_EXECUTED, methods.PER_CHUNK)
+    data, episodes = residuals.load(folder, Poses.EXECUTED if executed else Poses.DESIRED)
+    space = data.setting.action_space
+    method = method or methods.best(space)
+    if method not in methods.TRANSFORMERS and space != CARTESIAN:
+        raise UserError(
+            f"{method} works on poses and {folder} holds joints; choose {' or '.join(methods.TRANSFORMERS)}"
+        )
+    if method not in methods.TRANSFORMERS and sizes:
+        raise UserError(f"--step-index is for the paper's network; leave it out, or give --method {methods.VT_BRIDGE}")
+    names = split(list(episodes), seed)
+    training, validation = ([episodes[name] for name in each] for each in names)
     if not training:
         raise UserError(f"{folder} holds one episode; training needs a second to validate on")
-    if not any(episodes[name].contact.any() for name in training):
+    if not any(episode.contact.any() for episode in training):
         raise UserError(f"no training episode in {folder} has contact; check the wrench topic and wrench.contact_force")
-    scales = normalisation([episodes[name] for name in training], data.setting.action_space)
-    samples = Samples([episodes[name] for name in training], scales, sizes.window)
 
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    torch.manual_seed(seed)
-    model = ResidualAdapter(sizes, data.horizon, len(scales.residual_scale)).to(device)
-    optimiser = torch.optim.AdamW(model.parameters(), LEARNING_RATE, betas=(0.9, 0.98), fused=True)
-    snapshots = Snapshots(out, f"{data} {sizes} {scales} {training} {steps} {seed}", model, optimiser)
-    for step in progress(range(snapshots.restore(), steps), "train"):
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * min((step + 1) / (0.05 * steps), 1) * (1 - step / steps)
-        batch = samples.draw(np.random.default_rng([seed, step]), CHUNKS_PER_BATCH, STEPS_PER_CHUNK, device)
-        optimiser.zero_grad()
-        torch.autograd.backward(functional.smooth_l1_loss(_predict(model, batch), batch.residuals, beta=0.1))
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimiser.step()
-        snapshots.save_if_due(step + 1)
-
-    held_out = Samples([episodes[name] for name in validation], scales, sizes.window)
-    error, zero_error = _validate(model, held_out.draw(np.random.default_rng(seed), 100, 5, device), scales)
+    trainer, usual = TRAINERS[method]
+    scales, sizes, steps = normalisation(training, space), sizes or Architecture(), steps or usual
+    with logged(wandb, {"method": method, "steps": steps, "seed": seed}) as curves:
+        trained = trainer(Job(method, data, training, validation, scales, sizes, steps, seed, curves, out))
     record = CorrectorRecord(
-        method=METHODS[data.target],
+        method=method,
         data=data,
-        architecture=sizes,
+        architecture=sizes if method in methods.TRANSFORMERS else None,
         normalisation=scales,
         seed=seed,
         steps=steps,
-        validation_episodes=validation,
-        validation_error=error,
-        zero_error=zero_error,
+        validation_episodes=names[1],
+        validation_error=trained.error,
+        zero_error=trained.zero_error,
         demonstrated_peak_n=max(float(episode.peak_force[0]) for episode in episodes.values()),
     )
     with new_folder(out) as partial:
         record.write(partial / DESCRIPTION)
-        (partial / WEIGHTS).write_bytes(safetensors.torch.save(model.state_dict()))
-    snapshots.remove()
+        weights = {name: np.ascontiguousarray(each) for name, each in trained.weights.items()}
+        (partial / WEIGHTS).write_bytes(safetensors.numpy.save(weights))
+        (partial / CURVES).write_text(curves.csv())
     return record
-
-
-def _predict(model: ResidualAdapter, batch: Batch) -> Tensor:
-    intents = model.action_encoder(batch.plans).index_select(0, batch.owners)
-    return model.forward(intents, batch.windows, batch.indices)
-
-
-@torch.no_grad()
-def _validate(model: ResidualAdapter, batch: Batch, scales: Normalisation) -> tuple[float, float]:
-    """Root mean square errors of the model and of no correction: of the position, or of all joints."""
-    columns = slice(3 if scales.action_space == CARTESIAN else None)
-
-    def size(errors: Tensor) -> float:
-        return float(errors[:, columns].square().sum(1).mean().sqrt()) * scales.residual_scale[0]
-
-    return size(_predict(model, batch) - batch.residuals), size(batch.residuals)

@@ -47,9 +47,13 @@ def image_handlers(
 ) -> dict[Topic, Handler]:
     def add(camera: str, raw: bytes, received: int) -> None:
         stamp, image = drivers.read_image(raw, received)
-        sensors.add_image(camera, stamp, store(np.array(image.resize(profile.policy.image_size, Image.Resampling.BOX))))
+        sensors.add_image(camera, stamp, store(resized(image, profile)))
 
     return {topic: partial(add, camera) for camera, topic in RobotTopics(profile).cameras.items()}
+
+
+def resized(image: Image.Image, profile: Profile) -> Pixels:
+    return np.array(image.resize(profile.policy.image_size, Image.Resampling.BOX))
 
 
 def guard_handlers(guard: Guard, profile: Profile, clock: Callable[[], Now]) -> dict[Topic, Handler]:

@@ -1,0 +1,1 @@
+"""Every method on every simulated task, from nothing to a report."""

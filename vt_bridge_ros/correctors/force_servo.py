@@ -1,0 +1,32 @@
+"""`force-servo`: a model says what force the plan calls for, and a loop at the sensor's rate holds it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from vt_bridge_ros.core.corrector import Corrector, Touch
+from vt_bridge_ros.core.units import Array, Floats
+from vt_bridge_ros.correctors import force_band
+from vt_bridge_ros.correctors.checkpoint import CorrectorRecord
+from vt_bridge_ros.correctors.force_loop import ForceLoop, Tuning
+from vt_bridge_ros.correctors.mlp import Mlp
+
+
+class ForceServo(Corrector):
+    def __init__(self, record: CorrectorRecord, weights: Mapping[str, Floats]) -> None:
+        self.method, self._scales, self._mlp = record.method, record.normalisation, Mlp(weights)
+        data, point, scatter = record.data, weights["contact_point"].astype(float), weights["contact_scatter"].item()
+        self._tuning = Tuning(data.setting.stiffness[0], data.contact_force, record.demonstrated_peak_n, point, scatter)
+
+    def begin_episode(self) -> None:
+        self._loop = ForceLoop(self._tuning)
+
+    def begin_chunk(self, plan: Array) -> None:
+        self._outputs = self._mlp(force_band.features(self._scales, plan))
+
+    def correct(self, window: Array, index: int) -> Array:
+        self._band = force_band.band(self._outputs[index])
+        return np.zeros(6)
+
+    def refine(self, touch: Touch) -> Array:
+        return np.concatenate([self._loop.step(touch, self._band), np.zeros(3)])

@@ -1,0 +1,25 @@
+"""The correctors' names."""
+
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.profile import CARTESIAN, ActionSpace
+
+FORCE_SERVO = "force-servo"
+VT_BRIDGE, VT_BRIDGE_EXECUTED = "vt-bridge", "vt-bridge-executed"
+PER_CHUNK = "per-chunk"
+DUAL_RATE, AGGRESSIVE, CONSERVATIVE = "dual-rate", "dual-rate-aggressive", "dual-rate-conservative"
+CORRECTOR_ONLY = "corrector-only"
+
+TRANSFORMERS = (VT_BRIDGE, VT_BRIDGE_EXECUTED)
+CORRECTORS = (FORCE_SERVO, *TRANSFORMERS, PER_CHUNK, DUAL_RATE, AGGRESSIVE, CONSERVATIVE, CORRECTOR_ONLY)
+# What `corrector-only` has in place of a backbone's fingerprint.
+FIXED_TARGET = "a fixed target"
+
+
+def best(space: ActionSpace) -> str:
+    return FORCE_SERVO if space == CARTESIAN else VT_BRIDGE
+
+
+def choose(kind: str, name: str, choices: tuple[str, ...]) -> str:
+    if name.lower() not in choices:
+        raise UserError(f"no {kind} {name!r}; choose from {', '.join(choices)}")
+    return name.lower()
