@@ -35,8 +35,7 @@ def turn_wrench(turn: Array, wrench: Array) -> Array:
 def move_wrench(frame: Array, wrench: Array) -> Array:
     """A wrench that is given in `frame`, in the axes and about the origin of the frame's parent."""
     turned = turn_wrench(frame[3:], wrench)
-    (x, y, z), (fx, fy, fz) = frame[:3].tolist(), turned[:3].tolist()
-    turned[3:] += (y * fz - z * fy, z * fx - x * fz, x * fy - y * fx)
+    turned[3:] += cross(frame[:3], turned[:3])
     return turned
 
 
@@ -47,6 +46,12 @@ def tool_axis(pose: Array) -> Array:
 
 def length(vector: Array) -> float:
     return math.hypot(*vector.tolist())
+
+
+def cross(a: Array, b: Array) -> Array:
+    """Of two single vectors, in a tenth of numpy's time."""
+    (ax, ay, az), (bx, by, bz) = a.tolist(), b.tolist()
+    return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
 
 
 def shorten(vector: Array, limit: float) -> Array:

@@ -15,14 +15,20 @@ from vt_bridge_ros.correctors.checkpoint import Normalisation
 NEIGHBOURS = np.array([-16, -8, -3, 3, 8, 16, 28])
 # In metres and radians. Motions count linearly below these and logarithmically above.
 FINE = np.repeat([0.001, 0.02], 3)
+# Above this speed across the force, m/s, the tool slides.
+SLIDING = 0.012
 
 
 class Band(NamedTuple):
-    """The median and the upper edge of the force that the tool applies, in newtons, and its direction."""
+    """The median and the upper edge of the force that the tool applies, in newtons, and its direction.
+
+    `sliding` says that the plan is about to move across that direction.
+    """
 
     middle: float
     upper: float
     direction: Array
+    sliding: bool
 
 
 def features(scales: Normalisation, plan: Array) -> Array:
@@ -32,6 +38,7 @@ def features(scales: Normalisation, plan: Array) -> Array:
     return np.column_stack([2 * scales.plan(plan), np.arcsinh(motion / FINE).reshape(len(plan), -1) / 2, rows / 25])
 
 
-def band(outputs: Array) -> Band:
-    middle, upper = outputs[:2].tolist()
-    return Band(middle, max(middle, upper), outputs[2:] / max(poses.length(outputs[2:]), 1e-9))
+def band(outputs: Array, velocity: Array) -> Band:
+    """From the model's outputs for one row, and the plan's velocity after that row."""
+    (middle, upper), direction = outputs[:2].tolist(), outputs[2:] / max(poses.length(outputs[2:]), 1e-9)
+    return Band(middle, max(middle, upper), direction, poses.length(poses.across(velocity, direction)) > SLIDING)

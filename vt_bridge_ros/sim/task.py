@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+import mujoco
 import numpy as np
 
 from vt_bridge_ros.core.errors import UserError, first_line
@@ -53,8 +54,9 @@ class Task(ABC):
 
     def touches(self, one: str, other: str) -> bool:
         """Whether the geoms of these names are in contact."""
-        model = self.world.model
-        pair = {model.geom(one).id, model.geom(other).id}
+        if not self.world.data.ncon:
+            return False
+        pair = {mujoco.mj_name2id(self.world.model, mujoco.mjtObj.mjOBJ_GEOM, name) for name in (one, other)}
         return any(set(each) == pair for each in self.world.data.contact.geom.tolist())
 
 

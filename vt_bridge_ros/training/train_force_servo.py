@@ -17,6 +17,8 @@ from vt_bridge_ros.training.mlp import Design, Pairs, fit, root_mean_square
 QUANTILES = (0.5, 0.95)
 # The band runs this far ahead of the plan, s, since the loop takes about as long to follow.
 LEAD = 0.15
+# Its upper edge is that of the highest force within this long, s, so that a stiff object gets the time it needs.
+PEAK_S = 0.6
 # A tool slides when it moves faster than this, m/s, and at a cosine to its force under this.
 SLIDING, ACROSS = 0.01, 0.6
 
@@ -49,7 +51,8 @@ def _pairs(episodes: Sequence[ResidualEpisode], job: Job) -> Pairs:
     rows = np.arange(job.data.horizon) + round(LEAD * rate)
     for episode in episodes:
         size, direction = pressing(episode, rate)
-        labels = np.hstack([size, size, direction])
+        coming = size.take(np.arange(len(size))[:, None] + np.arange(round(PEAK_S * rate) + 1), mode="clip")
+        labels = np.hstack([size, coming.max(1, keepdims=True), direction])
         for start, plan in zip(episode.starts, episode.chunks, strict=True):
             inputs.append(force_band.features(job.scales, plan))
             targets.append(labels.take(start + rows, axis=0, mode="clip"))
