@@ -1,6 +1,6 @@
 """Time one step of a trained adapter on one core, compiled and in PyTorch eager.
 
-.venv/bin/python benchmarks/adapter_step.py out/demo/corrector
+.venv/bin/python benchmarks/adapter_step.py out/demo/correctors/vt-bridge
 """
 
 import os

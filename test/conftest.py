@@ -10,7 +10,9 @@ from vt_bridge_ros.data.provenance import Poses
 from vt_bridge_ros.evaluation.offline import record_in_process
 from vt_bridge_ros.evaluation.plans import demonstration_plan
 from vt_bridge_ros.system.profiles import load_profile
+from vt_bridge_ros.system.workers import prepare_for_torch
 
+prepare_for_torch()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -15,6 +15,8 @@ from support.commands import refusal
         (["dataset", "nowhere", "--out", "out"], "nowhere does not exist"),
         (["finetune", ".", "--out", "out"], "made by `vt-bridge dataset`"),
         (["train", ".", "--out", "out"], "finished `vt-bridge residuals`"),
+        (["train", ".", "--out", "out", "--method", "servo"], "no method 'servo'; choose from force-servo"),
+        (["benchmark", "--out", "out", "--task", "door"], "no task 'door'; give a Python file or one of: plug"),
         (["report", ".", "--out", "out"], "holds no bags"),
         (["episode", "mark", ".", "strict"], "no readable metadata.yaml"),
         (["demo", "--out", "/dev/null/demo"], "not a directory"),

@@ -9,6 +9,7 @@ from vt_bridge_ros.core import poses, rotations
 from vt_bridge_ros.core.adapter import Adapter
 from vt_bridge_ros.core.chunk import Chunk, ChunkRequest
 from vt_bridge_ros.core.commands import GuardStatus, State
+from vt_bridge_ros.core.corrector import Corrector
 from vt_bridge_ros.core.pulse import Pulse
 from vt_bridge_ros.core.sensors import Sensors
 from vt_bridge_ros.core.units import SECOND
@@ -17,8 +18,8 @@ START = 5 * SECOND
 COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw", "gripper")
 
 
-class Sideways:
-    method, window_length, window_step = "sideways", 4, SECOND // 30
+class Sideways(Corrector):
+    method, window_length = "sideways", 4
 
     def __init__(self, offset=0.002):
         self.plans, self.indices, self.offset = 0, [], offset
@@ -54,6 +55,22 @@ def test_row_k_plus_its_residual_is_reached_after_k_plus_one_steps(profile):
     offsets = [adapter.step(START + step + n * step // 2).command.target[:3] - profile.home.position for n in range(7)]
     assert_allclose(np.array(offsets)[:, 2], -0.0005 * np.arange(7), atol=1e-9)
     assert_allclose(np.array(offsets)[:, 1], [0, 0.001] + [0.002] * 5, atol=1e-9)
+
+
+@pytest.mark.parametrize(("value", "shadow", "moved"), [(0.003, False, 0.003), (0.003, True, 0), (np.nan, False, 0)])
+def test_a_fast_correction_applies_at_once_unless_it_is_withheld_or_not_finite(profile, value, shadow, moved):
+    class Fast(Corrector):
+        def refine(self, touch):
+            touches.append(touch)
+            return np.array([value, 0, 0, 0, 0, 0])
+
+    touches, step = [], profile.policy.step
+    adapter, request = begin(profile, Fast(), shadow=shadow)
+    adapter.receive(descent(profile, request))
+    command = [adapter.step(START + step + delay) for delay in (0, 2_000_000)][-1].command
+    assert command.target[0] - profile.home.position[0] == pytest.approx(moved)
+    assert ("not finite" in command.fault) == np.isnan(value)
+    assert_allclose(touches[-1].load, [1, -1, -1, 1, -1, -1])
 
 
 def test_the_chunk_is_encoded_once_and_its_last_row_is_corrected_while_the_next_is_awaited(profile):

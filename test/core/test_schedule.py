@@ -11,6 +11,7 @@ from vt_bridge_ros.checks.doctor import check_inference
 from vt_bridge_ros.core.adapter import Adapter
 from vt_bridge_ros.core.chunk import Chunk
 from vt_bridge_ros.core.commands import GuardStatus, State
+from vt_bridge_ros.core.corrector import Corrector
 from vt_bridge_ros.core.sensors import Sensors
 from vt_bridge_ros.core.units import SECOND
 
@@ -102,8 +103,8 @@ def test_chunks_that_disagree_are_joined_in_steps_no_longer_than_their_own(profi
 
 
 def test_a_correction_fades_from_one_chunks_to_the_next(profile):
-    class PerChunk:
-        method, window_length, window_step, depth = "per chunk", 1, SECOND // 30, 0.0
+    class PerChunk(Corrector):
+        depth = 0.0
 
         def begin_chunk(self, plan):
             self.depth = 0.004 - self.depth

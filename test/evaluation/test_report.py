@@ -1,6 +1,8 @@
 import json
 import re
+from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,10 +10,12 @@ from scipy.stats import binomtest
 from support.bags import rewrite
 
 from vt_bridge_ros.core.commands import TrialState
-from vt_bridge_ros.data.labels import verdict
+from vt_bridge_ros.data.labels import Labels, verdict
+from vt_bridge_ros.evaluation.pairs import compare
 from vt_bridge_ros.evaluation.plans import MAX_EPISODES, demonstration_plan, trial_plan
 from vt_bridge_ros.evaluation.report import write_report
-from vt_bridge_ros.evaluation.statistics import Rate
+from vt_bridge_ros.evaluation.results import Rollout, Row, collect
+from vt_bridge_ros.evaluation.statistics import Paired, Rate
 
 
 @given(st.integers(0, 100), st.integers(0, 100))
@@ -19,6 +23,35 @@ def test_intervals_are_wilsons(successes, failures):
     trials = successes + failures
     expected = binomtest(successes, trials).proportion_ci(method="wilson") if trials else (0, 1)
     assert Rate(successes, trials).interval == pytest.approx(tuple(expected), abs=1e-9)
+
+
+@given(st.integers(0, 40), st.integers(0, 40), st.integers(1, 40))
+def test_the_paired_test_is_mcnemars_and_its_interval_holds_the_difference(ahead, behind, alike):
+    paired = Paired(ahead + behind + alike, ahead, behind)
+    assert paired.p == pytest.approx(binomtest(ahead, ahead + behind).pvalue if ahead + behind else 1)
+    assert paired.interval[0] < (ahead - behind) / paired.pairs <= paired.interval[1]
+
+
+def test_the_paired_interval_covers_the_truth_in_95_of_100():
+    counts = np.random.default_rng(0).multinomial(60, [0.25, 0.05, 0.7], 2000)
+    intervals = np.array([Paired(60, ahead, behind).interval for ahead, behind, _ in counts.tolist()])
+    assert 0.93 < np.mean((intervals[:, 0] < 0.2) & (intervals[:, 1] > 0.2)) < 0.97
+
+
+def test_trials_pair_by_scene_or_by_number_and_a_condition_only_with_its_method():
+    def row(method, outcomes, condition="", scenes=True):
+        labels = {n: Labels(outcome=outcome, seed=n if scenes else None) for n, outcome in outcomes.items()}
+        rollouts = [Rollout(Path(f"{method}_{n:04d}"), each, 0, *[np.zeros(1)] * 4, 0) for n, each in labels.items()]
+        return Row("pump", "fr3", method, scenes, rollouts, 0, condition)
+
+    for scenes in (True, False):
+        worse = row("a", {1: "loose", 2: "strict", 3: "failed", 4: "failed"}, scenes=scenes)
+        better = row("b", {3: "strict", 2: "loose", 1: "strict", 9: "strict"}, scenes=scenes)
+        found = compare([worse, row("a", {2: "failed"}, "drift", scenes), better])
+        assert [(each.one.name, each.other.name, each.paired) for each in found] == [
+            ("b", "a", (3, 2, 1)),
+            ("a", "a, drift", (1, 1, 0)),
+        ]
 
 
 @pytest.mark.parametrize(
@@ -57,7 +90,7 @@ def test_a_report_counts_outcomes_and_keeps_text_as_text(demonstrations, profile
         rewrite(demonstrations[n].path, tmp_path / f"bag{n}", profile, method=method, outcome=outcome, trip=trip)
         for n, (outcome, trip) in enumerate(cases)
     ]
-    write_report(bags, profile, tmp_path)
+    write_report(*collect(bags, profile), profile, tmp_path)
     (row,) = json.loads((tmp_path / "results.json").read_text())["rows"]
     expected = {"task": "pump", "robot": "fr3", "method": method, "trials": 4, "strict": 1, "loose": 2, "trips": 1}
     expected["voided"] = 2

@@ -61,6 +61,7 @@ def test_the_demo_ends_with_results_a_report_and_its_bags(demo):
     rows = json.loads((demo / "results.json").read_text())["rows"]
     assert [(row["task"], row["robot"], row["method"], row["trials"]) for row in rows] == [
         ("pump", "fr3", "backbone", 1),
+        ("pump", "fr3", "force-servo", 1),
         ("pump", "fr3", "vt-bridge", 1),
     ]
     assert "data:image/webp" in (demo / "report.html").read_text()
@@ -75,7 +76,7 @@ def test_the_live_recorder_misses_no_sample(demo, profile):
 
 def test_a_bag_gives_both_models_the_inputs_that_they_had_live(demo, profile):
     bag = demo / "rollouts" / "vt-bridge_0000"
-    episode, corrector = read_episode(bag, profile), load_corrector(demo / "corrector", profile)
+    episode, corrector = read_episode(bag, profile), load_corrector(demo / "correctors" / "vt-bridge", profile)
     backbone = load_backbone(locate(str(demo / "backbone"), profile), profile, 60)
     plans = {chunk.stamp: chunk.rows(profile) for chunk in read_all(bag, CHUNK, messages.read_chunk)}
     for stamp, rows in plans.items():
@@ -111,7 +112,7 @@ def test_the_adapter_runs_without_torch(interrupted):
 
 def test_the_demo_resumes_and_repeats_no_finished_step(interrupted, demo):
     rows = json.loads((demo / "results.json").read_text())["rows"]
-    assert sorted(row["voided"] for row in rows) == [0, 1]
+    assert sorted(row["voided"] for row in rows) == [0, 0, 1]
     assert len(interrupted.finished) > 5
     assert {path: path.stat().st_mtime_ns for path in interrupted.finished} == interrupted.finished
 
@@ -136,7 +137,9 @@ def test_another_seed_never_mixes_into_a_demo(demo):
 
 def test_a_corrector_is_refused_with_another_backbone(demo):
     other = min((demo / "backbone" / "lerobot" / "checkpoints").glob("0*"))
-    assert "trained for another backbone" in refusal("up", "--backbone", other, "--corrector", demo / "corrector")
+    assert "trained for another backbone" in refusal(
+        "up", "--backbone", other, "--corrector", demo / "correctors" / "vt-bridge"
+    )
 
 
 def test_our_own_checkpoint_takes_renamed_cameras_but_no_other_layout(demo, profile):

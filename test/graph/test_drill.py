@@ -24,7 +24,9 @@ def test_every_response_is_safe(name, faults):
     assert result.returncode == 0, result.stderr
     rows = json.loads(result.stdout)["faults"]
     assert [(row["name"], row["robot"], row["safe"]) for row in rows] == [(each, name[:-5], True) for each in faults]
-    assert all(39 < row["peak_force_n"] < 66 and row["seconds_to_safe"] > 0.1 for row in rows)
+    pressed = [row for row in rows if row["name"] != "trip in mid-wipe"]
+    assert all(39 < row["peak_force_n"] < 66 and row["seconds_to_safe"] > 0.1 for row in pressed)
+    assert min(row["peak_force_n"] for row in rows) > 7
 
 
 def course(peak=45.0, detected=50, released=300, speed=0.1, aside=0.0):

@@ -11,8 +11,10 @@ from support.profiles import changed
 from vt_bridge_ros.core import poses
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS, Architecture, describe
-from vt_bridge_ros.correctors.vt_bridge import VtBridge, load_corrector
+from vt_bridge_ros.correctors.loading import load_corrector
+from vt_bridge_ros.correctors.vt_bridge import VtBridge
 from vt_bridge_ros.data.episodes import read_episode
+from vt_bridge_ros.data.provenance import Poses
 from vt_bridge_ros.data.replaying import build, replay_backbone
 from vt_bridge_ros.evaluation.offline import record_in_process
 from vt_bridge_ros.evaluation.plans import demonstration_plan
@@ -41,13 +43,13 @@ def folder(episodes, profile, record, tmp_path_factory):
 @pytest.fixture(scope="module")
 def corrector(folder, tmp_path_factory):
     out = tmp_path_factory.mktemp("train") / "corrector"
-    train(folder, out, SMALL, 800, seed=0)
+    train(folder, out, "vt-bridge", sizes=SMALL, steps=800, seed=0)
     return out
 
 
 def test_training_windows_are_those_of_the_live_adapter(episodes, profile, record):
     episode = episodes[0]
-    replayed = replay_backbone(episode, profile, Lookup(episode, profile), record, "").toward(record.target, 2.0)
+    replayed = replay_backbone(episode, profile, Lookup(episode, profile), record, "").toward(Poses.DESIRED, 2.0)
     scales, rng = normalisation([replayed], "cartesian"), np.random.default_rng(1)
     chunks = np.random.default_rng(1).integers(len(replayed.starts), size=8)
     batch = Samples([replayed], scales, 50).draw(rng, 8, 3, torch.device("cpu"))
@@ -91,7 +93,7 @@ def test_the_same_holds_on_the_ur5e_and_in_joint_space(name, tmp_path):
     *shown, unseen = episodes = [read_episode(each.path, profile) for each in plan]
     bags, out = [each.path for each in shown], tmp_path / "residuals"
     build(bags, profile, lambda: OwnLookup(episodes, profile), record_for(profile), out)
-    train(out, tmp_path / "corrector", SMALL, 500, seed=0)
+    train(out, tmp_path / "corrector", "vt-bridge", sizes=SMALL, steps=500, seed=0)
     for corrector, presses in ((load_corrector(tmp_path / "corrector", profile), True), (None, False)):
         rollout = roll_out(profile, plan[-1].seed, Lookup(unseen, profile), corrector)
         assert (bool(rollout.trial.loose), bool(rollout.trial.strict), rollout.status.reason) == (True, presses, "")
@@ -135,7 +137,7 @@ def test_the_split_is_by_episode_and_seeded():
 
 
 def test_an_interrupted_training_ends_with_the_same_weights(folder, tmp_path, monkeypatch):
-    train(folder, tmp_path / "whole", SMALL, 130, seed=3)
+    train(folder, tmp_path / "whole", "vt-bridge", sizes=SMALL, steps=130, seed=3)
     save, steps = snapshots.Snapshots.save_if_due, []
 
     def interrupt_once(self, done):
@@ -146,10 +148,11 @@ def test_an_interrupted_training_ends_with_the_same_weights(folder, tmp_path, mo
 
     monkeypatch.setattr(snapshots.Snapshots, "save_if_due", interrupt_once)
     with pytest.raises(KeyboardInterrupt):
-        train(folder, tmp_path / "resumed", SMALL, 130, seed=3)
-    train(folder, tmp_path / "resumed", SMALL, 130, seed=3)
+        train(folder, tmp_path / "resumed", "vt-bridge", sizes=SMALL, steps=130, seed=3)
+    train(folder, tmp_path / "resumed", "vt-bridge", sizes=SMALL, steps=130, seed=3)
     assert steps[110] == 101
     assert (tmp_path / "resumed" / WEIGHTS).read_bytes() == (tmp_path / "whole" / WEIGHTS).read_bytes()
+    assert (tmp_path / "resumed" / "curves.csv").read_text() == (tmp_path / "whole" / "curves.csv").read_text()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["resumed", "whole"]
 
 

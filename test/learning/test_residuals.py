@@ -52,10 +52,10 @@ def test_they_resume_only_with_the_same_backbone_and_without_a_bag_that_has_fail
 def test_another_threshold_or_target_needs_no_backbone(episodes, profile, tmp_path):
     build([episodes[0].path], profile, lambda: OwnLookup(episodes, profile), record_for(profile), tmp_path)
     (first,) = residuals.load(tmp_path)[1].values()
-    build([episodes[0].path], profile, never, record_for(profile, target=Poses.EXECUTED, contact_force=20), tmp_path)
-    record, found = residuals.load(tmp_path)
+    build([episodes[0].path], profile, never, record_for(profile, contact_force=20), tmp_path)
+    record, found = residuals.load(tmp_path, Poses.EXECUTED)
     (second,) = found.values()
-    assert (record.target, record.contact_force) == ("executed", 20)
+    assert record.contact_force == 20
     assert 0 < second.contact.sum() < first.contact.sum()
     assert second.wanted[:, 2].min() - first.wanted[:, 2].min() > 0.03
 

@@ -72,9 +72,9 @@ def test_from_finetune_to_the_arm(name, demonstrations, dataset, tmp_path):
     succeed("train", replayed, "--steps", 10, "--out", corrector)
 
     with up("--backbone", backbone, "--corrector", corrector):
-        succeed("evaluate", "--method", "vt-bridge", "--trials", 1, "--out", tmp_path / "trials", timeout=1200)
+        succeed("evaluate", "--method", "force-servo", "--trials", 1, "--out", tmp_path / "trials", timeout=1200)
     shutil.rmtree(base)
-    profile, bag = load_profile(str(tmp_path / "lab.yaml")), tmp_path / "trials" / "vt-bridge_0000"
+    profile, bag = load_profile(str(tmp_path / "lab.yaml")), tmp_path / "trials" / "force-servo_0000"
     episode, steps = read_episode(bag, profile), read_all(bag, CORRECTION, messages.read_correction)
     assert episode.labels.trip == ""
     assert len({each.chunk for each in steps}) >= 2

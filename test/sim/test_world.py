@@ -1,15 +1,12 @@
-from itertools import product
-
 import numpy as np
 import pytest
 from support.profiles import changed
 
-from vt_bridge_ros.core.commands import TELEOP, Command, Order
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.labels import Outcome, read_labels
 from vt_bridge_ros.evaluation.results import collect
 from vt_bridge_ros.sim.lockstep import Lockstep
-from vt_bridge_ros.sim.rig import Rig, record_demonstration
+from vt_bridge_ros.sim.rig import record_demonstration
 from vt_bridge_ros.sim.simulator import Simulator
 
 
@@ -47,20 +44,6 @@ def test_the_same_seed_gives_the_same_bag(demonstrations, profile, tmp_path):
     one, other = (read_episode(path, profile) for path in (first.path, tmp_path / first.path.name))
     assert np.array_equal(one.sensors.wrench.values, other.sensors.wrench.values)
     assert read_labels(first.path) == other.labels
-
-
-@pytest.mark.slow
-def test_replaying_another_trials_demonstration_mostly_fails(demonstrations, blind):
-    successes = []
-    for each, other in product(demonstrations, (1, 101, 201)):
-        episode = read_episode(each.path, blind, images=False)
-        with Rig(blind, each.seed + other) as rig:
-            rig.settle()
-            rig.guard.follow(Order("replay", TELEOP), rig.now)
-            for target in episode.desired.values:
-                rig.tick(lambda target=target, rig=rig: Command(rig.now.ros, "", target, None))
-            successes.append(bool(rig.simulator.trial.strict))
-    assert np.mean(successes) < 0.2
 
 
 def test_the_clock_waits_for_a_consumer_but_not_for_ever():

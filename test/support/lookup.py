@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vt_bridge_ros.data.provenance import Poses, ResidualRecord, Setting
+from vt_bridge_ros.data.provenance import ResidualRecord
 
 
 class Lookup:
@@ -43,6 +43,4 @@ class OwnLookup(Lookup):
 
 
 def record_for(profile, **changes):
-    wrench = {"wrench_frame": profile.wrench.frame, "wrench_sign": profile.wrench.sign, "contact_force": 2.0}
-    replay = {"horizon": 50, "backbone": "lookup", "samples": 4, "stride": None, "seed": 0}
-    return ResidualRecord(setting=Setting.of(profile), **{"target": Poses.DESIRED, **wrench, **replay, **changes})
+    return ResidualRecord.of(profile, **{"backbone": "lookup", **changes})

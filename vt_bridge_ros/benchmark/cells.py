@@ -13,6 +13,7 @@ from vt_bridge_ros.correctors import methods
 from vt_bridge_ros.data.provenance import Poses
 from vt_bridge_ros.evaluation.plans import Trial, demonstration_plan, trial_plan
 from vt_bridge_ros.sim.task import SHIPPED, find_task, task_file
+from vt_bridge_ros.system.profiles import with_simulation
 from vt_bridge_ros.system.records import Record
 
 BACKBONE_DESIRED = "backbone-desired"
@@ -125,8 +126,3 @@ def choose_cells(
         for (path, task), seed, condition, method in product(files.items(), dict.fromkeys(seeds), varied, chosen)
         if condition != NO_FORCE or method in methods.CORRECTORS
     ]
-
-
-def with_simulation(profile: Profile, **changes: object) -> Profile:
-    assert profile.sim
-    return profile.model_copy(update={"sim": profile.sim.model_copy(update=changes)})

@@ -7,15 +7,17 @@ from pathlib import Path
 
 from vt_bridge_ros.backbones.loading import load_backbone
 from vt_bridge_ros.benchmark import records
-from vt_bridge_ros.benchmark.cells import NO_FORCE, UNSEEN, Cell, with_simulation
+from vt_bridge_ros.benchmark.cells import NO_FORCE, UNSEEN, Cell
 from vt_bridge_ros.core.chunk import Backbone
 from vt_bridge_ros.core.corrector import Corrector, Touch
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.units import Array
-from vt_bridge_ros.correctors.loading import has_fixed_target, load_corrector, load_fixed_target
+from vt_bridge_ros.correctors.checkpoint import has_fixed_target
+from vt_bridge_ros.correctors.loading import load_corrector, load_fixed_target
 from vt_bridge_ros.data.bags import make_way
 from vt_bridge_ros.evaluation.plans import Trial
 from vt_bridge_ros.sim.rollout import roll_out
+from vt_bridge_ros.system.profiles import with_simulation
 
 
 class Numb(Corrector):

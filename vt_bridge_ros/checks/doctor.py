@@ -16,6 +16,8 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.poses import length
 from vt_bridge_ros.core.profile import ASYNCHRONOUS, CARTESIAN, Profile
 from vt_bridge_ros.core.units import nanoseconds, seconds
+from vt_bridge_ros.correctors.checkpoint import has_fixed_target
+from vt_bridge_ros.correctors.loading import load_corrector
 from vt_bridge_ros.data.bags import is_bag
 from vt_bridge_ros.data.episodes import demonstrations
 from vt_bridge_ros.evaluation.live import robot_nodes
@@ -35,11 +37,13 @@ def check_checkpoints(profile_name: str, backbone: str | None, corrector: Path |
     if not (backbone or corrector):
         return
     try:
-        graph = describe_graph(profile_name, backbone, corrector)
-        if backbone and backbone != REMOTE and not is_bag(Path(backbone)):
-            load_backbone(locate(backbone, graph.profile), graph.profile, graph.profile.policy.timeout).close()
-        elif backbone and backbone != REMOTE:
-            Replay(Path(backbone), graph.profile)
+        profile = describe_graph(profile_name, backbone, [corrector] if corrector else []).profile
+        if corrector:
+            load_corrector(corrector, profile)
+        if backbone and is_bag(Path(backbone)):
+            Replay(Path(backbone), profile)
+        elif backbone and backbone != REMOTE and not has_fixed_target(Path(backbone), profile):
+            load_backbone(locate(backbone, profile), profile, profile.policy.timeout).close()
     except UserError as error:
         yield Finding(Level.FAIL, "checkpoint", str(error))
     else:

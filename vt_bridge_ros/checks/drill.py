@@ -1,10 +1,11 @@
-"""The drill: each fault, in the middle of a 40 N press, in real processes over real DDS."""
+"""The drill: each fault, in the middle of a 40 N press or of another task, in real processes over real DDS."""
 
 import os
 import signal
 import time
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,7 @@ class Fault(NamedTuple):
     method: str = REPLAY
     # It comes as the answer to a request for a chunk.
     chunk: bool = False
+    task: str = "pump"
 
 
 def _mock(name: str) -> Callable[[Stage], None]:
@@ -141,8 +143,10 @@ FAULTS = {
     "robot stop": Fault(_robot_stop, ("as after a reflex", "protective stop")),
     "guard killed": Fault(_lost_guard(signal.SIGKILL), (LOST,), fast=False),
     "guard frozen": Fault(_lost_guard(signal.SIGSTOP), (LOST,), fast=False),
-    # It ends the graph, so it is the last.
+    # It ends the graph, so it is the pump's last.
     "Ctrl-C": Fault(_ctrl_c, (SHUT_DOWN,), fast=False),
+    "trip in mid-wipe": Fault(_mock("wrench_silent"), ("the wrench on",), task="whiteboard"),
+    "trip, plug seated": Fault(_killed("adapter"), ("adapter's command has been silent",), task="plug"),
 }
 
 
@@ -155,14 +159,15 @@ def choose(names: Collection[str]) -> list[str]:
 
 
 def run_drill(profile: str, names: Collection[str], seed: int) -> Iterator[Score]:
-    with staged(profile, seed) as stage:
-        for name in names:
-            yield score(name, _course(stage, FAULTS[name]), stage.profile, fast=FAULTS[name].fast)
+    for task, group in groupby(names, lambda name: FAULTS[name].task):
+        with staged(profile, task, seed) as stage:
+            for name in group:
+                yield score(name, _course(stage, FAULTS[name]), stage.profile, fast=FAULTS[name].fast)
 
 
 def _course(stage: Stage, fault: Fault) -> Course:
     client = stage.client
-    truths = stage.press(fault.method)
+    truths = stage.press(fault.task, fault.method)
     if fault.chunk and not stage.next_request():
         raise UserError(f"the press ended before its fault ({client.status.reason}); check the profile's limits")
     with stage.frozen():

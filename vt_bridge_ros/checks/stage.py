@@ -1,4 +1,4 @@
-"""A mock robot under `vt-bridge up`, pressing the pump, for the drill to sabotage."""
+"""A mock robot under `vt-bridge up`, in the middle of a task, for the drill to sabotage."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,6 +19,7 @@ from vt_bridge_ros.backbones.replay import Replay
 from vt_bridge_ros.core.chunk import Chunk, ChunkRequest
 from vt_bridge_ros.core.commands import TELEOP, Truth
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.poses import length
 from vt_bridge_ros.core.spaces import space_of
 from vt_bridge_ros.core.units import Array, nanoseconds
 from vt_bridge_ros.evaluation import live
@@ -29,16 +30,28 @@ from vt_bridge_ros.sim.rig import record_demonstration
 from vt_bridge_ros.sim.simulator import PRESS, Simulator
 from vt_bridge_ros.system import processes
 from vt_bridge_ros.system.isolation import DOMAIN_VARIABLE
-from vt_bridge_ros.system.profiles import find_profile, load_profile
+from vt_bridge_ros.system.profiles import find_profile, load_profile, with_simulation
 from vt_bridge_ros.wire import messages
 from vt_bridge_ros.wire.health import LEAD, Health, write_health
 from vt_bridge_ros.wire.topics import CHUNK, DIAGNOSTICS, REQUEST, TRUTH
 
-# The drill starts this far above the pump, which keeps it short and the approach path strict.
+# The drill starts this far above the object, which keeps it short and the approach path strict.
 HOVER = 0.025
-PRESSING = 39.0
 # Real seconds in which the simulation must have moved on.
 STALL_S = 60.0
+
+
+def _is_wiping(truths: Sequence[Truth]) -> bool:
+    landed = next((each.position for each in truths if each.force > 5), truths[-1].position)
+    return truths[-1].force > 5 and length(truths[-1].position - landed) > 0.05
+
+
+# For each task, whether the moment for a fault has come. No plug takes that much to seat.
+MOMENTS: dict[str, Callable[[Sequence[Truth]], bool]] = {
+    "pump": lambda truths: truths[-1].force > 39,
+    "whiteboard": _is_wiping,
+    "plug": lambda truths: truths[-1].force > 48,
+}
 
 
 class Stage:
@@ -74,8 +87,8 @@ class Stage:
     def pause(self, duration: float) -> None:
         self.until(lambda: False, duration)
 
-    def press(self, method: str) -> list[Truth]:
-        """From home to a press of 40 N. Return the way there."""
+    def press(self, task: str, method: str) -> list[Truth]:
+        """From home to the moment for a fault. Return the way there."""
         client = self.client
         client.call(services.INJECT_FAULT, name="none")
         client.within(STALL_S, lambda: all(map(client.runs, ("adapter", "backbone"))))
@@ -88,10 +101,9 @@ class Stage:
         self.pause(0.1)
         self.truths.clear()
         client.command(services.FOLLOW, episode=uuid4().hex, method=method, instruction="Press")
-        if not self.until(lambda: self.truths[-1].force > PRESSING or client.status.reason, 10) or client.status.reason:
-            raise UserError(
-                f"the press never reached {PRESSING:g} N ({client.status.reason or 'no trip'}); check the limits"
-            )
+        came = self.until(lambda: MOMENTS[task](self.truths) or client.status.reason, 10)
+        if client.status.reason or not came:
+            raise UserError(f"the {task} never got its load ({client.status.reason or 'no trip'}); check the limits")
         return self.truths
 
     @contextmanager
@@ -144,11 +156,11 @@ class Stage:
 
 
 @contextmanager
-def staged(name: str, seed: int) -> Iterator[Stage]:
+def staged(name: str, task: str, seed: int) -> Iterator[Stage]:
     """The backbone replays a recorded press."""
     with TemporaryDirectory(prefix="vt-bridge-drill-") as folder:
         path, bag = Path(folder, "profile.yaml"), Path(folder, "press")
-        YAML(typ="safe").dump(_settings(name, seed), path)
+        YAML(typ="safe").dump(_settings(name, task, seed), path)
         profile = load_profile(str(path))
         record_demonstration(profile, seed, bag, PRESS)
         command = processes.own_command("up", "--profile", path, "--backbone", bag)
@@ -162,8 +174,8 @@ def staged(name: str, seed: int) -> Iterator[Stage]:
                     processes.stop(up)
 
 
-def _settings(name: str, seed: int) -> dict[str, object]:
-    simulator = Simulator(profile := load_profile(name))
+def _settings(name: str, task: str, seed: int) -> dict[str, object]:
+    simulator = Simulator(profile := with_simulation(load_profile(name), task=task))
     simulator.reset(seed)
     home = simulator.task.top + np.array([0, 0, HOVER]) + profile.home.pose[:3] - simulator.world.tip
     return {
@@ -174,7 +186,7 @@ def _settings(name: str, seed: int) -> dict[str, object]:
         "limits": {"guard_silence": type(profile.limits).model_fields["guard_silence"].default},
         # The replay looks at no image.
         "policy": {"image_age": 2.0},
-        "sim": {"speed": 10, "image_rate": 1},
+        "sim": {"task": task, "speed": 10, "image_rate": 1},
     }
 
 

@@ -53,7 +53,7 @@ def drill(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
     seed: Seed = 0,
 ) -> None:
-    """Inject faults into the mock robots during a 40 N press. The exit status is 1 if a response is unsafe."""
+    """Inject faults while the mock robots press, wipe and plug. The exit status is 1 if a response is unsafe."""
     from vt_bridge_ros.checks.drill import choose, run_drill
     from vt_bridge_ros.checks.scoring import HEADING
     from vt_bridge_ros.core.errors import UserError

@@ -11,14 +11,15 @@ import typer
 
 from vt_bridge_ros.cli.options import Out, Seed
 from vt_bridge_ros.core.commands import BACKBONE
+from vt_bridge_ros.correctors.methods import VT_BRIDGE, best
 from vt_bridge_ros.system.files import refuse_existing
+from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.system.records import Record
 
 Robot = Literal["fr3_demo", "fr3_joint_demo", "ur5e_demo"]
 LIVE_DEMONSTRATIONS = 2
-METHODS = (BACKBONE, "vt-bridge")
 RECORD = "demo.json"
-FOLDERS = ("demonstrations", "dataset", "backbone", "residuals", "corrector", "rollouts")
+FOLDERS = ("demonstrations", "dataset", "backbone", "residuals", "correctors", "rollouts")
 
 app = typer.Typer()
 
@@ -38,7 +39,7 @@ def demo(
     seed: Seed = 0,
     demonstrations: Annotated[int, typer.Option(min=2, max=10_000, help="Demonstrations to record.")] = 50,
     backbone_steps: Annotated[int, typer.Option(min=1, help="Training steps of the stand-in backbone.")] = 1500,
-    corrector_steps: Annotated[int, typer.Option(min=1, help="Training steps of the adapter.")] = 700,
+    corrector_steps: Annotated[int, typer.Option(min=1, help="Training steps of vt-bridge.")] = 700,
     trials: Annotated[int, typer.Option(min=1, max=10_000, help="Trials of each method.")] = 10,
     name: Annotated[Robot, typer.Option("--profile", help="The simulated robot.")] = "fr3_demo",
 ) -> None:
@@ -58,7 +59,8 @@ def demo(
         for each in (*FOLDERS, "results.json", "report.html"):
             refuse_existing(out / each)
     record.claim(out / RECORD)
-    bags, dataset, backbone, residuals, corrector, rollouts = (out / each for each in FOLDERS)
+    bags, dataset, backbone, residuals, trained, rollouts = (out / each for each in FOLDERS)
+    correctors = {each: trained / each for each in (VT_BRIDGE, best(load_profile(name).action_space))}
     steps, profile, seeded = _Steps(context), ("--profile", name), ("--seed", seed)
     scripted = ("episode", "scripted", *profile, *seeded, "--out", bags)
     try:
@@ -73,10 +75,13 @@ def demo(
             steps.run("finetune", dataset, *seeded, "--steps", backbone_steps, "--out", backbone)
         if steps.begin("Replay it for residuals", not (residuals / INDEX).exists()):
             steps.run("residuals", bags, *profile, *seeded, "--backbone", backbone, "--out", residuals)
-        if steps.begin("Train the adapter", not corrector.exists()):
-            steps.run("train", residuals, *seeded, "--steps", corrector_steps, "--out", corrector)
-        if steps.begin("Run unseen placements live", remaining(trial_plan(rollouts, METHODS, trials, seed))):
-            with _graph(name, backbone, corrector):
+        steps.begin("Train the correctors", untrained := [each for each in correctors.values() if not each.exists()])
+        for folder in untrained:
+            length = ("--steps", corrector_steps) if folder.name == VT_BRIDGE else ()
+            steps.run("train", residuals, "--method", folder.name, *seeded, *length, "--out", folder)
+        plan = trial_plan(rollouts, [BACKBONE, *correctors], trials, seed)
+        if steps.begin("Run unseen placements live", remaining(plan)):
+            with _graph(name, backbone, *correctors.values()):
                 steps.run("evaluate", *profile, *seeded, "--trials", trials, "--out", rollouts)
         steps.begin("Report", True)
         steps.run("report", rollouts, *profile, "--out", out)
@@ -109,12 +114,13 @@ class _Steps:
 
 
 @contextmanager
-def _graph(profile: str, backbone: Path | None = None, corrector: Path | None = None) -> Iterator[None]:
+def _graph(profile: str, backbone: Path | None = None, *correctors: Path) -> Iterator[None]:
     from vt_bridge_ros.nodes.graph import describe_graph
     from vt_bridge_ros.nodes.supervisor import running_graph
 
-    _show("up", "--profile", profile, *(("--backbone", backbone, "--corrector", corrector) if backbone else ()))
-    with running_graph(describe_graph(profile, str(backbone) if backbone else None, corrector)):
+    options = [word for each in correctors for word in ("--corrector", each)]
+    _show("up", "--profile", profile, *(("--backbone", backbone) if backbone else ()), *options)
+    with running_graph(describe_graph(profile, str(backbone) if backbone else None, correctors)):
         yield
 
 

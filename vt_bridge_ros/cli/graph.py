@@ -32,14 +32,16 @@ def up(
     backbone: Annotated[
         str | None, typer.Option(help=f"{BACKBONES}, a bag to replay, or `remote`. Default: teleoperation.")
     ] = None,
-    corrector: Annotated[Path | None, typer.Option(help="The output of `train`.")] = None,
+    corrector: Annotated[
+        list[Path] | None, typer.Option(help="The output of `train`. Repeat it to compare several.")
+    ] = None,
 ) -> None:
     """Start the graph, until Ctrl-C. Nothing moves."""
     from vt_bridge_ros.nodes.graph import describe_graph
     from vt_bridge_ros.nodes.supervisor import running_graph, watch
     from vt_bridge_ros.system.isolation import simulation_domain
 
-    graph = describe_graph(profile, backbone, corrector)
+    graph = describe_graph(profile, backbone, corrector or [])
     with suppress(KeyboardInterrupt), running_graph(graph) as children:
         place = (
             f" The simulation is on DDS domain {simulation_domain()}, on this computer only."
@@ -55,15 +57,15 @@ def node(
     context: typer.Context,
     name: NodeName,
     profile: ProfileName = DEFAULT_PROFILE,
-    checkpoint: Annotated[str | None, typer.Option(help="The backbone's, or the adapter's corrector.")] = None,
+    checkpoint: Annotated[list[str] | None, typer.Option(help="The backbone's, or the adapter's correctors.")] = None,
 ) -> None:
     """Run one node, as `up` and the launch file do. Anything after --ros-args goes to ROS."""
     from vt_bridge_ros.system.isolation import join_simulation
 
     if context.args and context.args[0] != "--ros-args":
         raise UserError(f"no option {context.args[0]}; see `vt-bridge node --help`")
-    if name == NodeName.BACKBONE and not checkpoint:
-        raise UserError("the backbone needs a --checkpoint")
+    if name == NodeName.BACKBONE and len(checkpoint or []) != 1:
+        raise UserError("the backbone needs a --checkpoint; give one")
     if checkpoint and name not in (NodeName.BACKBONE, NodeName.ADAPTER):
         raise UserError(f"the {name} takes no checkpoint; leave out --checkpoint")
     settings = load_profile(profile)
@@ -78,13 +80,15 @@ def node(
         instance = kind(settings, context.args, *extra)
         declare(instance.loop.node, "profile", str(find_profile(profile)), "The profile's file, from --profile")
         if checkpoint:
-            declare(instance.loop.node, "checkpoint", checkpoint, "The checkpoint or server, from --checkpoint")
+            declare(
+                instance.loop.node, "checkpoint", ", ".join(checkpoint), "The checkpoint or server, from --checkpoint"
+            )
         instance.run()
 
     if name == NodeName.GUARD:
         import_module("vt_bridge_ros.nodes.guard")
         Keeper(settings, run).run()
     elif checkpoint:
-        run(name, checkpoint if name == NodeName.BACKBONE else Path(checkpoint))
+        run(name, *(checkpoint if name == NodeName.BACKBONE else map(Path, checkpoint)))
     else:
         run(name)

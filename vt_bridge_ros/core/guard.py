@@ -58,6 +58,7 @@ class Guard:
         self._retreat: Retreat | None = None
         self._homing: Homing | None = None
         self._first_load = np.zeros(6)
+        self._held = False
         # An admittance controller has lost its wrench, and is a position controller until the arm is at rest.
         self.blind = False
         self._began = self._stepped = self._moved = self._halted = 0
@@ -255,7 +256,7 @@ class Guard:
         # An admittance controller's damping makes a step of its target harmless, and a small one slow to show.
         probe = np.inf if self._profile.topics.controller_wrench else PROBE
         self._retreat = Retreat(self.space, self.target, end, self._profile.limits, load, probe)
-        self.command, self.status = None, replace(self.status, state=State.RELEASING)
+        self.command, self.status, self._held = None, replace(self.status, state=State.RELEASING), False
 
     def _resume(self, now: Now) -> None:
         """Nobody knows the controller's target now, and the arm may have been moved. So start from what is felt."""
@@ -281,6 +282,12 @@ class Guard:
             self.blind, self.target = True, self._contact.configuration
             self._start_retreat()
         assert self._retreat
+        resisted = self._retreat.resistance(self._contact.force) > self._profile.wrench.contact_force
+        if resisted and not (self._held or self.inputs.problem(now)):
+            # Something holds the tool, as a socket does a plug. It is left there, with the pull taken off.
+            assert self.target is not None
+            self._held = True
+            self._retreat = Retreat(self.space, self.target, self.inputs.configuration, self._profile.limits)
         if not self._retreat.finished and not (self._retreat.waiting and now.steady - self._began > PATIENCE):
             load = 0.0 if self.inputs.problem(now) else length(self._contact.force)
             self.target, self._moved = self._retreat.advance(duration, load), now.steady

@@ -12,12 +12,18 @@ IDENTITY = np.eye(7)[6]
 
 def difference(pose: Array, origin: Array) -> Array:
     """The offset that takes `origin` to `pose`."""
+    if pose.ndim == origin.ndim == 1:
+        (x, y, z, *q), (ox, oy, oz, a, b, c, d) = pose.tolist(), origin.tolist()
+        return np.array([x - ox, y - oy, z - oz, *rotations.logarithm(rotations.product(q, (-a, -b, -c, d)))])
     turn = rotations.multiply(pose[..., 3:], rotations.inverse(origin[..., 3:]))
     return np.concatenate([pose[..., :3] - origin[..., :3], rotations.to_vector(turn)], axis=-1)
 
 
 def displace(origin: Array, offset: Array) -> Array:
     """The inverse of `difference`."""
+    if origin.ndim == offset.ndim == 1:
+        (x, y, z, *q), (dx, dy, dz, *turn) = origin.tolist(), offset.tolist()
+        return np.array([x + dx, y + dy, z + dz, *rotations.product(rotations.exponential(turn), q)])
     turned = rotations.multiply(rotations.from_vector(offset[..., 3:]), origin[..., 3:])
     return np.concatenate([origin[..., :3] + offset[..., :3], turned], axis=-1)
 
@@ -67,7 +73,8 @@ def across(vector: Array, axis: Array) -> Array:
 def are_valid(poses: Array) -> bool:
     """Finite, with quaternions of unit length to within what single precision or typed digits explain."""
     if poses.ndim == 1:
-        return math.isfinite(length(poses)) and abs(poses[3:] @ poses[3:] - 1).item() < 0.02
+        x, y, z, *turn = poses.tolist()
+        return math.isfinite(x + y + z) and abs(math.sumprod(turn, turn) - 1) < 0.02
     return bool(np.isfinite(poses).all() and (abs(np.square(poses[..., 3:]).sum(-1) - 1) < 0.02).all())
 
 

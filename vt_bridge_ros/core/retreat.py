@@ -69,7 +69,7 @@ class Retreat:
         self._rate = 1 / max(distance / limits.release_speed, length(motion[3:]) / limits.angular_speed)
         self._end, self._probe = min(limits.retreat / distance, 1), probe / distance
         self._awaited = load - PROBE_RELIEF if load > 2 * PROBE_RELIEF else None
-        self._covered = 0.0
+        self._covered, self._direction = 0.0, motion[:3] / distance
 
     @property
     def finished(self) -> bool:
@@ -78,6 +78,10 @@ class Retreat:
     @property
     def waiting(self) -> bool:
         return self._awaited is not None
+
+    def resistance(self, force: Array) -> float:
+        """The part of a force on the robot that holds the tool back."""
+        return -float(force @ self._direction)
 
     def advance(self, duration: float, load: float) -> Array:
         if self._awaited is not None and load < self._awaited:

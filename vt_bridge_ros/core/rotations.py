@@ -16,16 +16,18 @@ _CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
 
 def multiply(a: Array, b: Array) -> Array:
     """The rotation b, then a."""
-    ax, ay, az, aw = _parts(a)
-    bx, by, bz, bw = _parts(b)
-    return np.array(
-        [
-            aw * bx + ax * bw + ay * bz - az * by,
-            aw * by - ax * bz + ay * bw + az * bx,
-            aw * bz + ax * by - ay * bx + az * bw,
-            aw * bw - ax * bx - ay * by - az * bz,
-        ]
-    ).T
+    return np.array(product(_parts(a), _parts(b))).T
+
+
+def product(a: Any, b: Any) -> tuple[Any, Any, Any, Any]:
+    """The same of two sequences of components."""
+    (ax, ay, az, aw), (bx, by, bz, bw) = a, b
+    return (
+        aw * bx + ax * bw + ay * bz - az * by,
+        aw * by - ax * bz + ay * bw + az * bx,
+        aw * bz + ax * by - ay * bx + az * bw,
+        aw * bw - ax * bx - ay * by - az * bz,
+    )
 
 
 def inverse(q: Array) -> Array:
@@ -41,18 +43,26 @@ def rotate(q: Array, vector: Array) -> Array:
 
 def to_vector(q: Array) -> Array:
     """Axis times angle in radians, the short way round: q and -q give the same vector."""
-    x, y, z, w = _parts(q)
-    functions: Any = math if q.ndim == 1 else np
+    return np.array(logarithm(_parts(q), math if q.ndim == 1 else np)).T
+
+
+def logarithm(q: Any, functions: Any = math) -> tuple[Any, Any, Any]:
+    x, y, z, w = q
     sine = functions.sqrt(x * x + y * y + z * z) + 1e-300
     scale = functions.copysign(2 * functions.atan2(sine, abs(w)) / sine, w)
-    return np.array([x * scale, y * scale, z * scale]).T
+    return x * scale, y * scale, z * scale
 
 
 def from_vector(vector: Array) -> Array:
-    x, y, z = _parts(vector)
+    return np.array(exponential(_parts(vector))).T
+
+
+def exponential(vector: Any) -> tuple[Any, Any, Any, Any]:
+    x, y, z = vector
     angle = (x * x + y * y + z * z) ** 0.5 + 1e-300
-    scale = np.sin(angle / 2) / angle
-    return np.array([x * scale, y * scale, z * scale, np.cos(angle / 2)]).T
+    functions: Any = math if isinstance(angle, float) and angle < math.inf else np
+    scale = functions.sin(angle / 2) / angle
+    return x * scale, y * scale, z * scale, functions.cos(angle / 2)
 
 
 def _parts(rows: Array) -> Any:

@@ -1,5 +1,6 @@
 """A corrector on disk: weights as safetensors, and JSON that says what they were trained for."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -83,6 +84,18 @@ def describe(folder: Path, profile: Profile) -> CorrectorRecord:
         if then != now:
             raise UserError(f"{folder} was made for {key} {then} (now {now}); use its profile, or train again")
     return record
+
+
+def describe_together(folders: Sequence[Path], profile: Profile) -> list[CorrectorRecord]:
+    """Of correctors that one adapter is to choose from."""
+    records = [describe(folder, profile) for folder in folders]
+    if len({each.method for each in records}) < len(records) or len({each.backbone for each in records}) > 1:
+        raise UserError("correctors that run together need different methods and the same backbone; give fewer")
+    return records
+
+
+def has_fixed_target(folder: Path, profile: Profile) -> bool:
+    return (folder / DESCRIPTION).is_file() and describe(folder, profile).backbone == methods.FIXED_TARGET
 
 
 def read_weights(folder: Path) -> dict[str, Floats]:

@@ -78,9 +78,9 @@ class ForceLoop:
         pushing = not band.sliding and self._eased <= EASED
         self._effort += duration / EFFORT_S * (pushing - self._effort)
         # What still gives way is not through yet, although the backbone may think so.
-        least = self._pushed * (pushing and self._velocity @ band.direction > STALLED)
+        least = self._pushed * (pushing and float(self._velocity @ band.direction) > STALLED)
         self._pushed = min(max(band.middle + self._effort * (band.upper - band.middle), least), self._tuning.peak_force)
-        return float(self._pushed)
+        return self._pushed
 
     def _press(self, direction: Array, wanted: float, felt: float, planned: float, duration: float) -> None:
         """`planned` is how far the plan itself has just moved in that direction."""

@@ -40,9 +40,5 @@ def load_corrector(folder: Path, profile: Profile) -> Corrector:
     return corrector
 
 
-def has_fixed_target(folder: Path, profile: Profile) -> bool:
-    return (folder / DESCRIPTION).is_file() and describe(folder, profile).method == methods.CORRECTOR_ONLY
-
-
 def load_fixed_target(folder: Path, profile: Profile) -> FixedTarget:
     return FixedTarget(describe(folder, profile), read_weights(folder))

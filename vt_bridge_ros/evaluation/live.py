@@ -20,7 +20,7 @@ RECOVERY_S = 30.0
 def methods(client: Client) -> list[str]:
     """The policies that the running graph can execute."""
     client.require(["guard", "adapter", "backbone"])
-    return list(filter(None, (client.health["backbone"].facts["method"], client.health["adapter"].facts["corrector"])))
+    return f"{client.health['backbone'].facts['method']} {client.health['adapter'].facts['corrector']}".split()
 
 
 def require_method(client: Client, method: str) -> None:
@@ -34,7 +34,7 @@ def require_method(client: Client, method: str) -> None:
             "or start it with another backbone or corrector"
         )
     adapter, backbone = client.health["adapter"].facts, client.health["backbone"].facts
-    if method == adapter["corrector"] and adapter["backbone"] != backbone["checkpoint"]:
+    if method in adapter["corrector"].split() and adapter["backbone"] != backbone["checkpoint"]:
         raise UserError("the corrector was trained for another backbone; run `residuals` and `train` on this one")
 
 

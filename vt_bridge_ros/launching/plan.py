@@ -16,8 +16,8 @@ from vt_bridge_ros.nodes.graph import RESTARTED, describe_graph
 
 
 def plan(given: Mapping[str, str]) -> dict[str, Any]:
-    corrector = Path(given["corrector"]).expanduser() if given.get("corrector") else None
-    graph = describe_graph(given["profile"], given.get("backbone"), corrector)
+    correctors = [Path(given["corrector"]).expanduser()] if given.get("corrector") else []
+    graph = describe_graph(given["profile"], given.get("backbone"), correctors)
     profile = graph.profile
     if "robot_ip" not in given and not profile.sim:
         raise UserError("this profile describes a real robot; give one with a `sim` section, or use deploy.launch.py")

@@ -9,7 +9,7 @@ from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.pulse import Pulse
 from vt_bridge_ros.core.sensors import Sensors
 from vt_bridge_ros.core.watchdog import Now
-from vt_bridge_ros.correctors.checkpoint import describe
+from vt_bridge_ros.correctors.checkpoint import describe_together
 from vt_bridge_ros.correctors.loading import load_corrector
 from vt_bridge_ros.nodes.base import IDLE_WAIT_S, Node
 from vt_bridge_ros.system.files import fingerprint
@@ -22,15 +22,15 @@ class AdapterNode(Node):
     name = "adapter"
     settings = ("action_space", "policy", "topics", "wrench")
 
-    def __init__(self, profile: Profile, ros_arguments: Sequence[str], checkpoint: Path | None = None) -> None:
-        corrector = load_corrector(checkpoint, profile) if checkpoint else None
+    def __init__(self, profile: Profile, ros_arguments: Sequence[str], *checkpoints: Path) -> None:
+        records = describe_together(checkpoints, profile)
+        loaded = {each.method: each for each in (load_corrector(folder, profile) for folder in checkpoints)}
         super().__init__(profile, ros_arguments)
-        self._correctors = dict.fromkeys((BACKBONE, REPLAY)) | ({corrector.method: corrector} if corrector else {})
-        self.facts["corrector"] = corrector.method if corrector else ""
-        if checkpoint:
-            record = describe(checkpoint, profile)
-            self.facts |= {"checkpoint": fingerprint(checkpoint), "backbone": record.backbone}
-            self.facts["demonstrated_peak_n"] = f"{record.demonstrated_peak_n:.1f}"
+        self._correctors = dict.fromkeys((BACKBONE, REPLAY)) | loaded
+        self.facts["corrector"] = " ".join(loaded)
+        if records:
+            self.facts |= {"checkpoint": fingerprint(*checkpoints), "backbone": records[0].backbone}
+            self.facts["demonstrated_peak_n"] = f"{max(each.demonstrated_peak_n for each in records):.1f}"
         self._sensors = Sensors(profile, live=True)
         self._status: GuardStatus | None = None
         self._joined = ""

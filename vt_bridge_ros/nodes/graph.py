@@ -1,12 +1,13 @@
 """The one description of the graph, for `vt-bridge up` and the launch files alike. It needs no ROS."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from vt_bridge_ros.backbones.loading import identify, locate
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.correctors.checkpoint import describe
+from vt_bridge_ros.correctors.checkpoint import describe_together, has_fixed_target
 from vt_bridge_ros.correctors.methods import FIXED_TARGET
 from vt_bridge_ros.data.bags import is_bag
 from vt_bridge_ros.system.profiles import find_profile, load_profile
@@ -25,32 +26,33 @@ class Graph:
     nodes: dict[str, list[str]]
 
 
-def describe_graph(profile_name: str, backbone: str | None, corrector: Path | None) -> Graph:
+def describe_graph(profile_name: str, backbone: str | None, correctors: Sequence[Path] = ()) -> Graph:
     """Check all that can be checked before any process starts."""
     profile = load_profile(profile_name)
-    trained_for = describe(corrector, profile).backbone if corrector else None
-    if backbone and trained_for == FIXED_TARGET:
-        raise UserError(f"{corrector} works around a fixed target; leave out the backbone")
-    if corrector and not backbone and trained_for != FIXED_TARGET:
+    records = describe_together(correctors, profile)
+    if records and not backbone:
         raise UserError("a corrector needs the backbone that it was trained for; give that too")
     optional = {"sim": profile.sim, "driver": profile.driver and not profile.sim, "teleop": profile.teleop}
-    checkpoints: dict[str, Path | str | None] = {name: None for name, wanted in optional.items() if wanted}
-    checkpoints["recorder"] = None
+    checkpoints: dict[str, Sequence[Path | str]] = {name: [] for name, wanted in optional.items() if wanted}
+    checkpoints["recorder"] = []
     if backbone and backbone != REMOTE:
-        replay = is_bag(bag := Path(backbone).expanduser())
-        checkpoints["backbone"] = place = str(bag.absolute()) if replay else locate(backbone, profile)
-        if corrector and (replay or trained_for != identify(place, profile)):
+        fixed = has_fixed_target(path := Path(backbone).expanduser(), profile)
+        place = str(path.absolute()) if fixed or is_bag(path) else locate(backbone, profile)
+        checkpoints["backbone"] = [place]
+        if records and records[0].backbone == FIXED_TARGET and not fixed:
+            raise UserError(f"{correctors[0]} works around a fixed target; give it as the backbone too")
+        if records and (is_bag(path) or records[0].backbone != (FIXED_TARGET if fixed else identify(place, profile))):
             raise UserError(
-                f"{corrector} was trained for another backbone or mapping; run `residuals` and `train` on {backbone}"
+                f"{correctors[0]} was trained for another backbone or mapping; "
+                f"run `residuals` and `train` on {backbone}"
             )
-    if corrector and trained_for == FIXED_TARGET:
-        checkpoints["backbone"] = corrector.absolute()
-    if backbone or corrector:
-        checkpoints["adapter"] = corrector and corrector.absolute()
+    if backbone:
+        checkpoints["adapter"] = [each.absolute() for each in correctors]
     # The guard is the first to be told to end, and takes the force off while the others still run.
-    checkpoints["guard"] = None
+    checkpoints["guard"] = []
     common = [f"--profile={find_profile(profile_name)}"]
     nodes = {
-        name: ["node", name, *common, *([f"--checkpoint={path}"] if path else [])] for name, path in checkpoints.items()
+        name: ["node", name, *common, *(f"--checkpoint={path}" for path in paths)]
+        for name, paths in checkpoints.items()
     }
     return Graph(profile, nodes)

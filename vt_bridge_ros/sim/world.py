@@ -71,6 +71,9 @@ class World:
         self.pose = np.zeros(7)
         self.width = self.width_target = 0.0
         self._site = self.model.site("tool").id
+        self._position, self._matrix = self.data.site_xpos[self._site], self.data.site_xmat[self._site]
+        self._applied, self._bias = self.data.qfrc_applied[self._arm], self.data.qfrc_bias[self._arm]
+        self._linear, self._angular = self._jacobian[:3], self._jacobian[3:]
         self._quaternion = np.zeros(4)
         self._renderers: dict[str, mujoco.Renderer] = {}
         self._place_arm(arm, home)
@@ -85,9 +88,8 @@ class World:
         self.data.body("hand").xfrc_applied[:3] = force
 
     def step(self, torque: Array) -> None:
-        data = self.data
-        data.qfrc_applied[self._arm] = torque + data.qfrc_bias[self._arm]
-        mujoco.mj_step2(self.model, data)
+        np.add(torque, self._bias, out=self._applied)
+        mujoco.mj_step2(self.model, self.data)
         self.time += PHYSICS_STEP
         if self.width != self.width_target:
             self._move_fingers()
@@ -96,10 +98,10 @@ class World:
     def update(self) -> None:
         """Bring pose, Jacobian and contacts up to date with the joints."""
         mujoco.mj_step1(self.model, self.data)
-        mujoco.mj_jacSite(self.model, self.data, self._jacobian[:3], self._jacobian[3:], self._site)
-        mujoco.mju_mat2Quat(self._quaternion, self.data.site_xmat[self._site])
+        mujoco.mj_jacSite(self.model, self.data, self._linear, self._angular, self._site)
+        mujoco.mju_mat2Quat(self._quaternion, self._matrix)
         w, x, y, z = self._quaternion.tolist()
-        self.pose = np.array([*self.data.site_xpos[self._site].tolist(), x, y, z, w])
+        self.pose = np.array([*self._position.tolist(), x, y, z, w])
 
     def render(self, camera: str, positions: Array | None = None) -> Pixels:
         """The present, or the moment at which `data.qpos` held these positions."""

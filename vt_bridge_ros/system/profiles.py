@@ -37,6 +37,11 @@ def find_profile(name: str, folder: Path = Path()) -> Path:
     return path.absolute()
 
 
+def with_simulation(profile: Profile, **changes: object) -> Profile:
+    assert profile.sim
+    return profile.model_copy(update={"sim": profile.sim.model_copy(update=changes)})
+
+
 def digest(profile: Profile) -> str:
     """Equal for equal settings, however the files are laid out."""
     return f"{crc32(profile.model_dump_json().encode()):08x}"
@@ -65,6 +70,8 @@ def _read(path: Path, children: tuple[Path, ...], files: Iterator[int]) -> dict[
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     if not isinstance(settings, dict):
         raise UserError(f"{path} holds no `key: value` settings; start from `extends: {DEFAULT_PROFILE}`")
+    if isinstance(sim := settings.get("sim"), dict) and str(sim.get("task")).endswith(".py"):
+        sim["task"] = str(path.parent / Path(str(sim["task"])).expanduser())
     if "extends" not in settings:
         return settings
     parents = settings.pop("extends")

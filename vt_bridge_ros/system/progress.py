@@ -2,9 +2,13 @@
 
 import multiprocessing
 import sys
+import threading
 from collections.abc import Iterable
 
 from tqdm import tqdm
+
+# Its own lock is a semaphore, which a worker that is ended would leave behind.
+tqdm.set_lock(threading.RLock())
 
 
 def progress[T](items: Iterable[T], description: str, *, inner: bool = False) -> "tqdm[T]":

@@ -6,7 +6,8 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib import import_module
 
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.system.processes import end_with_parent, uninterrupted
@@ -49,3 +50,10 @@ def _become_worker() -> None:
     end_with_parent()
     # One core each, which also makes the results the same on any number of cores.
     os.environ["OMP_NUM_THREADS"] = "1"
+    prepare_for_torch()
+
+
+def prepare_for_torch() -> None:
+    """For a process that renders and then uses torch, whose triton crashes if Mesa has loaded its own LLVM first."""
+    with suppress(ImportError):
+        import_module("triton")

@@ -24,7 +24,8 @@ VALIDATION_SHARE = 0.1
 # Each method's trainer, and its usual number of steps.
 TRAINERS: dict[str, tuple[Callable[[Job], Trained], int]] = {
     methods.FORCE_SERVO: (train_force_servo, 4000),
-    **dict.fromkeys(methods.TRANSFORMERS, (train_vt_bridge, 700)),
+    methods.VT_BRIDGE: (train_vt_bridge, 2000),
+    methods.VT_BRIDGE_EXECUTED: (train_vt_bridge, 700),
     **dict.fromkeys((methods.DUAL_RATE, methods.AGGRESSIVE, methods.CONSERVATIVE), (train_dual_rate, 2000)),
     methods.CORRECTOR_ONLY: (train_corrector_only, 2000),
     methods.PER_CHUNK: (train_per_chunk, 1500),

@@ -47,7 +47,7 @@ def read_stamped(kind: str, raw: bytes) -> Stamped:
 
 
 def write_joints(stamp: int, names: Sequence[str], *arrays: Array) -> bytes:
-    raw = _start(stamp) + _text("") + struct.pack("<I", len(names)) + b"".join(map(_text, names))
+    raw = _start(stamp) + _names(tuple(names))
     for values in arrays:
         raw = _doubles(raw + struct.pack("<I", len(values)), values)
     return raw
@@ -80,6 +80,11 @@ def _text(text: str) -> bytes:
     return struct.pack("<I", len(content)) + content + bytes(-len(content) % 4)
 
 
+@lru_cache(64)
+def _names(names: tuple[str, ...]) -> bytes:
+    return _text("") + struct.pack("<I", len(names)) + b"".join(map(_text, names))
+
+
 def _doubles(raw: bytes, values: Array) -> bytes:
     return raw + bytes((4 - len(raw)) % 8) + values.astype("<f8", copy=False).tobytes() if len(values) else raw
 
@@ -95,8 +100,8 @@ def _read_count(raw: bytes, order: str, at: int) -> tuple[int, int]:
 
 
 def _read_text(raw: bytes, order: str, at: int) -> tuple[str, int]:
-    size, at = _read_count(raw, order, at)
-    return str(raw[at : at + size - 1], "utf-8"), at + size + -size % 4
+    (size,) = struct.unpack_from(order + "I", raw, at)
+    return str(raw[at + 4 : at + size + 3], "utf-8"), at + 4 + size + -size % 4
 
 
 def _read_doubles(raw: bytes, order: str, at: int, count: int) -> tuple[Array, int]:

@@ -1,0 +1,82 @@
+"""The benchmark from nothing to its report. Its models are barely trained: the full one measures skill."""
+
+import json
+import os
+import signal
+from types import SimpleNamespace
+
+import psutil
+import pytest
+from support.commands import alive, eventually, refusal, started, succeed
+from support.profiles import lab_profile
+
+from vt_bridge_ros.benchmark.cells import Study, choose_cells
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.system.profiles import load_profile
+
+SIZES = ("--demonstrations", 2, "--backbone-steps", 10, "--corrector-steps", 10, "--trials", 1)
+CHOICE = ("--task", "switch", "--method", "force-servo", "--method", "Corrector-Only", "--condition", "no-force")
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """It met Ctrl-C after its demonstrations, and was resumed."""
+    folder = tmp_path_factory.mktemp("benchmark")
+    (folder / "short.yaml").write_text("extends: fr3_demo\ntime_limit: 5.5\n")
+    seen = SimpleNamespace(out=folder / "out: #1")
+    seen.command = ("benchmark", "--out", seen.out, "--profile", folder / "short.yaml", *SIZES, *CHOICE)
+    with started(*seen.command) as child:
+        eventually(lambda: len(list(seen.out.glob("fr3/switch/demonstrations/scripted*"))) == 2)
+        family = psutil.Process(child.pid).children(recursive=True)
+        os.killpg(child.pid, signal.SIGINT)
+        seen.output, seen.status = child.stdout.read(), child.wait(60)
+        psutil.wait_procs(family, timeout=3)
+    seen.survivors = alive(family)
+    succeed(*seen.command, timeout=300)
+    return seen
+
+
+def test_ctrl_c_ends_every_worker_without_a_traceback(run):
+    assert (run.status, run.survivors) == (130, [])
+    assert "The same command resumes" in run.output
+    assert "Traceback" not in run.output
+
+
+def test_it_ends_with_a_row_for_each_cell_paired_tests_and_a_report(run):
+    results = json.loads((run.out / "results.json").read_text())
+    assert [(row["task"], row["robot"], row["method"], row["condition"], row["trials"]) for row in results["rows"]] == [
+        ("switch", "fr3", method, condition, 1)
+        for condition in ("", "no-force")
+        for method in ("force-servo", "corrector-only")
+    ]
+    assert [each["pairs"] for each in results["pairs"]] == [1, 1, 1]
+    page = (run.out / "report.html").read_text()
+    assert all(text in page for text in ("data:image/webp", "McNemar", "force-servo, no-force"))
+
+
+def test_a_second_run_repeats_nothing_and_other_settings_never_mix_in(run):
+    def kept():
+        return {path: path.stat().st_mtime_ns for path in (run.out / "fr3").rglob("*")}
+
+    before, results = kept(), (run.out / "results.json").read_text()
+    succeed(*run.command)
+    assert (kept(), (run.out / "results.json").read_text()) == (before, results)
+    assert "backbone_steps 10 (now 11)" in refusal(*run.command, "--backbone-steps", 11)
+
+
+def test_methods_share_backbones_and_scenes_and_conditions_share_models(profile, tmp_path):
+    cells = choose_cells(Study(tmp_path, 50, 20, 1, None), profile, [], [], [0, 1], ["drift", "10-demonstrations"])
+    assert len(cells) == 4 * 8 * 2 * 3
+    for seed in (0, 1):
+        own = [cell for cell in cells if (cell.task, cell.seed) == ("plug", seed)]
+        assert len({tuple(trial.seed for trial in cell.trials) for cell in own}) == 1
+        assert len({cell.backbone for cell in own}) == 4
+    assert len({trial.path for cell in cells for trial in cell.trials}) == 20 * len(cells)
+
+
+def test_it_never_runs_on_a_real_robot_or_with_a_method_that_the_action_space_lacks(joint_profile, tmp_path):
+    study = Study(tmp_path, 50, 20, 1, None)
+    with pytest.raises(UserError, match="only on mocks"):
+        choose_cells(study, load_profile(lab_profile(tmp_path, "fr3")), [], [], [0], [])
+    with pytest.raises(UserError, match="choose from vt-bridge"):
+        choose_cells(study, joint_profile, [], ["force-servo"], [0], [])

@@ -1,0 +1,112 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.driving import for_seconds, force, peak, run
+from support.profiles import changed
+
+from vt_bridge_ros.core.commands import TELEOP, Command, Order
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.sim.rig import Rig
+from vt_bridge_ros.sim.simulator import PRESS, TASK, Simulator
+from vt_bridge_ros.sim.task import SHIPPED, find_task
+from vt_bridge_ros.system.profiles import load_profile
+
+(EXAMPLE,) = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/simulation.md").read_text(), re.S)
+
+
+def blind(profile, task, **changes):
+    return changed(profile, sim={"task": task, "image_rate": 0.001, **changes})
+
+
+def operate(profile, seed, targets=None, shift=0.0):
+    """The operator's episode, or these targets moved down by `shift`. Return the verdict, and the targets."""
+    sent = []
+    with Rig(profile, seed, TASK) as rig:
+        rig.begin(Order("trial", TELEOP))
+        while targets is None and not rig.simulator.trial.operator_done and rig.now.ros < rig.deadline:
+            rig.tick(rig.operator)
+            sent.append(rig.guard.target)
+        for target in targets or ():
+            rig.tick(lambda target=target: Command(rig.now.ros, "", target - shift * np.eye(7)[2], None))
+        return bool(rig.simulator.trial.strict) and not rig.guard.status.reason, sent
+
+
+@pytest.mark.parametrize(
+    ("task", "shifts"), [("whiteboard", (-0.005, 0.005)), ("switch", (0.016,)), ("plug", (-0.02,))]
+)
+def test_the_operator_succeeds_and_the_same_motion_with_another_force_does_not(profile, task, shifts):
+    profile = blind(profile, task)
+    succeeded, targets = operate(profile, 2)
+    assert succeeded
+    assert not any(operate(profile, 2, targets, shift)[0] for shift in shifts)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("task", SHIPPED)
+def test_operators_succeed_and_replays_of_another_trial_mostly_fail(profile, task):
+    profile = blind(profile, task)
+    episodes = [operate(profile, seed) for seed in range(30)]
+    assert np.mean([succeeded for succeeded, _ in episodes]) >= 0.95
+    assert np.mean([operate(profile, 100 + n, targets)[0] for n, (_, targets) in enumerate(episodes)]) < 0.2
+
+
+def test_the_guard_takes_the_force_off_a_seated_plug_without_pulling_at_it(profile):
+    with Rig(blind(profile, "plug"), 3, PRESS) as rig:
+        rig.begin(Order("trial", TELEOP))
+        run(rig, lambda: force(rig) > 48, rig.operator)
+        rig.guard.trip("stop")
+        run(rig, lambda: rig.guard.status.at_rest)
+        assert peak(run(rig, for_seconds(rig, 0.3))) < 3
+        assert rig.simulator.task.gripped > 0.005
+        rig.guard.reset(rig.now)
+        rig.guard.home(rig.now)
+        run(rig, lambda: rig.guard.status.at_rest)
+        assert (rig.guard.status.reason, rig.simulator.task.gripped < 0.001) == ("", True)
+
+
+def test_the_cameras_show_no_hidden_height_or_tilt(profile):
+    simulator = Simulator(blind(profile, "whiteboard"))
+    world, before = simulator.world, simulator.world.render("scene")
+    world.data.mocap_pos[world.model.body("board").mocapid[0], 2] += 0.01
+    world.update()
+    assert np.array_equal(before, world.render("scene"))
+    world.close()
+
+
+def test_a_mock_can_be_softer_than_its_profile_and_drift(profile):
+    with Rig(blind(profile, "pump", stiffness_share=0.8, drift=4), 0) as rig:
+        rig.settle()
+        start, bias = rig.simulator.world.tip[2], rig.guard.status.bias
+        rig.wait(5)
+        assert np.linalg.norm(rig.guard.inputs.wrench(bias)[:3]) == pytest.approx(4, abs=0.5)
+        rig.simulator.world.push(np.array([0, 0, 18.0]))
+        rig.wait(1.5)
+        assert rig.simulator.world.tip[2] - start == pytest.approx(18 / 720, abs=0.002)
+
+
+def test_the_manuals_task_runs_from_a_profile_beside_it(tmp_path):
+    (tmp_path / "scale.py").write_text(EXAMPLE, encoding="utf-8-sig", newline="\r\n")
+    (tmp_path / "lab.yaml").write_text("extends: fr3_demo\nsim: {task: scale.py, image_rate: 0.001}\n")
+    assert operate(load_profile(str(tmp_path / "lab.yaml")), 0)[0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("class Scale(Task):", "class Scale:", "defines 0 subclasses"),
+        ("def judge", "def jugde", "lacks judge"),
+        ('name = "scale"', 'name = "../scale"', "letters, digits and underscores"),
+        ("import numpy", "import nunpy", "does not run.*nunpy"),
+        ('type="cylinder"', 'type="tube"', "MuJoCo refuses.*tube"),
+    ],
+)
+def test_a_mistake_in_a_task_is_named(profile, tmp_path, old, new, message):
+    (path := tmp_path / "scale.py").write_text(EXAMPLE.replace(old, new))
+    with pytest.raises(UserError, match=message):
+        Simulator(blind(profile, str(path)))
+
+
+def test_a_shipped_task_is_found_in_any_letter_case():
+    assert find_task("Whiteboard").name == "whiteboard"
