@@ -228,7 +228,7 @@ class Guard:
         elapsed, problem = now.steady - self._began, ""
         if self._homing and self.status.state == State.HOMING:
             problem = "the way home takes too long; check the arm" if elapsed > PATIENCE else ""
-            problem = problem or self._homing.problem(wrench[:3])
+            problem = problem or self._homing.problem(wrench[:3], self.inputs.pose[:3])
         elif self.command:
             problem = self._command_watch.problem(now)
             problem = problem and (self.inputs.falling_silent(now) or problem)

@@ -21,7 +21,7 @@ class Homing:
         if length(out[:3] - home[:3]) > NEAR:
             out[:3] -= self._limits.back_out * self._axis
         out[:3] = np.clip(out[:3], self._limits.workspace_min, self._limits.workspace_max)
-        above = out.copy()
+        self._out, above = out[:3], out.copy()
         above[2] = max(out[2], home[2])
         self._waypoints = [space.reach(out, start), space.reach(above, start), space.reach(home)]
         if length(poses.difference(space.pose(self._waypoints[-1]), home)) > 1e-3:
@@ -33,10 +33,13 @@ class Homing:
             self._waypoints.pop(0)
         return self._waypoints[0] if self._waypoints else None
 
-    def problem(self, force: Array) -> str:
-        if len(self._waypoints) == 3:
-            if force @ self._axis > self._limits.back_out_force:
+    def problem(self, force: Array, position: Array) -> str:
+        """A tool that is held lags its target, so it backs out for longer than that does."""
+        pull, leaving = max(float(force @ self._axis), 0), len(self._waypoints) == 3
+        if leaving or (position - self._out) @ self._axis > NEAR:
+            if pull > self._limits.back_out_force:
                 return "backing out takes more than limits.back_out_force; free the tool with `vt-bridge arm guide`"
-        elif length(force) > self._limits.homing_force:
+            force = force - pull * self._axis
+        if not leaving and length(force) > self._limits.homing_force:
             return "the way home is blocked; clear it"
         return ""
