@@ -11,4 +11,5 @@ float64[] residual
 # The corrector's output. It differs from the residual while a seam fades, and in a shadow episode.
 float64[] predicted
 # The corrector's input: rows of wrench or joint torques on the robot, oldest first. Empty without a corrector.
+# One that works at each sensor sample uses no window, and gets one row.
 float32[] force_window
