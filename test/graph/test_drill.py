@@ -12,12 +12,19 @@ from vt_bridge_ros.checks.drill import FAULTS
 from vt_bridge_ros.checks.scoring import Course, score
 from vt_bridge_ros.core.commands import Truth
 
+ON_THE_PUMP = tuple(name for name, fault in FAULTS.items() if fault.task == "pump")
+ELSEWHERE = tuple(name for name in FAULTS if name not in ON_THE_PUMP)
 # The faults that an admittance controller makes different. All run on the FR3.
 ON_THE_UR = ("wrench silent", "over-force", "robot stop", "guard killed", "Ctrl-C")
 
 
 @pytest.mark.parametrize(
-    ("name", "faults"), [("fr3_demo", tuple(FAULTS)), ("ur5e_demo", ON_THE_UR)], ids=["fr3", "ur5e"]
+    ("name", "faults"),
+    [
+        pytest.param("fr3_demo", ON_THE_PUMP, id="fr3"),
+        pytest.param("ur5e_demo", ON_THE_UR, id="ur5e"),
+        *(pytest.param(name, ELSEWHERE, id=name, marks=pytest.mark.slow) for name in ("fr3_demo", "ur5e_demo")),
+    ],
 )
 def test_every_response_is_safe(name, faults):
     result = run("drill", "--json", "--profile", name, *(f"--fault={each}" for each in faults), timeout=400)

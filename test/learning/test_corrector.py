@@ -86,7 +86,8 @@ def test_the_same_plan_alone_only_touches_it(demonstrations, episodes, profile):
     assert alone.peak_force < 25
 
 
-@pytest.mark.parametrize("name", [pytest.param("ur5e_demo", marks=pytest.mark.slow), "fr3_joint_demo"])
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["ur5e_demo", "fr3_joint_demo"])
 def test_the_same_holds_on_the_ur5e_and_in_joint_space(name, tmp_path):
     profile = changed(load_profile(name), time_limit=11, sim={"image_rate": 5})
     record_in_process(profile, plan := demonstration_plan(tmp_path, 5, seed=7))

@@ -66,6 +66,17 @@ def test_the_guard_takes_the_force_off_a_seated_plug_without_pulling_at_it(profi
         assert (rig.guard.status.reason, rig.simulator.task.gripped < 0.001) == ("", True)
 
 
+def test_a_trip_in_mid_wipe_lifts_the_eraser_and_does_not_drag_it_back(profile):
+    with Rig(blind(profile, "whiteboard"), 3, PRESS) as rig:
+        rig.begin(Order("trial", TELEOP))
+        task, tip = rig.simulator.task, rig.simulator.world.tip
+        run(rig, lambda: tip[1] > task.top[1] + 0.06 and force(rig) > 5, rig.operator)
+        before = tip.copy()
+        rig.guard.trip("stop")
+        run(rig, lambda: rig.guard.status.at_rest)
+        assert (force(rig) < 1, np.linalg.norm(tip - before) < 0.005) == (True, True)
+
+
 def test_the_cameras_show_no_hidden_height_or_tilt(profile):
     simulator = Simulator(blind(profile, "whiteboard"))
     world, before = simulator.world, simulator.world.render("scene")

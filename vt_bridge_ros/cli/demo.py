@@ -18,6 +18,8 @@ from vt_bridge_ros.system.records import Record
 
 Robot = Literal["fr3_demo", "fr3_joint_demo", "ur5e_demo"]
 LIVE_DEMONSTRATIONS = 2
+# The pump needs fewer training steps than the other tasks.
+PUMP_STEPS = {VT_BRIDGE: 700}
 RECORD = "demo.json"
 FOLDERS = ("demonstrations", "dataset", "backbone", "residuals", "correctors", "rollouts")
 
@@ -29,7 +31,7 @@ class DemoRecord(Record):
     seed: int
     demonstrations: int
     backbone_steps: int
-    corrector_steps: int
+    corrector_steps: int | None
 
 
 @app.command()
@@ -39,7 +41,7 @@ def demo(
     seed: Seed = 0,
     demonstrations: Annotated[int, typer.Option(min=2, max=10_000, help="Demonstrations to record.")] = 50,
     backbone_steps: Annotated[int, typer.Option(min=1, help="Training steps of the stand-in backbone.")] = 1500,
-    corrector_steps: Annotated[int, typer.Option(min=1, help="Training steps of vt-bridge.")] = 700,
+    corrector_steps: Annotated[int | None, typer.Option(min=1, help="Training steps of each corrector.")] = None,
     trials: Annotated[int, typer.Option(min=1, max=10_000, help="Trials of each method.")] = 10,
     name: Annotated[Robot, typer.Option("--profile", help="The simulated robot.")] = "fr3_demo",
 ) -> None:
@@ -77,7 +79,8 @@ def demo(
             steps.run("residuals", bags, *profile, *seeded, "--backbone", backbone, "--out", residuals)
         steps.begin("Train the correctors", untrained := [each for each in correctors.values() if not each.exists()])
         for folder in untrained:
-            length = ("--steps", corrector_steps) if folder.name == VT_BRIDGE else ()
+            count = corrector_steps or PUMP_STEPS.get(folder.name)
+            length = ("--steps", count) if count else ()
             steps.run("train", residuals, "--method", folder.name, *seeded, *length, "--out", folder)
         plan = trial_plan(rollouts, [BACKBONE, *correctors], trials, seed)
         if steps.begin("Run unseen placements live", remaining(plan)):
