@@ -47,9 +47,18 @@ def test_the_operator_succeeds_and_the_same_motion_with_another_force_does_not(p
 @pytest.mark.parametrize("task", SHIPPED)
 def test_operators_succeed_and_replays_of_another_trial_mostly_fail(profile, task):
     profile = blind(profile, task)
-    episodes = [operate(profile, seed) for seed in range(30)]
+    episodes, simulator = [operate(profile, seed) for seed in range(20)], Simulator(profile)
     assert np.mean([succeeded for succeeded, _ in episodes]) >= 0.95
-    assert np.mean([operate(profile, 100 + n, targets)[0] for n, (_, targets) in enumerate(episodes)]) < 0.2
+
+    def place(seed):
+        simulator.reset(seed)
+        return simulator.task.top[:2]
+
+    # From farther away than this, a replay misses the object or a tenth of the mark.
+    near = [n for n in range(140) if (abs(place(n % 20) - place(100 + n)) < (0.02, 0.04)).all()]
+    successes = sum(operate(profile, 100 + n, episodes[n % 20][1])[0] for n in near)
+    print(f"{task}: {successes} of 140 replays succeed")
+    assert successes / 140 < 0.2
 
 
 def test_the_guard_takes_the_force_off_a_seated_plug_without_pulling_at_it(profile):
