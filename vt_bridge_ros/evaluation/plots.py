@@ -23,7 +23,7 @@ def press_plot(rows: Sequence[Row], examples: Sequence[Rollout]) -> bytes:
     for (height, force), row, shown in zip(panels, rows, examples, strict=False):
         height.sharey(panels[0, 0])
         force.sharey(panels[0, 1])
-        height.set_title(f"{row.method}: {row.strict.successes} of {row.strict.trials} strict", parse_math=False)
+        height.set_title(f"{row.method}\n{row.strict.successes} of {row.strict.trials} strict", parse_math=False)
         height.plot(shown.time, 1000 * shown.desired_height, color=DESIRED, linestyle="--", label="desired")
         height.plot(shown.time, 1000 * shown.executed_height, color=EXECUTED, label="executed")
         for number, other in enumerate(each for each in row.rollouts if each is not shown):
@@ -32,10 +32,11 @@ def press_plot(rows: Sequence[Row], examples: Sequence[Rollout]) -> bytes:
             )
         force.plot(shown.time, shown.force, color=FORCE, label="this trial")
         force.set_xlabel("Time (s)")
+        force.tick_params(labelbottom=True)
     for first, label in zip(axes[:, 0], ("Tool height (mm)", "Contact force (N)") * bands, strict=True):
         first.set_ylabel(label)
-    for each in panels[0]:
-        each.legend(frameon=False, loc="upper right")
+    for each, corner in zip(panels[0], ("upper right", "upper left"), strict=True):
+        each.legend(frameon=False, loc=corner)
     for each in axes.flat:
         each.spines[["top", "right"]].set_visible(False)
         each.grid(alpha=0.25)
