@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -63,8 +64,8 @@ def train_stand_in(bags: Sequence[Path], profile: Profile, actions: Poses, out: 
 def _configuration(profile: Profile, images: Sequence[str], table: dict[str, torch.Tensor]) -> StandInConfig:
     width, height = profile.policy.image_size
     inputs = {key: PolicyFeature(FeatureType.VISUAL, (3, height, width)) for key in images}
-    config = StandInConfig(chunk_size=profile.policy.horizon, n_action_steps=profile.policy.horizon)
-    config.device, config.push_to_hub = "cpu", False
+    local: dict[str, Any] = {"device": "cpu", "push_to_hub": False}
+    config = StandInConfig(chunk_size=profile.policy.horizon, n_action_steps=profile.policy.horizon, **local)
     config.input_features = inputs | {STATE: PolicyFeature(FeatureType.STATE, tuple(table[STATE].shape[1:]))}
     config.output_features = {ACTION: PolicyFeature(FeatureType.ACTION, tuple(table[ACTION].shape[1:]))}
     return config
