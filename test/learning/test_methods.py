@@ -14,7 +14,8 @@ from vt_bridge_ros.core.chunk import Progress
 from vt_bridge_ros.core.corrector import Touch
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, Architecture, describe, read_weights
-from vt_bridge_ros.correctors.loading import load_corrector, load_fixed_target
+from vt_bridge_ros.correctors.dual_rate import load_fixed_target
+from vt_bridge_ros.correctors.loading import load_corrector
 from vt_bridge_ros.data import residuals
 from vt_bridge_ros.data.replaying import build
 from vt_bridge_ros.nodes.graph import describe_graph

@@ -13,7 +13,8 @@ from vt_bridge_ros.core.corrector import Corrector, Touch
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.correctors.checkpoint import has_fixed_target
-from vt_bridge_ros.correctors.loading import load_corrector, load_fixed_target
+from vt_bridge_ros.correctors.dual_rate import load_fixed_target
+from vt_bridge_ros.correctors.loading import load_corrector
 from vt_bridge_ros.data.bags import make_way
 from vt_bridge_ros.evaluation.plans import Trial
 from vt_bridge_ros.sim.rollout import roll_out

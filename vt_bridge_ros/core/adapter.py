@@ -13,10 +13,8 @@ from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.schedule import Schedule
 from vt_bridge_ros.core.seam import Seam
 from vt_bridge_ros.core.sensors import Sensors
-from vt_bridge_ros.core.units import Array, seconds
+from vt_bridge_ros.core.units import LONGEST_TICK_S, Array, seconds
 
-# A late tick must not earn a corrector a long stride.
-LONGEST_TICK_S = 0.02
 NOT_FINITE = "the correction is not finite; check the wrench and the corrector's checkpoint"
 
 

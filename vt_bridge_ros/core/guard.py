@@ -18,13 +18,11 @@ from vt_bridge_ros.core.poses import length
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.retreat import PROBE, Contact, Retreat
 from vt_bridge_ros.core.tare import Tare
-from vt_bridge_ros.core.units import Array, nanoseconds, seconds
+from vt_bridge_ros.core.units import LONGEST_TICK_S, Array, nanoseconds, seconds
 from vt_bridge_ros.core.watchdog import Now, Watchdog
 
 LOST = "the guard was lost and has been restarted; check the computer's load and the log"
 SPEED_SPAN = nanoseconds(0.02)
-# A late tick must not earn a long stride.
-LONGEST_TICK_S = 0.02
 ADAPTER_START = nanoseconds(1.0)
 # The arm lags its target. It gets between these times to slow to that speed before it counts as at rest.
 SETTLING, LONGEST_SETTLING, SETTLED_SPEED = nanoseconds(0.3), nanoseconds(2.0), 0.005

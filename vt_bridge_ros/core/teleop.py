@@ -15,12 +15,11 @@ from vt_bridge_ros.core.kinematics import pseudo_inverse
 from vt_bridge_ros.core.poses import length, shorten
 from vt_bridge_ros.core.profile import JOINT, Profile, Teleop
 from vt_bridge_ros.core.spaces import kinematics_of, space_of
-from vt_bridge_ros.core.units import Array, nanoseconds, seconds
+from vt_bridge_ros.core.units import LONGEST_TICK_S, Array, nanoseconds, seconds
 
 AXES = ("x", "y", "z", "rx", "ry", "rz")
 # The target stays this close to the guard's, in m and rad. What the leader does beyond a limit is dropped.
 LEASH = (0.01, 0.05)
-LONGEST_TICK_S = 0.02
 # A trigger takes the gripper over once it has moved by this share, so that engaging drops nothing.
 TRIGGER_PICKUP = 0.1
 # The load comes back late, which on its own makes a stiff contact bounce. Damping in contact, as much as

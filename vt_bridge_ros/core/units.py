@@ -9,6 +9,8 @@ type Pixels = NDArray[np.uint8]
 type Stamps = NDArray[np.int64]
 
 SECOND = 1_000_000_000
+# A late tick must not earn a long stride.
+LONGEST_TICK_S = 0.02
 
 
 def nanoseconds(duration: float) -> int:

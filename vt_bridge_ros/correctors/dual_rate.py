@@ -1,6 +1,7 @@
 """The dual-rate controller: at each sample, target = plan + alpha * MLP(wrench, position error), clipped."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +9,11 @@ import numpy as np
 from vt_bridge_ros.core import poses
 from vt_bridge_ros.core.chunk import AT_REST, Progress
 from vt_bridge_ros.core.corrector import Corrector, Touch
+from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.sensors import Observation
 from vt_bridge_ros.core.units import Array, Floats
 from vt_bridge_ros.correctors import methods
-from vt_bridge_ros.correctors.checkpoint import CorrectorRecord
+from vt_bridge_ros.correctors.checkpoint import CorrectorRecord, describe, read_weights
 from vt_bridge_ros.correctors.mlp import Mlp
 
 # The source clips only positions. This many radians go with each metre of that.
@@ -70,3 +72,7 @@ class FixedTarget:
 
     def close(self) -> None:
         pass
+
+
+def load_fixed_target(folder: Path, profile: Profile) -> FixedTarget:
+    return FixedTarget(describe(folder, profile), read_weights(folder))

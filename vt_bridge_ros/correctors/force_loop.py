@@ -14,7 +14,7 @@ from vt_bridge_ros.core.poses import across, cross, length, shorten
 from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.correctors.force_band import Band
 
-# Per second. An arm on a hard surface begins to ring at about four times this.
+# Per second. By a linear estimate, an arm on a hard surface would ring at about four times this.
 GAIN = 6.0
 # The force rises to the demonstrations' peak in no less than this, s. So a delicate task is approached gently.
 RISE_S = 0.8
@@ -74,7 +74,10 @@ class ForceLoop:
 
     def _wanted(self, band: Band, advanced: float, duration: float) -> float:
         """The upper edge pushes through what is stiffer than usual. A sliding tool holds the middle."""
-        self._eased = 0.0 if band.sliding else self._eased if self._eased > EASED else max(self._eased - advanced, 0)
+        if band.sliding:
+            self._eased = 0.0
+        elif self._eased <= EASED:
+            self._eased = max(self._eased - advanced, 0)
         pushing = not band.sliding and self._eased <= EASED
         self._effort += duration / EFFORT_S * (pushing - self._effort)
         # What still gives way is not through yet, although the backbone may think so.

@@ -9,7 +9,7 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.correctors import methods
 from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS, describe, read_weights
-from vt_bridge_ros.correctors.dual_rate import PRESETS, DualRate, FixedTarget
+from vt_bridge_ros.correctors.dual_rate import PRESETS, DualRate
 from vt_bridge_ros.correctors.force_servo import ForceServo
 from vt_bridge_ros.correctors.per_chunk import PerChunk
 from vt_bridge_ros.correctors.vt_bridge import VtBridge
@@ -38,7 +38,3 @@ def load_corrector(folder: Path, profile: Profile) -> Corrector:
     except Exception as error:  # A missing weight, or any of numpy's and ONNX Runtime's errors about shapes.
         raise UserError(f"{folder}: {WEIGHTS} does not fit {DESCRIPTION}; restore both, or train again") from error
     return corrector
-
-
-def load_fixed_target(folder: Path, profile: Profile) -> FixedTarget:
-    return FixedTarget(describe(folder, profile), read_weights(folder))

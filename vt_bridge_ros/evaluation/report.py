@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.evaluation.clip import side_by_side
-from vt_bridge_ros.evaluation.pairs import compare
+from vt_bridge_ros.evaluation.pairs import Comparison, compare
 from vt_bridge_ros.evaluation.plots import press_plot
 from vt_bridge_ros.evaluation.results import HEADINGS, Rollout, Row, table
 from vt_bridge_ros.system.files import write_whole
@@ -21,13 +21,14 @@ RESULTS, PAGE = "results.json", "report.html"
 
 
 def write_report(rows: Sequence[Row], left_out: Sequence[str], profile: Profile, out: Path) -> None:
-    sections = [_section(list(group), profile) for _, group in groupby(rows, lambda row: row.task)]
+    pairs = compare(rows)
+    sections = [_section(list(group), pairs, profile) for _, group in groupby(rows, lambda row: row.task)]
     templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     page = templates.get_template("report.html.jinja").render(
         headings=HEADINGS, rows=rows, sections=sections, left_out=left_out, median=median
     )
     write_whole(out / PAGE, page.encode())
-    results = {"rows": [row.as_json() for row in rows], "pairs": [each.as_json() for each in compare(rows)]}
+    results = {"rows": [row.as_json() for row in rows], "pairs": [each.as_json() for each in pairs]}
     write_whole(out / RESULTS, json.dumps(results, indent=2).encode())
 
 
@@ -36,11 +37,11 @@ def summary(rows: Sequence[Row], out: Path) -> str:
     return f"\n{table(rows)}\n\n{note}Brackets hold 95% intervals. See {out / PAGE} and {out / RESULTS}."
 
 
-def _section(rows: list[Row], profile: Profile) -> dict[str, Any]:
+def _section(rows: list[Row], pairs: Sequence[Comparison], profile: Profile) -> dict[str, Any]:
     plain = [row for row in rows if not row.condition]
     # Each method's first trial, whatever its outcome: nothing is picked for its looks.
     examples: list[Rollout] = [row.rollouts[0] for row in plain]
     plot, clip = (b64encode(each).decode() for each in (press_plot(plain, examples), side_by_side(examples, profile)))
     best = max(plain, key=lambda row: row.strict.successes / row.strict.trials)
-    pairs = [each for each in compare(rows) if each.one is best or each.other.condition]
-    return {"rows": rows, "examples": examples, "plot": plot, "clip": clip, "pairs": pairs}
+    shown = [each for each in pairs if each.one is best or (each.other.condition and each.one.task == best.task)]
+    return {"rows": rows, "examples": examples, "plot": plot, "clip": clip, "pairs": shown}

@@ -16,7 +16,7 @@ from vt_bridge_ros.core.sensors import Sensors
 from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.core.watchdog import Now
 from vt_bridge_ros.correctors.checkpoint import has_fixed_target
-from vt_bridge_ros.correctors.loading import load_fixed_target
+from vt_bridge_ros.correctors.dual_rate import load_fixed_target
 from vt_bridge_ros.correctors.methods import FIXED_TARGET
 from vt_bridge_ros.data.bags import is_bag
 from vt_bridge_ros.nodes.base import IDLE_WAIT_S, Node

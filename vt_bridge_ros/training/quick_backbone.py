@@ -1,4 +1,4 @@
-"""The stand-in, trained from memory. It is `dataset` and `finetune` in a quarter of the time, for the benchmark."""
+"""The stand-in, trained from memory. It is `dataset` and `finetune` in a third of the time, for the benchmark."""
 
 from collections.abc import Sequence
 from pathlib import Path
