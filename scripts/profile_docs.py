@@ -10,7 +10,7 @@ from pydantic.fields import FieldInfo
 
 from vt_bridge_ros.core.declaration import Parts
 from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.system.profiles import section_of
+from vt_bridge_ros.system.settings_files import section_of
 
 PAGE = Path(__file__).parents[1] / "docs" / "profile.md"
 HEADING = "## Keys\n"

@@ -1,19 +1,26 @@
 import shutil
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 from mcap.reader import make_reader
+from rosbags.rosbag2 import Reader
 from support.bags import rewrite
-from support.commands import refusal, succeed
+from support.commands import eventually, refusal, succeed
+from support.foreign import messages_of
 from support.profiles import changed
 
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.data import episodes
 from vt_bridge_ros.data.bag_writer import BagWriter
 from vt_bridge_ros.data.bags import find_bags, next_bag
-from vt_bridge_ros.data.labels import Labels, Outcome, read_labels, read_metadata
-from vt_bridge_ros.wire import drivers
-from vt_bridge_ros.wire.topics import STATUS, RobotTopics
+from vt_bridge_ros.data.buffered_bag import BufferedBag
+from vt_bridge_ros.data.capture import read_capture
+from vt_bridge_ros.data.fitness import demonstrations as fit_bags
+from vt_bridge_ros.data.labels import Labels, Outcome, read_labels
+from vt_bridge_ros.data.problems import Use
+from vt_bridge_ros.data.storage.metadata import read_metadata
+from vt_bridge_ros.wire.topics import STATUS
 
 
 @pytest.fixture
@@ -58,47 +65,44 @@ def test_a_bag_named_twice_counts_once(bag, tmp_path):
     assert find_bags([tmp_path, bag]) == [bag]
 
 
-def test_a_bag_is_never_overwritten_nor_visible_before_it_is_whole(bag, tmp_path):
+def test_a_bag_is_never_overwritten_and_counts_as_interrupted_until_it_is_closed(bag, tmp_path):
     with pytest.raises(UserError, match="never overwritten"):
         BagWriter(bag, [], Labels())
     writer = BagWriter(tmp_path / "next", [STATUS], Labels(instruction="yes: 'no' #1\n- ü"))
-    assert find_bags([tmp_path]) == [bag]
+    assert read_labels(tmp_path / "next").outcome == Outcome.INTERRUPTED
     writer.close({})
-    assert read_labels(tmp_path / "next").instruction == "yes: 'no' #1\n- ü"
+    assert read_labels(tmp_path / "next") == Labels(instruction="yes: 'no' #1\n- ü")
 
 
-def test_a_bare_file_from_another_recorder_is_tared_from_its_start(bag, profile, tmp_path):
-    copy = rewrite(bag, tmp_path / "plain", profile, lambda topic, raw, _: None if topic == STATUS else raw)
-    (plain,) = episodes.demonstrations([next(copy.glob("*.mcap"))], profile, "")
-    assert plain.bias == pytest.approx(episodes.read_episode(bag, profile).bias, abs=0.3)
-    with pytest.raises(UserError, match="--instruction"):
-        plain.instruction("")
+def test_rosbags_reads_the_same_messages(bag):
+    with Reader(bag) as reader:
+        found = [(each.topic, each.msgtype, at, bytes(raw)) for each, at, raw in reader.messages()]
+    assert sorted(found) == sorted(messages_of(bag))
 
 
-def test_each_unfit_bag_is_left_out_with_its_reason(bag, profile, tmp_path, capsys):
-    topics, middle = RobotTopics(profile), 103e9
+def test_a_full_disk_ends_the_recording_with_a_whole_bag(tmp_path, monkeypatch):
+    bag = BufferedBag(BagWriter(tmp_path / "bag", [STATUS], Labels()))
+    bag.write(STATUS, b"\0\1first", 1)
+    eventually(lambda: (tmp_path / "bag" / "bag_0.mcap").stat().st_size > 1000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=10**12, free=2 * 10**8))
+    bag.write(STATUS, b"\0\1second", 2)
+    bag.close({"outcome": "strict"})
+    capture = read_capture(tmp_path / "bag")
+    assert "the disk is full, with 200 MB left" in bag.failure
+    assert (capture.damage, capture.labels.outcome, capture.tracks[STATUS.name].count) == ([], "interrupted", 1)
 
-    def spoil(spoilt, span):
-        return lambda topic, raw, at: None if topic == spoilt and abs(at - middle) < span else raw
 
-    def negate(topic, raw, at):
-        flipped = topic == topics.wrench and drivers.read_wrench(raw, at, profile)
-        return drivers.write_wrench(at, profile.wrench.frame, flipped[1]) if flipped else raw
-
+def test_each_bag_that_is_no_demonstration_is_left_out_with_its_reason(bag, profile, tmp_path, capsys):
     unfit = {
-        "has a gap": rewrite(bag, tmp_path / "gap", profile, spoil(topics.wrench, 0.2e9)),
-        "check wrench.sign": rewrite(bag, tmp_path / "negated", profile, negate),
-        "no messages on /target_pose": rewrite(bag, tmp_path / "guided", profile, spoil(topics.target, 1e12)),
-        "no image on": rewrite(bag, tmp_path / "frozen", profile, spoil(topics.cameras["wrist"], 0.5e9)),
-        "outcome is failed": rewrite(bag, tmp_path / "failed", profile, outcome="failed"),
+        "outcome is failed": next(rewrite(bag, tmp_path / "failed", profile, outcome="failed").glob("*.mcap")),
         "tripped": rewrite(bag, tmp_path / "tripped", profile, trip="force"),
         "a rollout": rewrite(bag, tmp_path / "rollout", profile, method="backbone"),
         "upgrade vt-bridge": rewrite(bag, tmp_path / "future", profile, vt_bridge_format="2"),
+        "--instruction": rewrite(bag, tmp_path / "silent", profile, instruction=""),
         "cannot be read": shutil.copytree(bag, tmp_path / "cut"),
     }
-    cut = next(unfit["cannot be read"].glob("*.mcap"))
-    cut.write_bytes(cut.read_bytes()[:100_000])
-    assert [each.path for each in episodes.demonstrations([*unfit.values(), bag], profile, "")] == [bag]
+    next(unfit["cannot be read"].glob("*.mcap")).write_bytes(b"")
+    assert [each.path for each in fit_bags([*unfit.values(), bag], profile, "", Use.DATASET)] == [bag]
     for line, (reason, path) in zip(capsys.readouterr().out.splitlines(), unfit.items(), strict=True):
         assert str(path) in line
         assert reason in line

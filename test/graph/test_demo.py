@@ -19,6 +19,7 @@ from vt_bridge_ros.backbones.stand_in.modeling_stand_in import StandInPolicy
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.correctors.loading import load_corrector
 from vt_bridge_ros.data.bags import find_bags
+from vt_bridge_ros.data.capture import read_capture
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.labels import Outcome, read_labels
 from vt_bridge_ros.wire import messages
@@ -37,7 +38,7 @@ def interrupted(tmp_path_factory):
         kept = (".mcap", ".safetensors")
         seen.finished = {path: path.stat().st_mtime_ns for path in seen.out.rglob("*") if path.suffix in kept}
         read_until(child, "$ vt-bridge evaluate")
-        eventually(lambda: list(rollouts.glob(".unfinished/*/*/*.mcap")))
+        eventually(lambda: list(rollouts.glob("[!.]*/*.mcap")))
         seen.family = psutil.Process(child.pid).children(recursive=True)
         nodes = [process for process in seen.family if "node" in process.cmdline()]
         (adapter,) = (process for process in nodes if "adapter" in process.cmdline())
@@ -46,7 +47,8 @@ def interrupted(tmp_path_factory):
         seen.output, seen.status = child.stdout.read(), child.wait(60)
         # Python's own resource tracker ends just after its parent.
         psutil.wait_procs([each for each in seen.family if each not in nodes], timeout=3)
-    seen.survivors, seen.unfinished = alive(seen.family), list(rollouts.glob(".unfinished/*"))
+    seen.survivors = alive(seen.family)
+    seen.damage = [text for bag in find_bags([rollouts]) for text in read_capture(bag).damage]
     seen.outcomes = [read_labels(bag).outcome for bag in find_bags([rollouts])]
     return seen
 
@@ -102,7 +104,7 @@ def test_ctrl_c_in_a_trial_leaves_no_process_and_no_broken_bag(interrupted):
     assert "Traceback" not in interrupted.output
     assert len(interrupted.family) >= 6
     assert interrupted.survivors == []
-    assert (interrupted.unfinished, interrupted.outcomes) == ([], [Outcome.INTERRUPTED])
+    assert (interrupted.damage, interrupted.outcomes) == ([], [Outcome.INTERRUPTED])
 
 
 def test_the_adapter_runs_without_torch(interrupted):

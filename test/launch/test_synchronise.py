@@ -4,7 +4,7 @@ from support.profiles import changed
 
 from vt_bridge_ros.core.sensors import Sensors
 from vt_bridge_ros.nodes.synchronise import synchronised
-from vt_bridge_ros.wire import drivers
+from vt_bridge_ros.wire import images
 from vt_bridge_ros.wire.handlers import image_handlers
 
 pytest.importorskip("message_filters", reason="message_filters is not on PyPI; it comes with ROS 2")
@@ -19,7 +19,7 @@ def test_the_live_backbone_and_a_bag_choose_the_same_images(profile, offset):
     filtered = synchronised(image_handlers(live, profile), 0.02)
     for number in range(30):
         for topic, lag in zip(direct, (0, offset), strict=True):
-            raw = drivers.write_image((1000 + 33 * number + lag) * MS, "", np.full((2, 2, 3), number, np.uint8))
+            raw = images.write_image((1000 + 33 * number + lag) * MS, "", np.full((2, 2, 3), number, np.uint8))
             for handlers in (direct, filtered):
                 handlers[topic](raw, 0)
     for sensors in (live, stored):

@@ -7,7 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from support.commands import here
 from support.lookup import Lookup, OwnLookup, record_for
+from support.profiles import changed
 
 from vt_bridge_ros.core import poses
 from vt_bridge_ros.core.chunk import Progress
@@ -17,7 +19,9 @@ from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, Architecture, descr
 from vt_bridge_ros.correctors.dual_rate import load_fixed_target
 from vt_bridge_ros.correctors.loading import load_corrector
 from vt_bridge_ros.data import residuals
+from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.replaying import build
+from vt_bridge_ros.evaluation.episode_curves import trace
 from vt_bridge_ros.nodes.graph import describe_graph
 from vt_bridge_ros.sim.rollout import roll_out
 from vt_bridge_ros.training.train_corrector import train
@@ -140,3 +144,29 @@ def test_curves_go_to_weights_and_biases_on_request(folder, tmp_path, monkeypatc
     train(folder, tmp_path / "out", "dual-rate", steps=60, wandb="touch")
     (log,) = tmp_path.glob("wandb/offline-run-*/*.wandb")
     assert b"validation_loss" in log.read_bytes()
+
+
+def test_the_page_shows_the_guards_clipping_and_replays_a_corrector_as_it_ran(
+    trained, demonstrations, episodes, profile, tmp_path
+):
+    folder, bag, page = trained("force-servo"), tmp_path / "<b>trial", tmp_path / "page.html"
+    corrector, slow = load_corrector(folder, profile), changed(profile, limits={"speed": 0.05})
+    roll_out(slow, demonstrations[8].seed, Lookup(episodes[8], profile), corrector, bag)
+    curves = trace(read_episode(bag, profile), profile, {"again": corrector})
+    recorded, again = curves.corrections.values()
+    assert np.nanmax(abs(recorded)) > 0.02
+    assert np.nanmax(abs(again - recorded)) < 0.002
+    assert curves.clipping[curves.time < 1.5].max() > 0.005
+    assert trace(episodes[8], profile, {}).clipping[:30].max() < 1e-6
+
+    options = ("--page", page, "--corrector", trained("dual-rate"), "--demonstrations", demonstrations[0].path)
+    assert json.loads(here("inspect", bag, "--json", *options))["labels"]["method"] == "force-servo"
+    text = page.read_text()
+    assert (text.count("data:image/svg+xml"), "<b>" in text, "The guard held the target back" in text) == (
+        3,
+        False,
+        True,
+    )
+    page.write_text("mine")
+    with pytest.raises(UserError, match="no page of `inspect`"):
+        here("inspect", bag, "--page", page)

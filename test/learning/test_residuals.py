@@ -11,8 +11,9 @@ from support.profiles import changed
 from vt_bridge_ros.core import poses
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.data import residuals
-from vt_bridge_ros.data.episodes import demonstrations as fit_bags
+from vt_bridge_ros.data.fitness import demonstrations as fit_bags
 from vt_bridge_ros.data.labels import Outcome, mark
+from vt_bridge_ros.data.problems import Use
 from vt_bridge_ros.data.provenance import Poses
 from vt_bridge_ros.data.replaying import build, replay_backbone
 from vt_bridge_ros.wire import drivers
@@ -99,6 +100,6 @@ def test_no_sample_touches_a_stretch_of_zero_wrench(episodes, profile, tmp_path)
         blind = each == topic and abs(at - middle) < 0.1e9
         return drivers.write_wrench(at, profile.wrench.frame, np.zeros(6)) if blind else raw
 
-    (episode,) = fit_bags([rewrite(episodes[0].path, tmp_path / "bag", profile, singular)], profile, "")
+    (episode,) = fit_bags([rewrite(episodes[0].path, tmp_path / "bag", profile, singular)], profile, "", Use.RESIDUALS)
     starts = replay_backbone(episode, profile, Lookup(episode, profile), record_for(profile), "").starts
     assert episode.frame_times(profile)[starts].min() - middle == pytest.approx((0.1 + 50 / 30) * 1e9, abs=0.07e9)

@@ -5,7 +5,9 @@ import time
 from contextlib import contextmanager
 
 import psutil
+from typer.testing import CliRunner
 
+from vt_bridge_ros.cli import app
 from vt_bridge_ros.system import processes
 
 
@@ -61,3 +63,10 @@ def alive(family):
             return False
 
     return list(filter(lives, family))
+
+
+def here(*arguments):
+    """A command's output, from this process: for the many cases that need no process of their own."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout

@@ -13,7 +13,7 @@ from vt_bridge_ros.core.adapter import Correction
 from vt_bridge_ros.core.chunk import Chunk, ChunkRequest, Progress
 from vt_bridge_ros.core.commands import Command, GuardStatus, State, TrialState
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.wire import drivers, messages
+from vt_bridge_ros.wire import drivers, images, messages
 
 STAMP, POSE, SIX = 1_798_000_000_123_456_789, np.array([1, 2, 3, 0.5, -0.5, 0.5, 0.5]), np.arange(6.0)
 
@@ -65,13 +65,13 @@ def test_a_wrong_frame_is_refused(profile):
 )
 def test_images_become_rgb(encoding, row):
     raw = serialize_message(Image(height=2, width=1, encoding=encoding, step=len(row), data=row * 2))
-    assert np.array(drivers.read_image(raw, 1)[1]).tolist() == [[[1, 2, 3]]] * 2
+    assert np.array(images.read_image(raw, 1)[1]).tolist() == [[[1, 2, 3]]] * 2
 
 
 @pytest.mark.parametrize(("encoding", "size", "message"), [("16UC1", 3, "colour topic"), ("rgb8", 2, "size")])
 def test_other_images_are_refused(encoding, size, message):
     with pytest.raises(UserError, match=message):
-        drivers.read_image(serialize_message(Image(height=1, width=1, encoding=encoding, step=3, data=[0] * size)), 1)
+        images.read_image(serialize_message(Image(height=1, width=1, encoding=encoding, step=3, data=[0] * size)), 1)
 
 
 def test_a_cut_message_is_refused(profile):

@@ -18,8 +18,10 @@ from vt_bridge_ros.core.profile import ASYNCHRONOUS, CARTESIAN, Profile
 from vt_bridge_ros.core.units import nanoseconds, seconds
 from vt_bridge_ros.correctors.checkpoint import has_fixed_target
 from vt_bridge_ros.correctors.loading import load_corrector
+from vt_bridge_ros.correctors.methods import ANY_BACKBONE, suits
 from vt_bridge_ros.data.bags import is_bag
-from vt_bridge_ros.data.episodes import demonstrations
+from vt_bridge_ros.data.fitness import demonstrations
+from vt_bridge_ros.data.problems import Use
 from vt_bridge_ros.evaluation.live import robot_nodes
 from vt_bridge_ros.nodes.client import Client
 from vt_bridge_ros.nodes.graph import REMOTE, describe_graph
@@ -72,7 +74,9 @@ def check_graph(client: Client, bags: Sequence[Path], *, push: bool) -> Iterator
 
     yield from check_streams(client, listener)
     yield from _check_nodes(client, {} if client.profile.sim else ages)
-    peaks = [episode.peak_force for episode in demonstrations(bags, client.profile, "peaks")] if bags else []
+    peaks = (
+        [episode.peak_force for episode in demonstrations(bags, client.profile, "peaks", Use.DUAL_RATE)] if bags else []
+    )
     if "adapter" in client.health and (peak := client.health["adapter"].facts.get("demonstrated_peak_n")):
         peaks.append(float(peak))
     yield from check_forces(client.profile, max(peaks, default=None))
@@ -161,7 +165,9 @@ def _check_nodes(client: Client, ages: dict[str, int]) -> Iterator[Finding]:
             client.health["backbone"].facts["checkpoint"],
         )
         problem = "the corrector was trained for another backbone; run `residuals` and `train` on this one"
-        yield verdict("checkpoint", problem if trained_for not in (None, running) else "", "the running ones fit")
+        yield verdict(
+            "checkpoint", "" if suits(trained_for or ANY_BACKBONE, running) else problem, "the running ones fit"
+        )
 
 
 def _check_wrench(client: Client, listener: Listener) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from vt_bridge_ros.core.inputs import Inputs
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.nodes.client import Client
-from vt_bridge_ros.wire import cdr, drivers, handlers
+from vt_bridge_ros.wire import cdr, handlers, images
 from vt_bridge_ros.wire.topics import IMAGE, Delivery, RobotTopics, Topic
 
 # Of the profile's rate.
@@ -39,7 +39,7 @@ class Listener:
         readers = handlers.state_handlers(
             sensors, profile, [sensors.pose, sensors.wrench, sensors.joints, sensors.torques]
         )
-        readers |= dict.fromkeys(topics.cameras.values(), drivers.read_image)
+        readers |= dict.fromkeys(topics.cameras.values(), images.read_image)
         for topic, reader in readers.items():
             self.heard[topic] = Heard()
             client.loop.subscribe(topic, partial(self._take, topic, reader))

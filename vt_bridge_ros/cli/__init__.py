@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from vt_bridge_ros.cli import arm, benchmark, checks, demo, episode, graph, learning, trials
+from vt_bridge_ros.cli import arm, benchmark, checks, demo, episode, graph, learning, recordings, trials
 from vt_bridge_ros.core.errors import EXIT_USER_ERROR, UserError, explain
 from vt_bridge_ros.system.processes import STOP_SIGNALS
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (demo, graph, checks, learning, trials, benchmark):
+for group in (demo, graph, checks, recordings, learning, trials, benchmark):
     app.add_typer(group.app)
 app.add_typer(arm.app, name="arm")
 app.add_typer(episode.app, name="episode")

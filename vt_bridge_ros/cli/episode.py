@@ -6,13 +6,15 @@ from typing import Annotated, Literal
 
 import typer
 
-from vt_bridge_ros.cli.options import Bags, Instruction, ProfileName, Seed, Task
+from vt_bridge_ros.cli.options import Bags, FallbackInstruction, Instruction, ProfileName, Seed, Task
 from vt_bridge_ros.core.commands import TELEOP
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
-app = typer.Typer(help="Record a demonstration or a rollout; mark, discard or keep its bag.", no_args_is_help=True)
+app = typer.Typer(
+    help="Record a demonstration or a rollout; mark, discard, keep, cut or repair its bag.", no_args_is_help=True
+)
 
 Folder = Annotated[Path, typer.Option("--out", help="The folder of bags.")]
 Verdict = Literal["strict", "loose", "failed", "unmarked"]
@@ -109,6 +111,32 @@ def keep(bags: Bags) -> None:
 
     for bag in storage.find_bags(bags):
         print(f"Kept as {storage.keep(bag)}.")
+
+
+@app.command()
+def cut(
+    bag: Path,
+    out: Folder,
+    span: Annotated[
+        list[str] | None, typer.Option(help="FROM:TO, in seconds from the bag's start. Repeat it for each episode.")
+    ] = None,
+    pause: Annotated[float, typer.Option(min=0.5, max=3600, help="A rest of so many seconds parts two episodes.")] = 2,
+    instruction: FallbackInstruction = "",
+    profile: ProfileName = DEFAULT_PROFILE,
+) -> None:
+    """Copy a long bag's episodes into bags of their own: each --span, the guard's episodes, or those between pauses."""
+    from vt_bridge_ros.data.cutting import cut_bag
+
+    count = cut_bag(bag, span or [], pause, instruction, load_profile(profile), out)
+    print(f"{count} episodes are in {out}.")
+
+
+@app.command()
+def repair(bag: Path, out: Annotated[Path, typer.Option(help="The new bag's folder.")]) -> None:
+    """Copy all that is intact in a damaged or unfinished bag into a whole one, which `ros2 bag` opens."""
+    from vt_bridge_ros.data.cutting import repair_bag
+
+    print(f"{repair_bag(bag, out)} messages are in {out}.")
 
 
 @app.command()

@@ -7,9 +7,11 @@ from typing import Annotated
 import typer
 
 from vt_bridge_ros.cli.options import BACKBONES, Bags, FallbackInstruction, Out, ProfileName, Seed
+from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import CARTESIAN
 from vt_bridge_ros.correctors import methods
 from vt_bridge_ros.data.provenance import Poses, ResidualRecord, describe_dataset
+from vt_bridge_ros.system.files import alone_in
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
@@ -29,12 +31,13 @@ def dataset(
     instruction: FallbackInstruction = "",
     profile: ProfileName = DEFAULT_PROFILE,
 ) -> None:
-    """Turn demonstrations into a LeRobot dataset."""
+    """Turn demonstrations into a LeRobot dataset. Run it again to resume."""
     from vt_bridge_ros.data.bags import find_bags
+    from vt_bridge_ros.data.imported import profile_for
     from vt_bridge_ros.data.lerobot_export import export
 
     found = find_bags(bags)
-    record = export(found, load_profile(profile), out, actions, instruction, relative=relative)
+    record = export(found, profile_for(found, load_profile(profile)), out, actions, instruction, relative=relative)
     print(f"{len(record.episodes)} of {len(found)} episodes are in {out}.")
 
 
@@ -88,19 +91,24 @@ def residuals(
     """
     from vt_bridge_ros.backbones.loading import identify, load_backbone, locate
     from vt_bridge_ros.data.bags import find_bags
+    from vt_bridge_ros.data.imported import profile_for
     from vt_bridge_ros.data.replaying import build
 
-    settings, found = load_profile(profile), find_bags(bags)
+    found = find_bags(bags)
+    settings = profile_for(found, load_profile(profile))
     place = locate(backbone, settings)
     record = ResidualRecord.of(settings, identify(place, settings), samples, stride, seed, contact_force)
     load = partial(load_backbone, place, settings, max(SERVER_PATIENCE_S, settings.policy.timeout))
-    count, error = build(found, settings, load, record, out, instruction, batch_size)
+    with alone_in(out):
+        count, error = build(found, settings, load, record, out, instruction, batch_size)
     print(f"Free-space error: {error}\n{count} of {len(found)} episodes are in {out}.")
 
 
 @app.command()
 def train(
-    residuals: Annotated[Path, typer.Argument(help="The output of `residuals`.")],
+    data: Annotated[
+        list[Path], typer.Argument(help="The output of `residuals`. Or bags, for dual-rate without a backbone.")
+    ],
     out: Out,
     method: Annotated[
         str | None,
@@ -112,19 +120,33 @@ def train(
     ] = False,
     wandb: Annotated[str, typer.Option(help="Also log the curves to this Weights & Biases project.")] = "",
     seed: Seed = 0,
+    profile: Annotated[str, typer.Option(envvar="VT_BRIDGE_PROFILE", help="Needed only for bags.")] = DEFAULT_PROFILE,
 ) -> None:
     """Train a corrector. Run it again to resume."""
     method = method and methods.choose("method", method, methods.CORRECTORS)
     from vt_bridge_ros.correctors.checkpoint import Architecture
-    from vt_bridge_ros.training import train_corrector
+    from vt_bridge_ros.data.bags import find_bags, is_bag
+    from vt_bridge_ros.data.imported import profile_for
 
-    sizes = Architecture(step_index=True) if step_index else None
-    record = train_corrector.train(residuals, out, method, steps=steps, seed=seed, sizes=sizes, wandb=wandb)
+    if len(data) == 1 and not any(map(is_bag, [data[0], *data[0].glob("[!.]*/")])):
+        from vt_bridge_ros.training import train_corrector
+
+        sizes = Architecture(step_index=True) if step_index else None
+        record = train_corrector.train(data[0], out, method, steps=steps, seed=seed, sizes=sizes, wandb=wandb)
+    else:
+        bags = find_bags(data)
+        if not method or step_index:
+            raise UserError(f"{data[0]} holds bags; give the output of `residuals`, or just --method dual-rate")
+        from vt_bridge_ros.training.train_from_bags import train_from_bags
+
+        settings = profile_for(bags, load_profile(profile))
+        record = train_from_bags(bags, settings, out, method, steps=steps, seed=seed, wandb=wandb)
     scale, unit = (1000, "mm" if record.data.setting.action_space == CARTESIAN else "mrad")
     if record.method == methods.FORCE_SERVO:
         scale, unit = 1, "N"
+    linear = "" if record.linear_error is None else f" and {scale * record.linear_error:.1f} {unit} with a linear fit"
     print(
         f"The {record.method} corrector is in {out}. On {len(record.validation_episodes)} held-out episodes its error "
         f"is {scale * record.validation_error:.1f} {unit}, "
-        f"against {scale * record.zero_error:.1f} {unit} with no correction."
+        f"against {scale * record.zero_error:.1f} {unit} with no correction{linear}."
     )

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from vt_bridge_ros.core.units import Array
+
 DEADBAND = 0.004
 # A command below this width means "close on whatever is there".
 GRASP_BELOW = 0.01
@@ -38,5 +40,5 @@ def robotiq_angle(width: float) -> float:
     return ROBOTIQ_CLOSED * (1 - width / ROBOTIQ_WIDTH)
 
 
-def robotiq_width(angle: float) -> float:
+def robotiq_width[T: (float, Array)](angle: T) -> T:
     return ROBOTIQ_WIDTH * (1 - angle / ROBOTIQ_CLOSED)

@@ -30,7 +30,8 @@ def displace(origin: Array, offset: Array) -> Array:
 
 def compose(frame: Array, pose: Array) -> Array:
     """A pose that is given in `frame`, in the frame's own parent."""
-    return np.concatenate([frame[:3] + rotations.rotate(frame[3:], pose[:3]), rotations.multiply(frame[3:], pose[3:])])
+    position = frame[:3] + rotations.rotate(frame[3:], pose[..., :3])
+    return np.concatenate([position, rotations.multiply(frame[3:], pose[..., 3:])], axis=-1)
 
 
 def turn_wrench(turn: Array, wrench: Array) -> Array:
@@ -41,7 +42,7 @@ def turn_wrench(turn: Array, wrench: Array) -> Array:
 def move_wrench(frame: Array, wrench: Array) -> Array:
     """A wrench that is given in `frame`, in the axes and about the origin of the frame's parent."""
     turned = turn_wrench(frame[3:], wrench)
-    turned[3:] += cross(frame[:3], turned[:3])
+    turned[..., 3:] += (cross if turned.ndim == 1 else np.cross)(frame[:3], turned[..., :3])
     return turned
 
 

@@ -128,8 +128,21 @@ class Sensors:
         pose, joints = (each.at(time) if each in self.observed else np.empty(0) for each in (self.pose, self.joints))
         times = (max(time - steps * self._profile.policy.step, start) for steps in range(history, 0, -1))
         earlier = tuple(self.observe(each, instruction) for each in times)
-        images, width = self._images(time), self.gripper_width(time)
+        images = {camera: np.asarray(image) for camera, image in self.frames(time).items()}
+        width = self.gripper_width(time)
         return Observation(present, pose, joints, velocity, width, images, instruction, earlier)
+
+    def frames(self, time: int) -> dict[str, ArrayLike]:
+        """The newest set whose stamps lie within `image_sync` of each other, if that is set."""
+        policy = self._profile.policy
+        # Images arrive late. Without the delay, a bag would offer frames that the live graph had not yet received.
+        until = time - nanoseconds(policy.image_delay)
+        while True:
+            frames = {camera: self._frame(camera, until, time) for camera in self.images}
+            stamps = [stamp for stamp, _ in frames.values()]
+            if not (policy.image_sync and stamps) or max(stamps) - min(stamps) < nanoseconds(policy.image_sync):
+                return {camera: image for camera, (_, image) in frames.items()}
+            until = max(stamps) - 1
 
     def _weight(self, pose: Array) -> Array | float:
         """The payload's pull on the sensor, in the axes of the wrench."""
@@ -143,18 +156,6 @@ class Sensors:
             if self._profile.wrench.axes == "base"
             else poses.turn_wrench(rotations.inverse(pose[..., 3:]), weight)
         )
-
-    def _images(self, time: int) -> dict[str, Pixels]:
-        """The newest set whose stamps lie within `image_sync` of each other, if that is set."""
-        policy = self._profile.policy
-        # Images arrive late. Without the delay, a bag would offer frames that the live graph had not yet received.
-        until = time - nanoseconds(policy.image_delay)
-        while True:
-            frames = {camera: self._frame(camera, until, time) for camera in self.images}
-            stamps = [stamp for stamp, _ in frames.values()]
-            if not policy.image_sync or max(stamps) - min(stamps) < nanoseconds(policy.image_sync):
-                return {camera: np.asarray(image) for camera, (_, image) in frames.items()}
-            until = max(stamps) - 1
 
     def _frame(self, camera: str, until: int, time: int) -> tuple[int, ArrayLike]:
         policy, frames = self._profile.policy, self.images[camera]

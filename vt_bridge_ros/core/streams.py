@@ -42,6 +42,11 @@ class Stream:
         self._count += 1
         return True
 
+    def fill(self, stamps: Stamps, values: Array) -> None:
+        """Take a whole recording, whose stamps rise."""
+        if len(stamps):
+            self._stamps, self._values, self._count, self.newest = stamps, values, len(stamps), int(stamps[-1])
+
     def at(self, times: Stamps | int) -> Array:
         """The newest sample at each time; the first sample for times before it."""
         if isinstance(times, int) and times >= self.newest and self._count:

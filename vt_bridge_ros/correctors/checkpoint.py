@@ -64,6 +64,8 @@ class CorrectorRecord(Record):
     # Root mean square, of the position in metres, of all joints in radians, or of force-servo's force in newtons.
     validation_error: float
     zero_error: float
+    # That of a linear fit to the same inputs, for a corrector that learnt from bags alone.
+    linear_error: float | None = None
     demonstrated_peak_n: float
 
     @property
@@ -87,11 +89,12 @@ def describe(folder: Path, profile: Profile) -> CorrectorRecord:
 
 
 def describe_together(folders: Sequence[Path], profile: Profile) -> list[CorrectorRecord]:
-    """Of correctors that one adapter is to choose from."""
+    """Of correctors that one adapter is to choose from. The first names the backbone that all need."""
     records = [describe(folder, profile) for folder in folders]
-    if len({each.method for each in records}) < len(records) or len({each.backbone for each in records}) > 1:
+    backbones = {each.backbone for each in records} - {methods.ANY_BACKBONE}
+    if len({each.method for each in records}) < len(records) or len(backbones) > 1:
         raise UserError("correctors that run together need different methods and the same backbone; give fewer")
-    return records
+    return sorted(records, key=lambda each: each.backbone == methods.ANY_BACKBONE)
 
 
 def has_fixed_target(folder: Path, profile: Profile) -> bool:

@@ -10,9 +10,16 @@ DUAL_RATE, AGGRESSIVE, CONSERVATIVE = "dual-rate", "dual-rate-aggressive", "dual
 CORRECTOR_ONLY = "corrector-only"
 
 TRANSFORMERS = (VT_BRIDGE, VT_BRIDGE_EXECUTED)
-CORRECTORS = (FORCE_SERVO, *TRANSFORMERS, PER_CHUNK, DUAL_RATE, AGGRESSIVE, CONSERVATIVE, CORRECTOR_ONLY)
+DUAL_RATES = (DUAL_RATE, AGGRESSIVE, CONSERVATIVE)
+CORRECTORS = (FORCE_SERVO, *TRANSFORMERS, PER_CHUNK, *DUAL_RATES, CORRECTOR_ONLY)
 # What `corrector-only` has in place of a backbone's fingerprint.
 FIXED_TARGET = "a fixed target"
+# And what one has that learnt from bags alone.
+ANY_BACKBONE = "any backbone"
+
+
+def suits(trained_for: str, backbone: str) -> bool:
+    return trained_for in (ANY_BACKBONE, backbone)
 
 
 def best(space: ActionSpace) -> str:

@@ -1,18 +1,20 @@
 """Finding bags, reading their messages, and setting them aside."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-
-from rosbags.rosbag2 import Reader, ReaderError
+from zlib import crc32
 
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.data.labels import METADATA, read_metadata
+from vt_bridge_ros.core.units import SECOND
+from vt_bridge_ros.data.storage.metadata import METADATA
+from vt_bridge_ros.data.storage.reader import STORAGE_FILE, Bag, storage_files
 from vt_bridge_ros.wire.handlers import Handler
 from vt_bridge_ros.wire.topics import Topic
 
 DISCARDED = "discarded"
-_STORAGE_SUFFIXES = (".mcap", ".db3")
 
 
 def find_bags(paths: Sequence[Path]) -> list[Path]:
@@ -21,39 +23,58 @@ def find_bags(paths: Sequence[Path]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise UserError(f"{path} does not exist; give a bag or a folder of bags")
-        bags = [path] if path.is_file() or (path / METADATA).is_file() else bags_in(path)
-        if not bags:
+        if not (bags := [path] if path.is_file() else _bags_in(path)):
             raise UserError(f"{path} holds no bags; record some with `vt-bridge episode`")
         found |= {bag.resolve(): bag for bag in bags}
     return list(found.values())
 
 
 def is_bag(path: Path) -> bool:
-    return any(part.suffix in _STORAGE_SUFFIXES or part.name == METADATA for part in (path, *path.glob("*")))
+    if path.is_dir():
+        return (path / METADATA).is_file() or bool(storage_files(path))
+    return bool(STORAGE_FILE.fullmatch(path.name))
 
 
-def bags_in(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob("[!.]*") if path.name != DISCARDED and is_bag(path))
+def name_of(bag: Path) -> str:
+    """Without the suffixes of a bare file."""
+    name = bag.name or bag.resolve().name
+    return match["stem"] if bag.is_file() and (match := STORAGE_FILE.fullmatch(name)) else name
 
 
-def replay(bag: Path, handlers: Mapping[Topic, Handler]) -> set[Topic]:
-    """Pass each message to its topic's handler, and return the topics that had any."""
-    wanted = {topic.name: topic for topic in handlers}
-    seen = set()
-    try:
-        for part in _parts(bag):
-            with Reader(part) as reader:
-                connections = [each for each in reader.connections if each.topic in wanted]
-                for each in connections:
-                    if each.msgtype != (kind := wanted[each.topic].kind):
-                        raise UserError(f"{each.topic} holds {each.msgtype}, not {kind}; correct the profile's topics")
-                for connection, received, raw in reader.messages(connections) if connections else ():
-                    topic = wanted[connection.topic]
-                    seen.add(topic)
-                    handlers[topic](raw, received)
-    except (ReaderError, FileNotFoundError) as error:
-        raise UserError(f"it cannot be read ({error}); restore it, or try `mcap recover`") from None
-    return seen
+def identity(bag: Path, instruction: str) -> str:
+    """It changes when a bag is marked, recorded again or found in another folder."""
+    parts = [bag] if bag.is_file() else sorted(bag.iterdir())
+    facts = (bag.resolve(), instruction, [part.stat().st_mtime_ns for part in parts])
+    return f"{crc32(repr(facts).encode()):08x}"
+
+
+def _bags_in(folder: Path) -> list[Path]:
+    if (folder / METADATA).is_file():
+        return [folder]
+    inner = [each for each in folder.glob("[!.]*/") if each.name != DISCARDED and is_bag(each)]
+    files = storage_files(folder)
+    if files and not inner and _are_one_recording(files, folder):
+        return [folder]
+    return sorted([*files, *(bag for each in inner for bag in _bags_in(each))])
+
+
+def _are_one_recording(files: list[Path], folder: Path) -> bool:
+    """rosbag2 names the parts FOLDER_0, FOLDER_1. In a renamed folder, the second goes on where the first ends."""
+    stems = {re.sub(r"_(0|[1-9][0-9]*)$", "", name_of(each)) for each in files}
+    if len(stems) > 1 or stems == {name_of(folder)} or len(files) == 1:
+        return stems == {name_of(folder)}
+    with suppress(UserError, IndexError, StopIteration):
+        ended, begun = deque(Bag(files[0]).messages(), 1)[0][1], next(Bag(files[1]).messages())[1]
+        return abs(begun - ended) < SECOND
+    return False
+
+
+def replay(bag: Path, handlers: Mapping[Topic, Handler]) -> None:
+    """Pass each message to its topic's handler."""
+    wanted = {(topic.name, topic.kind): handler for topic, handler in handlers.items()}
+    for channel, received, raw in Bag(bag).messages():
+        if handler := wanted.get((channel.topic.name, channel.topic.kind)):
+            handler(raw, received)
 
 
 def next_bag(folder: Path) -> Path:
@@ -81,17 +102,10 @@ def make_way(bag: Path) -> Path:
 def _move(bag: Path, folder: Path, mark: str = "") -> Path:
     """Move a bag into a folder, under a number if its name is taken there."""
     folder.mkdir(parents=True, exist_ok=True)
-    destination, number = folder / f"{bag.stem}{mark}{bag.suffix}", 1
+    stem = name_of(bag)
+    suffixes = bag.name.removeprefix(stem)
+    destination, number = folder / f"{stem}{mark}{suffixes}", 1
     while destination.exists():
         number += 1
-        destination = folder / f"{bag.stem}{mark}-{number}{bag.suffix}"
+        destination = folder / f"{stem}{mark}-{number}{suffixes}"
     return bag.rename(destination)
-
-
-def _parts(bag: Path) -> Iterator[Path]:
-    # Read as a folder, a bag whose metadata.yaml and files disagree on QoS yields nothing, without an error.
-    metadata = {} if bag.is_file() else read_metadata(bag)
-    if not metadata or metadata.get("compression_format"):
-        yield bag
-    else:
-        yield from (bag / Path(name).name for name in metadata.get("relative_file_paths", ()))

@@ -1,21 +1,20 @@
 """What an episode is and how it ended, kept in the custom_data of its bag's metadata.yaml."""
 
-import io
 import math
+from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
+from pydantic import BaseModel, ConfigDict, Json, TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from vt_bridge_ros.core.commands import TrialState
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.system.files import write_whole
+from vt_bridge_ros.core.settings import Name
+from vt_bridge_ros.data.storage.metadata import METADATA, read_metadata, write_metadata
 
-METADATA = "metadata.yaml"
-_ROOT = "rosbag2_bagfile_information"
+MAX_LENGTH_S = 1800
 
 
 class Outcome(StrEnum):
@@ -28,6 +27,21 @@ class Outcome(StrEnum):
 
 
 INTERRUPTED = {"outcome": Outcome.INTERRUPTED.value}
+
+
+class Origin(BaseModel):
+    """What an imported episode came from, and what its mapping said of the robot."""
+
+    model_config = ConfigDict(frozen=True)
+
+    source: str
+    digest: str
+    axes: Literal["tool", "base"]
+    stiffness: float | None
+    rotational_stiffness: float | None
+    max_bias: float | None
+    cameras: list[Name]
+    gripper: bool
 
 
 class Labels(BaseModel):
@@ -48,6 +62,11 @@ class Labels(BaseModel):
     simulated: bool = False
     seed: int | None = None
     aim_error_m: float | None = None
+    # For each topic that lost any, the messages that were published and not written.
+    lost: Json[dict[str, int]] | None = None
+    # The bag and the seconds of it that this one was cut from.
+    cut: str | None = None
+    imported: Json[Origin] | None = None
 
     @classmethod
     def of_trial(cls, trial: TrialState, episode: str, robot: str, method: str) -> "Labels":
@@ -55,7 +74,11 @@ class Labels(BaseModel):
         return cls.model_validate({"episode": episode, "robot": robot, "method": method, **scene})
 
     def as_strings(self) -> dict[str, str]:
-        return {key: str(value) for key, value in self if value is not None}
+        return {
+            key: to_json(value).decode() if isinstance(value, dict | Origin) else str(value)
+            for key, value in self
+            if value is not None
+        }
 
 
 def verdict(trial: TrialState, deadline: int, trip: str) -> dict[str, str]:
@@ -65,6 +88,10 @@ def verdict(trial: TrialState, deadline: int, trip: str) -> dict[str, str]:
         outcome = Outcome.STRICT
     aim = {} if math.isnan(trial.aim_error) else {"aim_error_m": f"{trial.aim_error:.5f}"}
     return {"outcome": outcome.value, "trip": trip, **aim}
+
+
+def describe_loss(lost: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} on {topic}" for topic, count in lost.items())
 
 
 def parse_labels(text: str) -> dict[str, str]:
@@ -79,10 +106,15 @@ def parse_labels(text: str) -> dict[str, str]:
 
 
 def read_labels(bag: Path) -> Labels:
-    if bag.is_file():
-        return Labels()
+    """Those in metadata.yaml. A bare file has none there."""
+    return labels_of(read_metadata(bag).get("custom_data"), bag)
+
+
+def labels_of(custom_data: object, bag: Path) -> Labels:
+    # rosbag2 writes text without quotes, so it may come back as a number or as nothing.
+    pairs = custom_data.items() if isinstance(custom_data, dict) else ()
     try:
-        return Labels.model_validate(read_metadata(bag).get("custom_data") or {})
+        return Labels.model_validate({key: str(value) for key, value in pairs if value is not None})
     except ValidationError as error:
         first = error.errors()[0]
         key, value = first["loc"][0], first["input"]
@@ -91,17 +123,7 @@ def read_labels(bag: Path) -> Labels:
 
 
 def mark(bag: Path, outcome: Outcome) -> None:
-    metadata = read_metadata(bag)
+    if not (metadata := read_metadata(bag)):
+        raise UserError(f"{bag} has no readable {METADATA}; give a bag, or make one with `vt-bridge episode repair`")
     metadata["custom_data"] = (metadata.get("custom_data") or {}) | {"outcome": outcome.value}
-    text = io.BytesIO()
-    yaml = YAML(typ="safe")
-    yaml.default_flow_style = False
-    yaml.dump({_ROOT: metadata}, text)
-    write_whole(bag / METADATA, text.getvalue())
-
-
-def read_metadata(bag: Path) -> dict[str, Any]:
-    try:
-        return dict(YAML(typ="safe").load((bag / METADATA).read_bytes())[_ROOT])
-    except (OSError, YAMLError, KeyError, TypeError):
-        raise UserError(f"{bag} has no readable {METADATA}; give a bag, or run `ros2 bag reindex` on it") from None
+    write_metadata(bag, metadata)

@@ -11,8 +11,13 @@ import numpy as np
 from vt_bridge_ros.core.chunk import Backbone
 from vt_bridge_ros.core.errors import UserError, first_line
 from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.data.episodes import Episode, demonstrations
+from vt_bridge_ros.core.stamps import crosses
+from vt_bridge_ros.core.units import SECOND
+from vt_bridge_ros.data.bags import identity
+from vt_bridge_ros.data.episodes import Episode
+from vt_bridge_ros.data.fitness import demonstrations
 from vt_bridge_ros.data.free_space import FreeSpaceError
+from vt_bridge_ros.data.problems import Use
 from vt_bridge_ros.data.provenance import RECORD, ReplayRecord, ResidualRecord
 from vt_bridge_ros.data.residuals import INDEX, Replayed, ResidualIndex
 from vt_bridge_ros.system.progress import progress, say
@@ -42,12 +47,13 @@ def build(
     backbone: Backbone | None = None
     first = True
     with ExitStack() as stack:
-        for episode in demonstrations([bag for bag in bags if not files[bag].exists()], profile, "residuals"):
-            text = episode.instruction(instruction)
+        missing = [bag for bag in bags if not files[bag].exists()]
+        for episode in demonstrations(missing, profile, "residuals", Use.RESIDUALS, instruction):
+            text = episode.labels.instruction or instruction
             backbone = backbone or stack.enter_context(closing(load_backbone()))
             backbone.reset(record.seed + crc32(episode.path.name.encode()))
             if not (replayed := replay_backbone(episode, profile, backbone, record, text, batch_size)):
-                say(f"left out {episode.path}: its wrench is NaN or exactly zero too often; record it again")
+                say(f"left out {episode.path}: every chunk touches a gap or an invalid wrench; record it again")
                 continue
             if first:
                 first = False
@@ -70,13 +76,13 @@ def replay_backbone(
     instruction: str,
     batch_size: int = BATCH,
 ) -> Replayed | None:
-    """None if no chunk is clear of invalid wrenches."""
+    """None if no chunk is clear of gaps and invalid wrenches."""
     times, step, sensors = episode.frame_times(profile), profile.policy.step, episode.sensors
     samples = record.samples if backbone.stochastic else 1
     starts = np.arange(0, len(times), record.stride or FRAMES_PER_CHUNK * samples)
-    # No sample's force window or target may touch a stretch in which the wrench was invalid.
-    earliest, latest = times[starts] - MASKED_WINDOW * step, times[starts] + record.horizon * step
-    starts = starts[episode.blind.searchsorted(earliest) == episode.blind.searchsorted(latest)].repeat(samples)
+    # No sample's force window or target may touch one. force-servo's targets look a second past their chunk.
+    earliest, latest = times[starts] - MASKED_WINDOW * step, times[starts] + record.horizon * step + SECOND
+    starts = starts[~crosses(episode.unfelt, earliest, latest)].repeat(samples)
     if not len(starts):
         return None
     chunks = []
@@ -88,7 +94,7 @@ def replay_backbone(
         except (UserError, RuntimeError) as error:
             remedy = "" if isinstance(error, UserError) else "; if memory ran out, lower --batch-size"
             raise UserError(f"the backbone failed on {episode.path}: {first_line(error)}{remedy}") from None
-    force = np.linalg.norm(episode.wrenches(times, step)[:, :3], axis=1)
+    force = episode.forces(times, step)
     executed, desired = (stream.at(times + step) for stream in (sensors.configuration, episode.desired))
     peak = np.array([episode.peak_force])
     return Replayed(episode.loads(times, step), force, executed, desired, starts, np.concatenate(chunks), peak)
@@ -102,7 +108,4 @@ def _free_space_error(episodes: Iterable[Replayed], record: ResidualRecord) -> F
 
 
 def _file_name(bag: Path, instruction: str) -> str:
-    """A bag that is marked, recorded again or found in another folder does not take an earlier one's file."""
-    parts = [bag] if bag.is_file() else sorted(bag.iterdir())
-    identity = (bag.resolve(), instruction, [part.stat().st_mtime_ns for part in parts])
-    return f"{bag.stem}-{crc32(repr(identity).encode()):08x}.safetensors"
+    return f"{bag.stem}-{identity(bag, instruction)}.safetensors"

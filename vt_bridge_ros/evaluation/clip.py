@@ -11,7 +11,7 @@ from vt_bridge_ros.core.units import SECOND, Array
 from vt_bridge_ros.data.bags import replay
 from vt_bridge_ros.evaluation.plots import COLUMNS
 from vt_bridge_ros.evaluation.results import Rollout
-from vt_bridge_ros.wire import drivers
+from vt_bridge_ros.wire import images
 from vt_bridge_ros.wire.topics import RobotTopics
 
 SIDE, CAPTION, GAP = 288, 26, 6
@@ -46,7 +46,7 @@ def _pictures(rollout: Rollout, times: Array, profile: Profile) -> list[Image.Im
     pictures: list[Image.Image] = []
 
     def take(raw: bytes, received: int) -> None:
-        stamp, image = drivers.read_image(raw, received)
+        stamp, image = images.read_image(raw, received)
         if due := int(times.searchsorted((stamp - rollout.start) / SECOND, "right")) - len(pictures):
             pictures.extend([ImageOps.pad(image, (SIDE, SIDE), color="white")] * due)
 

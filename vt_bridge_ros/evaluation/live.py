@@ -8,11 +8,13 @@ from uuid import uuid4
 
 from vt_bridge_ros.core.commands import BACKBONE, REPLAY, TELEOP, Order, State
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.correctors.methods import suits
 from vt_bridge_ros.data.bags import discard
-from vt_bridge_ros.data.labels import INTERRUPTED, Labels
+from vt_bridge_ros.data.labels import INTERRUPTED, Labels, describe_loss, read_labels
 from vt_bridge_ros.nodes import services
 from vt_bridge_ros.nodes.client import Client
 from vt_bridge_ros.system.processes import uninterrupted
+from vt_bridge_ros.system.progress import say
 
 RECOVERY_S = 30.0
 
@@ -34,7 +36,7 @@ def require_method(client: Client, method: str) -> None:
             "or start it with another backbone or corrector"
         )
     adapter, backbone = client.health["adapter"].facts, client.health["backbone"].facts
-    if method in adapter["corrector"].split() and adapter["backbone"] != backbone["checkpoint"]:
+    if method in adapter["corrector"].split() and not suits(adapter["backbone"], backbone["checkpoint"]):
         raise UserError("the corrector was trained for another backbone; run `residuals` and `train` on this one")
 
 
@@ -64,7 +66,10 @@ def come_to_rest(client: Client) -> None:
 
 
 def close_bag(client: Client, labels: Mapping[str, str]) -> Path:
-    return Path(client.call(services.STOP_RECORDING, labels=json.dumps({"trip": client.status.reason, **labels})))
+    bag = Path(client.call(services.STOP_RECORDING, labels=json.dumps({"trip": client.status.reason, **labels})))
+    if lost := read_labels(bag).lost:
+        say(f"Messages were lost: {describe_loss(lost)}. `vt-bridge inspect {bag}` shows whether that matters.")
+    return bag
 
 
 def abandon_episode(client: Client, set_aside: Callable[[Path], object] = discard) -> None:

@@ -10,6 +10,7 @@ from vt_bridge_ros.evaluation import live
 from vt_bridge_ros.evaluation.console import Console
 from vt_bridge_ros.nodes import services
 from vt_bridge_ros.nodes.client import Client
+from vt_bridge_ros.wire.health import FAILURE
 
 OUTCOMES = {"s": Outcome.STRICT, "l": Outcome.LOOSE, "f": Outcome.FAILED}
 MENU = "Space: record.  h: home.  t: tare.  r: reset.  q: quit."
@@ -72,8 +73,12 @@ class Recording:
     def _until_key(self, state: State) -> None:
         client = self._client
         try:
-            client.wait(lambda: client.status.state != state or self._console.key())
+            client.wait(lambda: client.status.state != state or self._console.key() or self._in_vain(state))
         finally:
             live.come_to_rest(client)
         if client.status.reason:
             self._console.say(f"The guard tripped: {client.status.reason}. r resets it.")
+
+    def _in_vain(self, state: State) -> bool:
+        """The recorder has stopped by itself, as on a full disk."""
+        return state == State.FOLLOWING and bool(self._client.health["recorder"].facts.get(FAILURE))

@@ -23,13 +23,17 @@ RESULTS, PAGE = "results.json", "report.html"
 def write_report(rows: Sequence[Row], left_out: Sequence[str], profile: Profile, out: Path) -> None:
     pairs = compare(rows)
     sections = [_section(list(group), pairs, profile) for _, group in groupby(rows, lambda row: row.task)]
-    templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
-    page = templates.get_template("report.html.jinja").render(
-        headings=HEADINGS, rows=rows, sections=sections, left_out=left_out, median=median
+    page = render(
+        "report.html.jinja", headings=HEADINGS, rows=rows, sections=sections, left_out=left_out, median=median
     )
     write_whole(out / PAGE, page.encode())
     results = {"rows": [row.as_json() for row in rows], "pairs": [each.as_json() for each in pairs]}
     write_whole(out / RESULTS, json.dumps(results, indent=2).encode())
+
+
+def render(template: str, **values: object) -> str:
+    templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
+    return templates.get_template(template).render(values)
 
 
 def summary(rows: Sequence[Row], out: Path) -> str:

@@ -127,7 +127,7 @@ def collect(bags: Sequence[Path], profile: Profile) -> tuple[list[Row], list[str
         method = labels.method + " (shadow)" * labels.shadow + " (reduced)" * labels.reduced
         key = (labels.task or labels.instruction, labels.robot or profile.robot, method, labels.simulated)
         if labels.outcome in JUDGED:
-            groups.setdefault(key, []).append(_rollout(bag, labels, profile))
+            groups.setdefault(key, []).append(_rollout(bag, profile))
         else:
             voided[key] += labels.outcome in (Outcome.VOID, Outcome.INTERRUPTED)
             trip = f", after a trip ({labels.trip})" if labels.trip else ""
@@ -144,9 +144,9 @@ def table(rows: Sequence[Row]) -> str:
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
-def _rollout(bag: Path, labels: Labels, profile: Profile) -> Rollout:
+def _rollout(bag: Path, profile: Profile) -> Rollout:
     try:
-        episode = read_episode(bag, profile, images=False, labels=labels)
+        episode = read_episode(bag, profile, images=False)
     except UserError as error:
         raise UserError(f"{bag}: {error}") from None
     step = profile.policy.step

@@ -64,11 +64,11 @@ class Node(ABC):
         self._clock = Now(ros, self._clock.steady + stride * (0 <= stride <= LONGEST_STRIDE))
         return self._clock
 
-    def listen(self, handlers: Mapping[Topic, Handler]) -> None:
+    def listen(self, handlers: Mapping[Topic, Handler], loop: Loop | None = None) -> None:
         """Subscribe to streams that the node cannot work without."""
         for topic, handler in handlers.items():
             self._heard[topic] = None
-            self.loop.subscribe(topic, partial(self._take, topic, handler))
+            (loop or self.loop).subscribe(topic, partial(self._take, topic, handler))
 
     def bad_input(self) -> str | None:
         return next(iter(self._errors.values()), None)

@@ -8,7 +8,7 @@ from vt_bridge_ros.backbones.loading import identify, locate
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.correctors.checkpoint import describe_together, has_fixed_target
-from vt_bridge_ros.correctors.methods import FIXED_TARGET
+from vt_bridge_ros.correctors.methods import FIXED_TARGET, suits
 from vt_bridge_ros.data.bags import is_bag
 from vt_bridge_ros.system.profiles import find_profile, load_profile
 
@@ -41,7 +41,9 @@ def describe_graph(profile_name: str, backbone: str | None, correctors: Sequence
         checkpoints["backbone"] = [place]
         if records and records[0].backbone == FIXED_TARGET and not fixed:
             raise UserError(f"{correctors[0]} works around a fixed target; give it as the backbone too")
-        if records and (is_bag(path) or records[0].backbone != (FIXED_TARGET if fixed else identify(place, profile))):
+        if records and (
+            is_bag(path) or not suits(records[0].backbone, FIXED_TARGET if fixed else identify(place, profile))
+        ):
             raise UserError(
                 f"{correctors[0]} was trained for another backbone or mapping; "
                 f"run `residuals` and `train` on {backbone}"

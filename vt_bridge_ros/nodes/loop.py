@@ -36,6 +36,8 @@ class Loop:
         overrides = [Parameter("use_sim_time", value=sim_time)]
         self.node = rclpy.create_node(name, context=self._context, namespace=NAMESPACE, parameter_overrides=overrides)
         self._wait_set: Any = None
+        # What the middleware says of the message that is being handled: its times and its sequence number.
+        self.info: dict[str, Any] = {}
 
     def now(self) -> int:
         return int(self.node.get_clock().now().nanoseconds)
@@ -104,7 +106,7 @@ class Loop:
         ready = self._wait_set.get_ready_entities("subscription")
         for subscription in self._subscriptions:
             if subscription.handle.pointer in ready:
-                _drain(subscription)
+                self._drain(subscription)
         if ready := self._wait_set.get_ready_entities("service"):
             for service in self._services:
                 if service.handle.pointer in ready:
@@ -115,14 +117,14 @@ class Loop:
         self.node.destroy_node()
         self._context.shutdown()
 
-
-def _drain(subscription: Any) -> None:
-    # Bounded, so that a flood on one topic cannot starve the control step.
-    for _ in range(DEPTH):
-        taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
-        if taken is None:
-            return
-        subscription.callback(taken[0])
+    def _drain(self, subscription: Any) -> None:
+        # Bounded, so that a flood on one topic cannot starve the control step.
+        for _ in range(DEPTH):
+            taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+            if taken is None:
+                return
+            message, self.info = taken
+            subscription.callback(message)
 
 
 def _answer(service: Any) -> None:

@@ -17,7 +17,7 @@ from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.units import Array, nanoseconds
 from vt_bridge_ros.sim.arms import Arm
 from vt_bridge_ros.sim.world import CAMERAS, PHYSICS_STEP, World
-from vt_bridge_ros.wire import drivers
+from vt_bridge_ros.wire import drivers, images
 from vt_bridge_ros.wire.topics import IMAGE, Delivery, Topic
 
 IMAGE_TOPICS = {name: Topic(f"/camera/{name}/color/image_raw", IMAGE, Delivery.LATCHED) for name in CAMERAS}
@@ -141,7 +141,7 @@ class MockRobot(ABC):
             for name, topic in IMAGE_TOPICS.items():
                 self.on_exposure(name, self.now)
                 if self.filming:
-                    raw = drivers.write_image(self.now, f"{name}_color_optical_frame", self._world.render(name))
+                    raw = images.write_image(self.now, f"{name}_color_optical_frame", self._world.render(name))
                     self._images.append((self._world.time + IMAGE_LAG, (topic, raw)))
         while self._images and self._images[0][0] <= self._world.time:
             yield self._images.popleft()[1]

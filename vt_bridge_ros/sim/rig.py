@@ -14,7 +14,7 @@ from vt_bridge_ros.data.bag_writer import BagWriter
 from vt_bridge_ros.data.labels import INTERRUPTED, Labels, Outcome, read_labels, verdict
 from vt_bridge_ros.sim.simulator import TASK, Simulator
 from vt_bridge_ros.wire import drivers, handlers, messages
-from vt_bridge_ros.wire.topics import STATUS, RobotTopics, Topic
+from vt_bridge_ros.wire.topics import COMMAND, STATUS, RobotTopics, Topic
 
 
 class Rig:
@@ -26,6 +26,7 @@ class Rig:
         self._topics = RobotTopics(profile)
         self._controller = {topic.name: take for topic, take in self.simulator.robot.heard.items()}
         self._latched: dict[str, bytes] = {}
+        self._recording = False
         self.start_guard()
 
     def __enter__(self) -> Self:
@@ -59,6 +60,7 @@ class Rig:
                 self._stops[topic.name](raw)
         if command := source():
             guard.on_command(command, now)
+            self._record_command(command)
         guard.watch(now)
         if (target := guard.step(now)) is not None:
             self._send(self._topics.target, drivers.write_target(now.ros, target, self._profile))
@@ -89,6 +91,7 @@ class Rig:
         names = {topic.name for topic in self._topics.recorded}
         bag, closing = BagWriter(path, self._topics.recorded, labels), INTERRUPTED
         self.listeners.append(lambda topic, raw, now: bag.write(topic, raw, now) if topic.name in names else None)
+        self._recording = True
         try:
             yield
             closing = verdict(self.simulator.trial, self.deadline, self.guard.status.reason)
@@ -99,10 +102,21 @@ class Rig:
         target = self.simulator.operate()
         return None if target is None else Command(self.now.ros, "", target, None)
 
+    def record(self, topic: Topic, write: Callable[[], bytes]) -> None:
+        """A message that only a bag needs, and that is not even made without one."""
+        if self._recording:
+            self._tell(topic, write())
+
     def _send(self, topic: Topic, raw: bytes) -> None:
         if topic.name in self._controller:
             self._controller[topic.name](raw)
         self._tell(topic, raw)
+
+    def _record_command(self, command: Command) -> None:
+        if command.episode:
+            self.record(COMMAND, lambda: messages.write_command(command, self._profile.base_frame))
+        else:
+            self.record(self._topics.teleop, lambda: drivers.write_target(command.stamp, command.target, self._profile))
 
     def _tell(self, topic: Topic, raw: bytes) -> None:
         for listener in self.listeners:

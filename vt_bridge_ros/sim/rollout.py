@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,9 @@ from vt_bridge_ros.core.units import Array, Pixels, nanoseconds
 from vt_bridge_ros.data.labels import Labels
 from vt_bridge_ros.sim.rig import Rig
 from vt_bridge_ros.sim.world import World
+from vt_bridge_ros.wire import messages
 from vt_bridge_ros.wire.handlers import resized, state_handlers
+from vt_bridge_ros.wire.topics import CHUNK, CORRECTION
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,7 @@ def roll_out(
 
         def command() -> Command:
             if pending and rig.now.ros - pending[0].stamp >= nanoseconds(profile.policy.latency):
+                rig.record(CHUNK, partial(messages.write_chunk, pending[0]))
                 adapter.receive(pending.pop())
             tick = adapter.step(sensors.complete_until)
             if asked := tick.request:
@@ -79,6 +83,7 @@ def roll_out(
                 (rows,) = backbone.predict([observation], asked.progress)
                 pending.append(Chunk.answering(asked, profile, rows))
             if tick.correction and rig.guard.target is not None:
+                rig.record(CORRECTION, partial(messages.write_correction, tick.correction, profile.base_frame))
                 steps.append(tick.correction)
                 curves.append((length(world.wrench[:3]), sensors.space.pose(rig.guard.target)[2], world.pose[2]))
             return tick.command

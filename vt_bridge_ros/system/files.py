@@ -17,11 +17,16 @@ def refuse_existing(path: Path) -> None:
         raise UserError(f"{path} exists and is never overwritten; choose another name or remove it")
 
 
+def partial_path(path: Path) -> Path:
+    """The hidden name under which an output grows."""
+    return path.with_name(f".{path.name}.partial")
+
+
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """Give a hidden name to create and fill, which becomes `path` if all goes well."""
     refuse_existing(path)
-    partial = path.with_name(f".{path.name}.partial")
+    partial = partial_path(path)
     shutil.rmtree(partial, ignore_errors=True)
     partial.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -42,7 +47,7 @@ def fingerprint(*folders: Path) -> str:
 
 def write_whole(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
+    partial = partial_path(path)
     partial.write_bytes(content)
     partial.replace(path)
 

@@ -62,11 +62,21 @@ def running(
 
 
 @contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Let a clean-up finish although the user presses Ctrl-C again."""
-    handlers = {number: signal.signal(number, lambda *_: None) for number in STOP_SIGNALS}
+def uninterrupted() -> Iterator[list[int]]:
+    """Let a clean-up finish although the user presses Ctrl-C again. The list gets the signals that came."""
+    came: list[int] = []
+    handlers = {number: signal.signal(number, lambda number, _: came.append(number)) for number in STOP_SIGNALS}
     try:
-        yield
+        yield came
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
+
+
+@contextmanager
+def postponed_interrupt() -> Iterator[None]:
+    """Let Ctrl-C take effect only after this work."""
+    with uninterrupted() as came:
+        yield
+    if came:
+        raise KeyboardInterrupt

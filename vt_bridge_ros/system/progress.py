@@ -28,5 +28,5 @@ def progress[T](items: Iterable[T], description: str, *, inner: bool = False) ->
 
 def say(text: str) -> None:
     """Print a line without tearing a bar."""
-    tqdm.write(text)
+    (tqdm.write if sys.stderr.isatty() else print)(text)
     sys.stdout.flush()

@@ -14,8 +14,9 @@ from vt_bridge_ros.backbones.stand_in.processor_stand_in import make_stand_in_pr
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.features import ACTION, STATE, image_key
 from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.data.episodes import demonstrations
+from vt_bridge_ros.data.fitness import demonstrations
 from vt_bridge_ros.data.lerobot_export import frames
+from vt_bridge_ros.data.problems import Use
 from vt_bridge_ros.data.provenance import RECORD, DatasetRecord, Poses, Setting
 from vt_bridge_ros.system.files import new_folder
 
@@ -23,7 +24,10 @@ BATCH = 32
 
 
 def train_stand_in(bags: Sequence[Path], profile: Profile, actions: Poses, out: Path, steps: int, seed: int) -> None:
-    episodes = {each.path.name: [*frames(each, profile, actions, "")] for each in demonstrations(bags, profile, "read")}
+    episodes = {
+        each.path.name: [*frames(each, each.frame_times(profile), profile, actions, "")]
+        for each in demonstrations(bags, profile, "read", Use.DESIRED)
+    }
     if not episodes:
         raise UserError("no demonstration succeeded; correct the task's operator")
     images = [image_key(camera) for camera in profile.cameras]

@@ -23,7 +23,7 @@ class Batch(NamedTuple):
 
 
 # Floors of the scales of plan, load and residual: an axis that holds only noise must not look like signal.
-_FLOORS = {CARTESIAN: ((0.01, 0.1), (2.0, 1.0), (0.002, 0.05)), JOINT: ((0.02,), (1.0,), (0.004,))}
+FLOORS = {CARTESIAN: ((0.01, 0.1), (2.0, 1.0), (0.002, 0.05)), JOINT: ((0.02,), (1.0,), (0.004,))}
 
 
 def normalisation(episodes: Sequence[ResidualEpisode], space: ActionSpace) -> Normalisation:
@@ -32,13 +32,13 @@ def normalisation(episodes: Sequence[ResidualEpisode], space: ActionSpace) -> No
     origin = displace(plans[0], difference(plans, plans[0]).mean(0))
     loads = np.concatenate([episode.load for episode in episodes])
     residuals = np.concatenate([each.residuals(i, space) for each in episodes for i in range(len(each.starts))])
-    offset, load, residual = map(_scale, (difference(plans, origin), loads, residuals), _FLOORS[space])
+    offset, load, residual = map(scale, (difference(plans, origin), loads, residuals), FLOORS[space])
     return Normalisation(
         action_space=space, origin=tuple(origin.tolist()), offset_scale=offset, load_scale=load, residual_scale=residual
     )
 
 
-def _scale(rows: Array, floors: Sequence[float]) -> tuple[float, ...]:
+def scale(rows: Array, floors: Sequence[float]) -> tuple[float, ...]:
     """One scale for all the columns that share a unit."""
     groups = np.square(rows).reshape(len(rows), len(floors), -1)
     return tuple(np.maximum(np.sqrt(groups.sum(-1).mean(0)), floors).repeat(groups.shape[-1]).tolist())

@@ -1,6 +1,6 @@
 """From a residual dataset to a corrector's checkpoint, by any method."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +8,13 @@ import safetensors.numpy
 
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import CARTESIAN
+from vt_bridge_ros.core.units import Floats
 from vt_bridge_ros.correctors import methods
 from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS, Architecture, CorrectorRecord
 from vt_bridge_ros.data import residuals
 from vt_bridge_ros.data.provenance import Poses
 from vt_bridge_ros.system.files import new_folder, refuse_existing
-from vt_bridge_ros.training.curves import CURVES, logged
+from vt_bridge_ros.training.curves import CURVES, Curves, logged
 from vt_bridge_ros.training.job import Job, Trained
 from vt_bridge_ros.training.samples import normalisation
 from vt_bridge_ros.training.train_baselines import train_corrector_only, train_dual_rate, train_per_chunk
@@ -26,7 +27,7 @@ TRAINERS: dict[str, tuple[Callable[[Job], Trained], int]] = {
     methods.FORCE_SERVO: (train_force_servo, 4000),
     methods.VT_BRIDGE: (train_vt_bridge, 2000),
     methods.VT_BRIDGE_EXECUTED: (train_vt_bridge, 700),
-    **dict.fromkeys((methods.DUAL_RATE, methods.AGGRESSIVE, methods.CONSERVATIVE), (train_dual_rate, 2000)),
+    **dict.fromkeys(methods.DUAL_RATES, (train_dual_rate, 2000)),
     methods.CORRECTOR_ONLY: (train_corrector_only, 2000),
     methods.PER_CHUNK: (train_per_chunk, 1500),
 }
@@ -84,9 +85,13 @@ def train(
         zero_error=trained.zero_error,
         demonstrated_peak_n=max(float(episode.peak_force[0]) for episode in episodes.values()),
     )
+    save(out, record, trained.weights, curves)
+    return record
+
+
+def save(out: Path, record: CorrectorRecord, weights: Mapping[str, Floats], curves: Curves) -> None:
     with new_folder(out) as partial:
         record.write(partial / DESCRIPTION)
-        weights = {name: np.ascontiguousarray(each) for name, each in trained.weights.items()}
-        (partial / WEIGHTS).write_bytes(safetensors.numpy.save(weights))
+        tensors = {name: np.ascontiguousarray(each) for name, each in weights.items()}
+        (partial / WEIGHTS).write_bytes(safetensors.numpy.save(tensors))
         (partial / CURVES).write_text(curves.csv())
-    return record

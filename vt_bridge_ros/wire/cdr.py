@@ -24,6 +24,19 @@ def typestore() -> Typestore:
     return store
 
 
+@cache
+def describe(kind: str) -> tuple[bytes, str]:
+    """A type's definition and hash, as bags hold them. Both are empty for a type that we do not know."""
+    if kind not in typestore().types:
+        return b"", ""
+    return typestore().generate_msgdef(kind, ros_version=2)[0].encode(), typestore().hash_rihs01(kind)
+
+
+def has_header(kind: str) -> bool:
+    fields = typestore().fielddefs[kind][1] if kind in typestore().types else []
+    return bool(fields) and fields[0][1][1] == "std_msgs/msg/Header"
+
+
 def make(kind: str, *fields: Any) -> Any:
     # The serialiser takes an array's memory as it lies.
     return typestore().types[kind](*(np.ascontiguousarray(f) if isinstance(f, np.ndarray) else f for f in fields))

@@ -13,7 +13,7 @@ from vt_bridge_ros.core.sensors import Sensors
 from vt_bridge_ros.core.streams import Stream
 from vt_bridge_ros.core.units import Pixels
 from vt_bridge_ros.core.watchdog import Now
-from vt_bridge_ros.wire import drivers
+from vt_bridge_ros.wire import drivers, images
 from vt_bridge_ros.wire.topics import RobotTopics, Topic
 
 type Handler = Callable[[bytes, int], object]
@@ -46,7 +46,7 @@ def image_handlers(
     sensors: Sensors, profile: Profile, store: Callable[[Pixels], ArrayLike] = np.asarray
 ) -> dict[Topic, Handler]:
     def add(camera: str, raw: bytes, received: int) -> None:
-        stamp, image = drivers.read_image(raw, received)
+        stamp, image = images.read_image(raw, received)
         sensors.add_image(camera, stamp, store(resized(image, profile)))
 
     return {topic: partial(add, camera) for camera, topic in RobotTopics(profile).cameras.items()}

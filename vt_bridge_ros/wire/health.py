@@ -11,6 +11,8 @@ PREFIX = "vt_bridge: "
 LEAD = nanoseconds(0.055)
 # The fact that holds the seconds which the backbone took for a chunk, once warm.
 INFERENCE = "inference_s"
+# The recorder's facts about its present or last bag: the messages that it lost, and why it stopped by itself.
+LOST, FAILURE = "lost", "failure"
 OK, ERROR, STALE = 0, 2, 3
 
 

@@ -34,16 +34,23 @@ class Joints(NamedTuple):
     effort: Array
 
 
+class Layout(NamedTuple):
+    """Where a message has its arrays, as offset and length. Messages that agree in the bytes `fixed` share it."""
+
+    order: str
+    frame: str
+    names: list[str]
+    arrays: list[tuple[int, int]]
+    fixed: list[range]
+
+
 def write_stamped(stamp: int, frame: str, values: Array) -> bytes:
     return _doubles(_start(stamp) + _text(frame), values)
 
 
 def read_stamped(kind: str, raw: bytes) -> Stamped:
-    try:
-        order, stamp, frame, at = _read_header(raw)
-        return Stamped(stamp, frame, _read_doubles(raw, order, at, _SIZES[kind])[0])
-    except _MALFORMED:
-        raise UserError(f"a message is not a valid {kind}; check its publisher") from None
+    layout = locate(kind, raw)
+    return Stamped(read_stamp(raw), layout.frame, *_arrays(raw, layout))
 
 
 def write_joints(stamp: int, names: Sequence[str], *arrays: Array) -> bytes:
@@ -54,20 +61,59 @@ def write_joints(stamp: int, names: Sequence[str], *arrays: Array) -> bytes:
 
 
 def read_joints(raw: bytes) -> Joints:
+    layout = locate(JOINTS, raw)
+    return Joints(read_stamp(raw), layout.names, *_arrays(raw, layout))
+
+
+def read_stamp(raw: bytes) -> int:
+    """Of any message that begins with a header."""
+    whole, part = struct.unpack_from("<iI" if raw[1] else ">iI", raw, 4)
+    return int(whole * SECOND + part)
+
+
+def locate(kind: str, raw: bytes) -> Layout:
     try:
-        order, stamp, _, at = _read_header(raw)
-        names, arrays = [], []
-        count, at = _read_count(raw, order, at)
-        for _ in range(count):
-            name, at = _read_text(raw, order, at)
-            names.append(name)
-        for _ in range(3):
-            count, at = _read_count(raw, order, at)
-            values, at = _read_doubles(raw, order, at, count)
-            arrays.append(values)
-        return Joints(stamp, names, *arrays)
+        cursor = _Cursor(raw)
+        frame = cursor.text()
+        if kind != JOINTS:
+            return Layout(cursor.order, frame, [], [cursor.doubles(_SIZES[kind])], cursor.fixed)
+        names = [cursor.text() for _ in range(cursor.count())]
+        return Layout(cursor.order, frame, names, [cursor.doubles(cursor.count()) for _ in range(3)], cursor.fixed)
     except _MALFORMED:
-        raise UserError(f"a message is not a valid {JOINTS}; check its publisher") from None
+        raise UserError(f"a message is not a valid {kind}; check its publisher") from None
+
+
+class _Cursor:
+    """It starts after the header's stamp. Padding may hold anything, and is not among `fixed`."""
+
+    def __init__(self, raw: bytes) -> None:
+        if raw[0]:
+            raise ValueError
+        self.order, self.fixed = "<" if raw[1] else ">", [range(2)]
+        self._raw, self._at = raw, 12
+
+    def count(self) -> int:
+        start = self._at + -self._at % 4
+        self._at = start + 4
+        self.fixed.append(range(start, self._at))
+        return int(struct.unpack_from(self.order + "I", self._raw, start)[0])
+
+    def text(self) -> str:
+        size = self.count()
+        self.fixed.append(range(self._at, self._at + size))
+        self._at += size
+        return str(self._raw[self._at - size : self._at - 1], "utf-8")
+
+    def doubles(self, count: int) -> tuple[int, int]:
+        start = self._at + ((4 - self._at) % 8 if count else 0)
+        self._at = start + 8 * count
+        if self._at > len(self._raw):
+            raise ValueError
+        return start, count
+
+
+def _arrays(raw: bytes, layout: Layout) -> list[Array]:
+    return [np.frombuffer(raw, layout.order + "f8", count, at).astype(np.float64) for at, count in layout.arrays]
 
 
 def _start(stamp: int) -> bytes:
@@ -87,23 +133,3 @@ def _names(names: tuple[str, ...]) -> bytes:
 
 def _doubles(raw: bytes, values: Array) -> bytes:
     return raw + bytes((4 - len(raw)) % 8) + values.astype("<f8", copy=False).tobytes() if len(values) else raw
-
-
-def _read_header(raw: bytes) -> tuple[str, int, str, int]:
-    order = "<" if raw[1] else ">"
-    whole, part = struct.unpack_from(order + "iI", raw, 4)
-    return order, whole * SECOND + part, *_read_text(raw, order, 12)
-
-
-def _read_count(raw: bytes, order: str, at: int) -> tuple[int, int]:
-    return struct.unpack_from(order + "I", raw, at)[0], at + 4
-
-
-def _read_text(raw: bytes, order: str, at: int) -> tuple[str, int]:
-    (size,) = struct.unpack_from(order + "I", raw, at)
-    return str(raw[at + 4 : at + size + 3], "utf-8"), at + 4 + size + -size % 4
-
-
-def _read_doubles(raw: bytes, order: str, at: int, count: int) -> tuple[Array, int]:
-    at += (4 - at) % 8 if count else 0
-    return np.frombuffer(raw, order + "f8", count, at).astype(np.float64), at + 8 * count

@@ -9,6 +9,7 @@ POSE = "geometry_msgs/msg/PoseStamped"
 WRENCH = "geometry_msgs/msg/WrenchStamped"
 JOINTS = "sensor_msgs/msg/JointState"
 IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 JOY = "sensor_msgs/msg/Joy"
 BOOL, FLOAT = "std_msgs/msg/Bool", "std_msgs/msg/Float32"
 SAFETY_MODE = "ur_dashboard_msgs/msg/SafetyMode"
@@ -85,7 +86,7 @@ class RobotTopics:
 
     @property
     def recorded(self) -> list[Topic]:
-        return [*self.measured, self.target, GRIPPER_TARGET, STATUS, CHUNK, CORRECTION]
+        return [*self.measured, self.target, self.teleop, COMMAND, GRIPPER_TARGET, STATUS, CHUNK, CORRECTION]
 
 
 def _optional(name: str | None, kind: str, delivery: Delivery) -> Topic | None:

@@ -1,0 +1,1 @@
+"""rosbag2's files, read whatever their state and never changed."""

@@ -1,0 +1,1 @@
+"""Tables, arrays and LeRobot datasets into episodes."""
