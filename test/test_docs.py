@@ -2,8 +2,10 @@ import re
 import runpy
 from pathlib import Path
 
+from vt_bridge_ros.importing.mapping import Mapping, load_mapping
 from vt_bridge_ros.nodes import services
 from vt_bridge_ros.system.profiles import load_profile
+from vt_bridge_ros.system.settings_files import section_of
 from vt_bridge_ros.wire import topics
 
 ROOT = Path(__file__).parents[1]
@@ -36,3 +38,13 @@ def test_links_lead_to_files():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
         assert [link for link in links if not (page.parent / link).exists()] == [], page
+
+
+def test_the_import_page_has_a_mapping_that_loads_and_every_key(tmp_path):
+    page = (ROOT / "docs" / "import.md").read_text()
+    (tmp_path / "mapping.yaml").write_text(re.findall(r"```yaml\n([^`]*)```", page)[0])
+    assert load_mapping(tmp_path / "mapping.yaml").cameras
+    for key, field in Mapping.model_fields.items():
+        section = section_of(field.annotation) if key != "desired" else None
+        for name in [f"{key}.{each}" for each in section.model_fields] if section else [key]:
+            assert f"`{name}`" in page

@@ -84,6 +84,13 @@ def test_the_chunk_is_encoded_once_and_its_last_row_is_corrected_while_the_next_
     assert ticks[-1].command.gripper == 0.03
 
 
+def test_a_step_that_begins_between_two_samples_leaves_the_motion_even(profile):
+    adapter, request = begin(profile)
+    adapter.receive(descent(profile, request))
+    heights = [adapter.step(START + tick * 4_000_000).command.target[2] for tick in range(300)]
+    assert_allclose(np.diff(heights)[10:], -0.001 * 30 * 0.004, rtol=1e-6)
+
+
 def test_a_stall_skips_no_rows(profile):
     corrector = Sideways()
     adapter, request = begin(profile, corrector)
@@ -134,7 +141,7 @@ def test_a_bad_chunk_is_a_fault_and_moves_nothing(profile, change, message):
 def test_a_correction_of_nan_is_a_fault(profile):
     adapter, request = begin(profile, Sideways(np.nan))
     adapter.receive(descent(profile, request))
-    command = adapter.step(START + SECOND).command
+    command = [adapter.step(START + SECOND + tick) for tick in range(2)][-1].command
     assert "not finite" in command.fault
     assert_allclose(command.target, profile.home.pose)
 

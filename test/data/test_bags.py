@@ -7,7 +7,7 @@ from mcap.reader import make_reader
 from rosbags.rosbag2 import Reader
 from support.bags import rewrite
 from support.commands import eventually, refusal, succeed
-from support.foreign import messages_of
+from support.foreign import messages_of, write_rosbag2
 from support.profiles import changed
 
 from vt_bridge_ros.core.errors import UserError
@@ -78,6 +78,13 @@ def test_rosbags_reads_the_same_messages(bag):
     with Reader(bag) as reader:
         found = [(each.topic, each.msgtype, at, bytes(raw)) for each, at, raw in reader.messages()]
     assert sorted(found) == sorted(messages_of(bag))
+
+
+def test_a_bag_of_the_first_release_opens_whole_with_its_labels(bag, profile, tmp_path):
+    labels = read_labels(bag)
+    old = write_rosbag2(tmp_path / "old", messages_of(bag), "MCAP", "STORAGE", labels.as_strings())
+    (episode,) = fit_bags([old], profile, "", Use.RESIDUALS)
+    assert (episode.labels, messages_of(old)) == (labels, messages_of(bag))
 
 
 def test_a_full_disk_ends_the_recording_with_a_whole_bag(tmp_path, monkeypatch):

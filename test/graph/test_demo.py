@@ -22,6 +22,7 @@ from vt_bridge_ros.data.bags import find_bags
 from vt_bridge_ros.data.capture import read_capture
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.labels import Outcome, read_labels
+from vt_bridge_ros.evaluation import what_if
 from vt_bridge_ros.wire import messages
 from vt_bridge_ros.wire.topics import CHUNK, CORRECTION
 
@@ -94,8 +95,10 @@ def test_a_bag_gives_both_models_the_inputs_that_they_had_live(demo, profile):
         )
         assert window.any()
         assert_array_equal(window.astype(np.float32), live.window)
-        corrector.begin_chunk(plans[live.chunk][:, :7])
-        assert_allclose(corrector.correct(window, live.index), live.predicted, atol=1e-7)
+    steps = what_if.recorded_steps(read_all(bag, CHUNK, messages.read_chunk), corrections, profile)
+    assert_allclose(
+        what_if.offsets(corrector, episode, steps, profile), [each.predicted for each in corrections], atol=1e-4
+    )
 
 
 def test_ctrl_c_in_a_trial_leaves_no_process_and_no_broken_bag(interrupted):

@@ -33,7 +33,7 @@ def test_every_message_is_written_or_counted_and_no_failure_costs_what_was_writt
         driver.start(tmp_path / "frozen")
         driver.publish(0.3)
         node.send_signal(signal.SIGSTOP)
-        driver.publish(3, pace=0.0003)
+        driver.publish(6, pace=0.0002)
         node.send_signal(signal.SIGCONT)
         settle(driver)
         driver.stop()

@@ -8,11 +8,10 @@ from numpy.testing import assert_allclose
 from support.lookup import Lookup, OwnLookup, record_for
 from support.profiles import changed
 
-from vt_bridge_ros.core import poses
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS, Architecture, describe
+from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS, Architecture
 from vt_bridge_ros.correctors.loading import load_corrector
-from vt_bridge_ros.correctors.vt_bridge import VtBridge
+from vt_bridge_ros.correctors.vt_bridge import Windowed
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.provenance import Poses
 from vt_bridge_ros.data.replaying import build, replay_backbone
@@ -25,7 +24,7 @@ from vt_bridge_ros.training.residual_adapter import ResidualAdapter
 from vt_bridge_ros.training.samples import Samples, normalisation
 from vt_bridge_ros.training.train_corrector import split, train
 
-SMALL = Architecture(width=32, feed_forward=64, head=(64, 32))
+SMALL = Architecture(width=32, feed_forward=64, head=(64, 32), causal=True)
 
 
 @pytest.fixture(scope="module")
@@ -52,11 +51,11 @@ def test_training_windows_are_those_of_the_live_adapter(episodes, profile, recor
     replayed = replay_backbone(episode, profile, Lookup(episode, profile), record, "").toward(Poses.DESIRED, 2.0)
     scales, rng = normalisation([replayed], "cartesian"), np.random.default_rng(1)
     chunks = np.random.default_rng(1).integers(len(replayed.starts), size=8)
-    batch = Samples([replayed], scales, 50).draw(rng, 8, 3, torch.device("cpu"))
-    for owner, index, window in zip(batch.owners, batch.indices, batch.windows, strict=True):
-        end = int(episode.frame_times(profile)[replayed.starts[chunks[owner]] + index])
-        live = episode.sensors.load_window(end, 50, profile.policy.step, start=episode.start, bias=episode.bias)
-        assert_allclose(window, scales.load(live), atol=1e-6)
+    batch = Samples([replayed], scales, 50).draw(rng, 8, 3, 2, torch.device("cpu"))
+    for owner, indices, loads in zip(batch.owners, batch.indices, batch.loads, strict=True):
+        end = int(episode.frame_times(profile)[replayed.starts[chunks[owner]] + indices[-1]])
+        live = episode.sensors.load_window(end, 51, profile.policy.step, start=episode.start, bias=episode.bias)
+        assert_allclose(loads, scales.load(live), atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -109,25 +108,16 @@ def test_4_n_of_drift_in_free_space_gives_a_bounded_correction(corrector, profil
 
 
 def test_the_default_adapter_has_the_papers_size():
-    assert sum(each.numel() for each in ResidualAdapter(Architecture(), 50).parameters()) == 981_446
+    models = (ResidualAdapter(Architecture(causal=causal), 50) for causal in (False, True))
+    assert [sum(each.numel() for each in model.parameters()) for model in models] == [981_446, 975_246]
 
 
-@pytest.mark.parametrize("step_index", [False, True])
-def test_the_compiled_adapter_equals_the_torch_model(corrector, profile, step_index):
-    record = describe(corrector, profile).model_copy(update={"architecture": Architecture(step_index=step_index)})
-    torch.manual_seed(0)
-    model, scales, rng = ResidualAdapter(record.architecture, 50), record.normalisation, np.random.default_rng(0)
-    with torch.no_grad():
-        for parameter in model.parameters():
-            parameter += 0.03 * torch.randn_like(parameter)
-        compiled = VtBridge(record, {name: value.numpy() for name, value in model.state_dict().items()})
-        for index in (0, 17, 49):
-            plan, window = poses.displace(profile.home.pose, rng.normal(0, 0.05, (50, 6))), rng.normal(0, 20, (50, 6))
-            compiled.begin_chunk(plan)
-            intent = model.action_encoder(torch.from_numpy(scales.plan(plan))[None])
-            expected = model(intent, torch.from_numpy(scales.load(window))[None], torch.tensor([index]))[0]
-            assert expected.abs().max() > 0.05
-            assert_allclose(compiled.correct(window, index) / scales.residual_scale, expected, atol=1e-4)
+def test_a_checkpoint_of_the_first_release_runs_as_the_papers_network(folder, profile, tmp_path):
+    train(folder, tmp_path / "old", "vt-bridge", sizes=SMALL.model_copy(update={"causal": False}), steps=5)
+    description = json.loads((tmp_path / "old" / DESCRIPTION).read_text())
+    del description["architecture"]["causal"], description["linear_error"]
+    (tmp_path / "old" / DESCRIPTION).write_text(json.dumps(description))
+    assert isinstance(load_corrector(tmp_path / "old", profile), Windowed)
 
 
 def test_the_split_is_by_episode_and_seeded():

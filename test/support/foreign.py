@@ -20,9 +20,11 @@ def messages_of(bag):
     return [(each.topic.name, each.topic.kind, at, raw) for each, at, raw in Bag(bag).messages()]
 
 
-def write_rosbag2(path, messages, storage="SQLITE3", compression="NONE"):
+def write_rosbag2(path, messages, storage="SQLITE3", compression="NONE", labels=()):
     writer = rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[storage])
     writer.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)
+    for key in labels:
+        writer.set_custom_data(key, labels[key])
     with writer:
         topics = dict.fromkeys((name, kind) for name, kind, *_ in messages)
         connections = {name: writer.add_connection(name, kind, typestore=typestore()) for name, kind in topics}

@@ -10,7 +10,7 @@ from sensor_msgs.msg import JointState
 
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.wire import cdr, samples
-from vt_bridge_ros.wire.topics import JOINTS, POSE, WRENCH
+from vt_bridge_ros.wire.topics import COMMAND, JOINTS, POSE, WRENCH
 
 STAMPS = st.integers(0, 2**31 * 10**9 - 1)
 TEXTS = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=12)
@@ -43,6 +43,14 @@ def test_joints(stamp, frame, names, arrays):
     through_rosidl = serialize_message(deserialize_message(ours, JointState))
     for raw in (*both_orders(JOINTS, cdr.make_header(stamp, frame), names, *arrays), through_rosidl):
         assert_equal(tuple(samples.read_joints(raw)), (stamp, names, *arrays))
+
+
+@given(STAMPS, TEXTS, TEXTS, ARRAYS, st.floats(), TEXTS)
+def test_commands(stamp, frame, episode, target, gripper, fault):
+    expected = both_orders(COMMAND.kind, cdr.make_header(stamp, frame), episode, target, gripper, fault)
+    assert samples.write_command(stamp, frame, episode, target, gripper, fault) == expected[0]
+    for raw in expected:
+        assert_equal(samples.read_command(raw), (stamp, episode, target, gripper, fault))
 
 
 def test_a_message_that_is_cut_short_is_refused():

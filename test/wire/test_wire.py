@@ -43,7 +43,8 @@ STAMP, POSE, SIX = 1_798_000_000_123_456_789, np.array([1, 2, 3, 0.5, -0.5, 0.5,
 def test_our_bytes_survive_a_trip_through_rosidl(kind, name, value, extra):
     message = deserialize_message(getattr(messages, f"write_{name}")(value, *extra), kind)
     assert (message.header.stamp.sec, message.header.stamp.nanosec) == (1_798_000_000, 123_456_789)
-    assert_equal(asdict(getattr(messages, f"read_{name}")(serialize_message(message))), asdict(value))
+    fields = tuple if isinstance(value, tuple) else asdict
+    assert_equal(fields(getattr(messages, f"read_{name}")(serialize_message(message))), fields(value))
 
 
 @pytest.mark.parametrize(("sign", "factor"), [("by_robot", -1), ("on_robot", 1)])

@@ -45,6 +45,24 @@ def doctor(
 
 
 @app.command()
+def latency(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
+    corrector: Annotated[Path | None, typer.Option(help="Default: vt-bridge and force-servo, untrained.")] = None,
+    rate: Annotated[int | None, typer.Option(min=50, max=1000, help="Default: the profile's state_rate.")] = None,
+    seconds: Annotated[float, typer.Option(min=0.2, max=1500, help="For each round trip.")] = 10,
+    record: Annotated[bool, typer.Option("--record", help="While the recorder takes all, with two cameras.")] = False,
+    profile: ProfileName = DEFAULT_PROFILE,
+) -> None:
+    """Measure whether this computer holds the control rate. It has a DDS domain of its own, and reaches no robot."""
+    settings = load_profile(profile)
+    from vt_bridge_ros.latency.measuring import measure
+    from vt_bridge_ros.latency.telling import tell
+
+    figures = measure(settings, corrector and corrector.absolute(), rate or settings.state_rate, seconds, record=record)
+    print(json.dumps(figures, indent=2) if as_json else tell(figures))
+
+
+@app.command()
 def drill(
     profiles: Annotated[
         list[str] | None, typer.Option("--profile", help="Simulated ones. Default: both mocks.")

@@ -1,5 +1,6 @@
 """The adapter's control step: a function of time and inputs."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.schedule import Schedule
 from vt_bridge_ros.core.seam import Seam
 from vt_bridge_ros.core.sensors import Sensors
-from vt_bridge_ros.core.units import LONGEST_TICK_S, Array, seconds
+from vt_bridge_ros.core.units import LONGEST_TICK_S, Array, nanoseconds, seconds
 
 NOT_FINITE = "the correction is not finite; check the wrench and the corrector's checkpoint"
 
@@ -55,6 +56,7 @@ class Adapter:
         self._corrector = corrector
         self._space, self._pace = sensors.space, episode.pace(profile)
         self._step = round(profile.policy.step / self._pace)
+        self._overlap = 1 + nanoseconds(1 / profile.state_rate) / self._step
         self._bias = sensors.load_bias(episode.start, episode.bias)
         self._boundary = episode.start - self._step
         self._origin = sensors.configuration.at(episode.start)
@@ -64,7 +66,7 @@ class Adapter:
         self._seam = Seam(self._space, self._origin, profile.policy.blend)
         self._now = episode.start
         self._fault = ""
-        self._refined = np.zeros_like(self._motion)
+        self._refined: Array | None = None
         if corrector:
             corrector.begin_episode()
 
@@ -83,29 +85,36 @@ class Adapter:
         return ""
 
     def step(self, now: int) -> Tick:
-        """The command for `now`, a time up to which the sensors are complete."""
-        request = correction = None
+        return Tick(self.command(now), *self.advance())
+
+    def command(self, now: int) -> Command:
+        """The command for `now`, a time up to which the sensors are complete. Send it, and then call `advance`."""
         duration = min(seconds(now - self._now), LONGEST_TICK_S)
         self._now, self._fault = now, self._fault or self.schedule.overdue(now)
-        if not self._fault and now >= self._boundary + self._step:
-            # After a stall the plan goes on where it stopped; skipping rows would make the target leap.
-            self._boundary = now - (now - self._boundary) % self._step
-            self._change_chunk()
-            request = self.schedule.ask(self._boundary)
-            correction = self._begin_step() if self.schedule.stamp and not self._fault else None
-        target = self._space.displace(self._origin, self._motion * min((now - self._boundary) / self._step, 1))
+        # The first sample past a boundary goes on with the old step, so that it need not wait for the new one.
+        done = (now - self._boundary) / self._step
+        target = self._space.displace(self._origin, self._motion * (done if done < self._overlap else 1))
         if self._corrector and self.schedule.stamp and not self._fault:
             self._refine(self._corrector, duration, target)
-        if self._refined.any() and not self.episode.shadow:
+        if self._refined is not None and not self.episode.shadow:
             target = self._space.displace(target, self._refined)
-        return Tick(Command(now, self.episode.episode, target, self._gripper, self._fault), request, correction)
+        return Command(now, self.episode.episode, target, self._gripper, self._fault)
+
+    def advance(self) -> tuple[ChunkRequest | None, Correction | None]:
+        """Begin the next step, if it is time."""
+        now = self._now
+        if self._fault or now < self._boundary + self._step:
+            return None, None
+        # After a stall the plan goes on where it stopped; skipping rows would make the target leap.
+        self._boundary = now - (now - self._boundary) % self._step
+        self._change_chunk()
+        request = self.schedule.ask(self._boundary)
+        return request, self._begin_step() if self.schedule.stamp and not self._fault else None
 
     def _refine(self, corrector: Corrector, duration: float, planned: Array) -> None:
         load, measured = self._sensors.load_at(self._now, self._bias), self._sensors.configuration.at(self._now)
         refined = corrector.refine(Touch(duration * self._pace, load, measured, planned))
-        if refined is None:
-            self._refined = np.zeros(len(load))
-        elif np.isfinite(refined).all():
+        if refined is None or math.isfinite(sum(refined.tolist())):
             self._refined = refined
         else:
             self._fault = NOT_FINITE
@@ -137,5 +146,5 @@ class Adapter:
         self._origin, self._gripper = self._space.displace(self._origin, self._motion), float(rows[index, -1])
         self._motion = self._space.difference(self._space.displace(nominal, residual), self._origin)
         place = (self._boundary, episode.episode, self.schedule.stamp, index)
-        applied = residual + self._refined * (not episode.shadow)
-        return Correction(*place, nominal, applied, predicted + self._refined, window)
+        refined = 0.0 if self._refined is None else self._refined
+        return Correction(*place, nominal, residual + refined * (not episode.shadow), predicted + refined, window)

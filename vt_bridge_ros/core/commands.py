@@ -28,8 +28,7 @@ class State(StrEnum):
     STOPPED = "stopped"
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(NamedTuple):
     """The fields of msg/Command.msg. Teleoperation gives no episode, and may leave the gripper alone."""
 
     stamp: int

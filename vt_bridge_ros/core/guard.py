@@ -4,6 +4,7 @@ idle --follow, home, guide--> moving --hold or trip--> releasing --> idle, or st
 stopped --reset--> idle          stopped --the robot or the guard is back, with force left on--> releasing
 """
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -55,7 +56,7 @@ class Guard:
         self._command_watch = Watchdog("command", profile.limits.input_age)
         self._retreat: Retreat | None = None
         self._homing: Homing | None = None
-        self._first_load = np.zeros(6)
+        self._first_load = self._wrench = np.zeros(6)
         self._held = False
         # An admittance controller has lost its wrench, and is a position controller until the arm is at rest.
         self.blind = False
@@ -73,7 +74,7 @@ class Guard:
         measured, frame = self.inputs.configuration, self._profile.base_frame
         if problem := command.fault or limits.implausible(self.space, command.target, measured, self._limits, frame):
             self.trip(problem)
-        elif command.gripper is not None and not np.isfinite(command.gripper):
+        elif command.gripper is not None and not math.isfinite(command.gripper):
             self.trip("the gripper command is not finite")
         elif self.command is None or command.stamp > self.command.stamp:
             self.command = command
@@ -142,17 +143,35 @@ class Guard:
                 self._resume(now)
 
     def step(self, now: Now) -> Array | None:
-        """The target to send. At rest there is none."""
+        self.check(now)
+        return self.act(now)
+
+    def check(self, now: Now) -> None:
+        """Take in the newest samples, and end a motion that they do not allow."""
+        inputs = self.inputs
+        if self.status.at_rest or self.target is None:
+            return
+        if problem := inputs.problem(now):
+            self.trip(problem)
+            return
+        self._wrench = wrench = self._feel()
+        if self.status.state in MOVING:
+            velocity = inputs.sensors.velocity(inputs.sensors.pose.newest, SPEED_SPAN)
+            if problem := limits.overload(wrench, inputs.pose, velocity, self._limits) or self._motion_problem(
+                wrench, now
+            ):
+                self.trip(problem)
+            elif self._time_is_up(now):
+                self.hold()
+
+    def act(self, now: Now) -> Array | None:
+        """The target to send, by the last check. At rest there is none."""
         duration = min(seconds(now.steady - self._stepped), LONGEST_TICK_S)
         self._stepped = now.steady
         if self.status.at_rest or self.target is None:
             return None
-        if problem := self.inputs.problem(now):
-            self.trip(problem)
-        else:
-            wrench = self._feel()
-            if self.status.state in MOVING:
-                self._move(self.target, wrench, duration, now)
+        if self.status.state in MOVING:
+            self._move(self.target, self._wrench, duration, now)
         if self.status.state == State.RELEASING:
             self._release(duration, now)
         return self.target
@@ -199,12 +218,7 @@ class Guard:
 
     def _move(self, target: Array, wrench: Array, duration: float, now: Now) -> None:
         inputs, bounds, state = self.inputs, self._limits, self.status.state
-        velocity = inputs.sensors.velocity(inputs.sensors.pose.newest, SPEED_SPAN)
-        if problem := limits.overload(wrench, inputs.pose, velocity, bounds) or self._motion_problem(wrench, now):
-            self.trip(problem)
-        elif self._time_is_up(now):
-            self.hold()
-        elif state == State.GUIDING:
+        if state == State.GUIDING:
             self.target = limits.guided_target(self.space, target, inputs.configuration, self._first_load)
             self._moved = now.steady
         elif (wanted := self._wanted(target)) is None:

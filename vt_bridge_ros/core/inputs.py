@@ -1,6 +1,6 @@
 """What the guard knows of the robot, and whether that can be trusted."""
 
-import numpy as np
+import math
 
 from vt_bridge_ros.core import poses, rotations
 from vt_bridge_ros.core.profile import Profile
@@ -24,6 +24,7 @@ class Inputs:
         self._invalid = dict.fromkeys(streams, "")
         # Until a latched state has come, it is unknown.
         self._stops = {topic: f"nothing on {topic}; check the driver" for topic in self._state_topics}
+        self._age = nanoseconds(age)
         self._fresh = nanoseconds(max(FRESH_PERIODS / profile.state_rate, FRESH_S))
         self._clock_offset: int | None = None
 
@@ -33,15 +34,15 @@ class Inputs:
         return self._take("pose", stamp, pose, problem, now)
 
     def on_wrench(self, stamp: int, wrench: Array, now: Now) -> str:
-        problem = ""
-        if not np.isfinite(wrench).all():
+        problem, numbers = "", wrench.tolist()
+        if not math.isfinite(sum(numbers)):
             problem = "the wrench holds NaN; check the sensor"
-        elif not wrench.any():
+        elif not any(numbers):
             problem = "the wrench is exactly zero, as Franka's is near a singularity; move the arm away from it"
         return self._take("wrench", stamp, wrench, problem, now)
 
     def on_joints(self, stamp: int, angles: Array, now: Now) -> str:
-        problem = "" if np.isfinite(angles).all() else "the joints hold NaN; check the driver"
+        problem = "" if math.isfinite(sum(angles.tolist())) else "the joints hold NaN; check the driver"
         return self._take("joints", stamp, angles, problem, now)
 
     def on_robot_state(self, topic: str, stop: str) -> None:
@@ -54,10 +55,11 @@ class Inputs:
 
     def halt(self, now: Now) -> str:
         """Why the robot is taken to have stopped itself. A UR says so; a Franka falls silent."""
-        longest = max(watchdog.silence(now) for watchdog in self._watchdogs.values())
-        if len(self._quiet(now)) == len(self._watchdogs) and longest > nanoseconds(self._profile.limits.input_age):
-            return self.falling_silent(now)
-        return self.reported_stop
+        if self._watchdogs["wrench"].silence(now) > self._age / 2:
+            silences = [watchdog.silence(now) for watchdog in self._watchdogs.values()]
+            if min(silences) > self._age / 2 and max(silences) > self._age:
+                return self.falling_silent(now)
+        return self.reported_stop if self._stops else ""
 
     def falling_silent(self, now: Now) -> str:
         """Name the streams that are at least half-way to being stale. What depends on them may get there first."""
@@ -70,8 +72,10 @@ class Inputs:
         return quiet[0].silence_report(now) if quiet else ""
 
     def problem(self, now: Now) -> str:
-        found = self.halt(now) or next(filter(None, self._invalid.values()), "")
-        return found or next(filter(None, (each.problem(now) for each in self._watchdogs.values())), "")
+        stale = [each.problem(now) for each in self._watchdogs.values()]
+        if not (any(stale) or any(self._invalid.values()) or any(self._stops.values())):
+            return ""
+        return next(filter(None, (self.halt(now), *self._invalid.values(), *stale)))
 
     def arm_is_seen(self, now: Now) -> bool:
         return not (self._watchdogs["pose"].problem(now) or self._watchdogs["joints"].problem(now))
@@ -92,11 +96,11 @@ class Inputs:
 
     @property
     def pose(self) -> Array:
-        return np.array(self.sensors.pose.values[-1])
+        return self.sensors.pose.last
 
     @property
     def configuration(self) -> Array:
-        return np.array(self.sensors.configuration.values[-1])
+        return self.sensors.configuration.last
 
     def speed(self, now: Now) -> float:
         """The tool's, and zero if its pose is lost."""
@@ -105,7 +109,7 @@ class Inputs:
 
     def wrench(self, bias: Array) -> Array:
         """The newest wrench, tared and in base axes."""
-        return self.sensors.tared(self.sensors.wrench.values[-1], self.sensors.pose.values[-1], bias)
+        return self.sensors.tared(self.sensors.wrench.last, self.sensors.pose.last, bias)
 
     def tool_wrench(self, bias: Array) -> Array:
         return poses.turn_wrench(rotations.inverse(self.pose[3:]), self.wrench(bias))
@@ -129,8 +133,7 @@ class Inputs:
         return [topic for topic in (self._profile.topics.safety_mode, self._profile.topics.program_running) if topic]
 
     def _quiet(self, now: Now) -> list[Watchdog]:
-        half = nanoseconds(self._profile.limits.input_age / 2)
-        return [watchdog for watchdog in self._watchdogs.values() if watchdog.silence(now) > half]
+        return [watchdog for watchdog in self._watchdogs.values() if watchdog.silence(now) > self._age / 2]
 
     def _take(self, name: str, stamp: int, value: Array, problem: str, now: Now) -> str:
         self._invalid[name] = problem

@@ -1,9 +1,11 @@
 """The guard's bounds: those that shape a target, and those whose breach is a trip."""
 
+import math
+
 import numpy as np
 
-from vt_bridge_ros.core import poses
-from vt_bridge_ros.core.poses import across, length, shorten
+from vt_bridge_ros.core import poses, rotations
+from vt_bridge_ros.core.poses import Plain, length, shorten, within
 from vt_bridge_ros.core.profile import Limits
 from vt_bridge_ros.core.spaces import JointSpace, Space
 from vt_bridge_ros.core.units import Array
@@ -17,6 +19,7 @@ GUIDING_FORCE, GUIDING_TORQUE, GUIDING_JOINT_TORQUE = 3.0, 0.5, 1.0
 # An impact on a hard stop adds to the force that is there. Above the first of these shares of the force limit,
 # the speed into a contact is such that the sum stays under the second.
 LOADED, OVERSHOOT = 0.1, 1.1
+_AXIS = (0.0, 0.0, 1.0)
 _SCALED = ("force", "side_force", "torque", "speed", "angular_speed")
 
 
@@ -39,16 +42,18 @@ def next_target(
     """
     if isinstance(space, JointSpace):
         return _next_angles(space, previous, wanted, measured, force, duration, limits)
-    lead = poses.difference(wanted, measured)
-    lead[:3] = shorten(lead[:3], limits.lead_force / space.stiffness[0])
-    lead[3:] = shorten(lead[3:], limits.lead_torque / space.stiffness[3])
-    goal = poses.displace(measured, lead)
-    goal[:3] = np.minimum(np.maximum(goal[:3], limits.workspace_min), limits.workspace_max)
+    tool, last = measured.tolist(), previous.tolist()
+    lead, (stiffness, *_, turning) = poses.offset_of(wanted.tolist(), tool), space.stiffness.tolist()
+    goal = poses.displaced(
+        tool, within(lead[:3], limits.lead_force / stiffness) + within(lead[3:], limits.lead_torque / turning)
+    )
+    goal[:3] = map(min, map(max, goal[:3], limits.workspace_min), limits.workspace_max)
 
-    move = poses.difference(goal, previous)
-    move[:3] *= _speed_share(move[:3], poses.tool_axis(measured), force, duration, limits)
-    move[3:] = shorten(move[3:], limits.angular_speed * duration)
-    return poses.normalised(poses.displace(previous, move))
+    x, y, z, *turn = poses.offset_of(goal, last)
+    share = _speed_share((x, y, z), tool, force.tolist(), duration, limits)
+    target = poses.displaced(last, [share * x, share * y, share * z, *within(turn, limits.angular_speed * duration)])
+    size = math.hypot(*target[3:])
+    return np.array([*target[:3], *[each / size for each in target[3:]]])
 
 
 def _next_angles(
@@ -63,7 +68,7 @@ def _next_angles(
     pose, twist = space.pose(previous), space.jacobian(previous) @ move
     turn = max(length(twist[3:]), np.abs(move).max())
     share = min(
-        _speed_share(twist[:3], poses.tool_axis(pose), force, duration, limits),
+        _speed_share(twist[:3].tolist(), pose.tolist(), force.tolist(), duration, limits),
         _share(turn, limits.angular_speed * duration),
     )
     if _beyond(pose[:3] + share * twist[:3], limits) > _beyond(pose[:3], limits):
@@ -88,15 +93,17 @@ def guided_target(space: Space, previous: Array, measured: Array, load: Array) -
 
 def overload(wrench: Array, pose: Array, velocity: Array, limits: Limits) -> str:
     """Say which measured quantity is past its limit, if any."""
-    for what, value, key, unit in (
-        ("force", length(wrench[:3]), "force", "N"),
-        ("sideways force", length(across(wrench[:3], poses.tool_axis(pose))), "side_force", "N"),
-        ("torque", length(wrench[3:]), "torque", "Nm"),
-        ("tool speed", length(velocity[:3]), "trip_speed", "m/s"),
-        ("tool angular speed", length(velocity[3:]), "trip_angular_speed", "rad/s"),
+    numbers, rates = wrench.tolist(), velocity.tolist()
+    force, along = math.hypot(*numbers[:3]), math.sumprod(numbers[:3], rotations.turned(pose.tolist()[3:], _AXIS))
+    for value, limit, what, key, unit in (
+        (force, limits.force, "force", "force", "N"),
+        (math.sqrt(max(force * force - along * along, 0)), limits.side_force, "sideways force", "side_force", "N"),
+        (math.hypot(*numbers[3:]), limits.torque, "torque", "torque", "Nm"),
+        (math.hypot(*rates[:3]), limits.trip_speed, "tool speed", "trip_speed", "m/s"),
+        (math.hypot(*rates[3:]), limits.trip_angular_speed, "tool angular speed", "trip_angular_speed", "rad/s"),
     ):
-        if value > getattr(limits, key):
-            return f"{what} of {value:.3g} {unit} is above limits.{key} ({getattr(limits, key):g} {unit})"
+        if value > limit:
+            return f"{what} of {value:.3g} {unit} is above limits.{key} ({limit:g} {unit})"
     return ""
 
 
@@ -114,10 +121,11 @@ def implausible(space: Space, wanted: Array, measured: Array, limits: Limits, fr
     """Say why a command cannot be meant, if it cannot."""
     if not space.are_valid(wanted):
         return f"a command holds NaN, a quaternion that is not of unit length, or not {len(space.columns)} numbers"
-    offset = space.difference(wanted, measured)
-    twist = space.jacobian(measured) @ offset
-    distance = length(twist[:3])
-    angle = max(length(twist[3:]), np.abs(offset).max() if isinstance(space, JointSpace) else 0)
+    if isinstance(space, JointSpace):
+        twist, joint = (space.jacobian(measured) @ (wanted - measured)).tolist(), np.abs(wanted - measured).max()
+    else:
+        twist, joint = poses.offset_of(wanted.tolist(), measured.tolist()), 0.0
+    distance, angle = math.hypot(*twist[:3]), max(math.hypot(*twist[3:]), joint)
     if distance > limits.jump or angle > limits.angular_jump:
         return (
             f"a command is {distance:.2f} m and {angle:.2f} rad from the tool; "
@@ -130,14 +138,15 @@ def _share(size: float, limit: float) -> float:
     return 1.0 if size <= limit else limit / size
 
 
-def _speed_share(move: Array, axis: Array, force: Array, duration: float, limits: Limits) -> float:
-    onward = length(across(move, axis) if move @ axis < 0 else move)
-    fastest = max(limits.speed, limits.retreat_speed)
-    share = min(_share(onward, limits.speed * duration), _share(length(move), fastest * duration))
-    if (load := length(force)) <= LOADED * limits.force or move @ force >= 0:
+def _speed_share(move: Plain, pose: Plain, force: Plain, duration: float, limits: Limits) -> float:
+    """Motion backward along the tool's axis has a speed of its own."""
+    size, backward = math.hypot(*move), min(math.sumprod(move, rotations.turned(pose[3:], _AXIS)), 0)
+    onward, fastest = math.sqrt(max(size**2 - backward**2, 0)), max(limits.speed, limits.retreat_speed)
+    share = min(_share(onward, limits.speed * duration), _share(size, fastest * duration))
+    if (load := math.hypot(*force)) <= LOADED * limits.force or math.sumprod(move, force) >= 0:
         return share
     cautious = max(OVERSHOOT * limits.force - load, 0) / limits.impact
-    return min(share, _share(length(move), cautious * duration))
+    return min(share, _share(size, cautious * duration))
 
 
 def _beyond(position: Array, limits: Limits) -> float:

@@ -1,11 +1,14 @@
 """Poses are x y z qx qy qz qw in the base frame. Offsets are a translation and a rotation vector in base axes."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from vt_bridge_ros.core import rotations
 from vt_bridge_ros.core.units import Array
+
+type Plain = Sequence[float]
 
 IDENTITY = np.eye(7)[6]
 
@@ -13,8 +16,7 @@ IDENTITY = np.eye(7)[6]
 def difference(pose: Array, origin: Array) -> Array:
     """The offset that takes `origin` to `pose`."""
     if pose.ndim == origin.ndim == 1:
-        (x, y, z, *q), (ox, oy, oz, a, b, c, d) = pose.tolist(), origin.tolist()
-        return np.array([x - ox, y - oy, z - oz, *rotations.logarithm(rotations.product(q, (-a, -b, -c, d)))])
+        return np.array(offset_of(pose.tolist(), origin.tolist()))
     turn = rotations.multiply(pose[..., 3:], rotations.inverse(origin[..., 3:]))
     return np.concatenate([pose[..., :3] - origin[..., :3], rotations.to_vector(turn)], axis=-1)
 
@@ -22,10 +24,20 @@ def difference(pose: Array, origin: Array) -> Array:
 def displace(origin: Array, offset: Array) -> Array:
     """The inverse of `difference`."""
     if origin.ndim == offset.ndim == 1:
-        (x, y, z, *q), (dx, dy, dz, *turn) = origin.tolist(), offset.tolist()
-        return np.array([x + dx, y + dy, z + dz, *rotations.product(rotations.exponential(turn), q)])
+        return np.array(displaced(origin.tolist(), offset.tolist()))
     turned = rotations.multiply(rotations.from_vector(offset[..., 3:]), origin[..., 3:])
     return np.concatenate([origin[..., :3] + offset[..., :3], turned], axis=-1)
+
+
+def offset_of(pose: Plain, origin: Plain) -> list[float]:
+    """Like the next, the same for plain floats, which a control tick's few numbers are several times quicker as."""
+    (x, y, z, *q), (ox, oy, oz, a, b, c, d) = pose, origin
+    return [x - ox, y - oy, z - oz, *rotations.logarithm(rotations.product(q, (-a, -b, -c, d)))]
+
+
+def displaced(origin: Plain, offset: Plain) -> list[float]:
+    (x, y, z, *q), (dx, dy, dz, *turn) = origin, offset
+    return [x + dx, y + dy, z + dz, *rotations.product(rotations.exponential(turn), q)]
 
 
 def compose(frame: Array, pose: Array) -> Array:
@@ -36,6 +48,9 @@ def compose(frame: Array, pose: Array) -> Array:
 
 def turn_wrench(turn: Array, wrench: Array) -> Array:
     """The same wrench about the same point, in the axes of the rotation's parent."""
+    if turn.ndim == wrench.ndim == 1:
+        q, numbers = turn.tolist(), wrench.tolist()
+        return np.array(rotations.turned(q, numbers[:3]) + rotations.turned(q, numbers[3:]))
     return np.concatenate([rotations.rotate(turn, wrench[..., :3]), rotations.rotate(turn, wrench[..., 3:])], -1)
 
 
@@ -48,7 +63,7 @@ def move_wrench(frame: Array, wrench: Array) -> Array:
 
 def tool_axis(pose: Array) -> Array:
     """The direction in which the tool points."""
-    return rotations.rotate(pose[3:], np.array([0.0, 0.0, 1.0]))
+    return np.array(rotations.turned(pose.tolist()[3:], (0.0, 0.0, 1.0)))
 
 
 def length(vector: Array) -> float:
@@ -57,13 +72,22 @@ def length(vector: Array) -> float:
 
 def cross(a: Array, b: Array) -> Array:
     """Of two single vectors, in a tenth of numpy's time."""
-    (ax, ay, az), (bx, by, bz) = a.tolist(), b.tolist()
-    return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
+    return np.array(crossed(a.tolist(), b.tolist()))
+
+
+def crossed(a: Plain, b: Plain) -> list[float]:
+    (ax, ay, az), (bx, by, bz) = a, b
+    return [ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]
 
 
 def shorten(vector: Array, limit: float) -> Array:
     size = length(vector)
     return vector if size <= limit else vector * (limit / size)
+
+
+def within(vector: list[float], limit: float) -> list[float]:
+    """The same for plain floats."""
+    return vector if (size := math.hypot(*vector)) <= limit else [each * limit / size for each in vector]
 
 
 def across(vector: Array, axis: Array) -> Array:

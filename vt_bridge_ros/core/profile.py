@@ -2,7 +2,7 @@
 
 from typing import Annotated, Final, Literal, Self
 
-from pydantic import Field, PositiveFloat, StringConstraints, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, StringConstraints, field_validator, model_validator
 
 from vt_bridge_ros.core.declaration import Declaration
 from vt_bridge_ros.core.kinematics import ARMS
@@ -181,6 +181,15 @@ class Teleop(Section):
         return self
 
 
+class Realtime(Section):
+    """For the adapter and the guard on a real robot, where the system permits it."""
+
+    priority: int = Field(40, ge=0, le=98, description="SCHED_FIFO's, below the controller manager's 50. 0: none")
+    cores: tuple[NonNegativeInt, NonNegativeInt] | None = Field(
+        None, description="The adapter's core and the guard's. Default: the last two of two or three, or else any"
+    )
+
+
 class Simulation(Section):
     task: str = Field("pump", description="pump, whiteboard, plug, switch, or a Python file that defines a task")
     image_rate: float = Field(30.0, gt=0, le=100, description="Frames a second from each camera")
@@ -210,6 +219,7 @@ class Profile(Section):
     limits: Limits
     policy: Policy = Policy()
     backbone: Declaration | None = Field(None, description="For a server, or a checkpoint that `finetune` did not make")
+    realtime: Realtime = Realtime()
     teleop: Teleop | None = None
     sim: Simulation | None = None
 

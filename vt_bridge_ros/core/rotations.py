@@ -35,10 +35,14 @@ def inverse(q: Array) -> Array:
 
 
 def rotate(q: Array, vector: Array) -> Array:
-    x, y, z, w = _parts(q)
-    vx, vy, vz = _parts(vector)
+    return np.array(turned(_parts(q), _parts(vector))).T
+
+
+def turned(q: Any, vector: Any) -> tuple[Any, Any, Any]:
+    """The same of two sequences of components."""
+    (x, y, z, w), (vx, vy, vz) = q, vector
     tx, ty, tz = 2 * (y * vz - z * vy), 2 * (z * vx - x * vz), 2 * (x * vy - y * vx)
-    return np.array([vx + w * tx + y * tz - z * ty, vy + w * ty + z * tx - x * tz, vz + w * tz + x * ty - y * tx]).T
+    return vx + w * tx + y * tz - z * ty, vy + w * ty + z * tx - x * tz, vz + w * tz + x * ty - y * tx
 
 
 def to_vector(q: Array) -> Array:

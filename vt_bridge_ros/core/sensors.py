@@ -80,7 +80,7 @@ class Sensors:
 
     def tared(self, wrench: Array, pose: Array, bias: Array) -> Array:
         """Wrenches without bias and payload, in base axes. Torque stays about the tool."""
-        net = wrench - bias - self._weight(pose)
+        net = wrench - bias - self._weight(pose) if self._profile.wrench.payload else wrench - bias
         return net if self._profile.wrench.axes == "base" else poses.turn_wrench(pose[..., 3:], net)
 
     def tare(self, end: int) -> Array:

@@ -16,7 +16,8 @@ class Stream:
         self._stamps = np.empty(2 * (keep or 512), dtype=np.int64)
         self._values = np.empty((len(self._stamps), width))
         self._count = 0
-        self.newest = -1
+        # The last sample's stamp and value. Nobody may change a value once it is appended.
+        self.newest, self.last = -1, np.empty(0)
 
     def __len__(self) -> int:
         return self._count
@@ -38,7 +39,7 @@ class Stream:
         if self._count == len(self._stamps):
             self._make_room()
         self._stamps[self._count] = self.newest = stamp
-        self._values[self._count] = value
+        self._values[self._count] = self.last = value
         self._count += 1
         return True
 
@@ -46,11 +47,15 @@ class Stream:
         """Take a whole recording, whose stamps rise."""
         if len(stamps):
             self._stamps, self._values, self._count, self.newest = stamps, values, len(stamps), int(stamps[-1])
+            self.last = values[-1]
 
     def at(self, times: Stamps | int) -> Array:
         """The newest sample at each time; the first sample for times before it."""
-        if isinstance(times, int) and times >= self.newest and self._count:
-            return np.array(self._values[self._count - 1])
+        if isinstance(times, int) and self._count:
+            if times >= self.newest:
+                return self.last
+            sample: Array = self._values[max(int(self.stamps.searchsorted(times, "right")) - 1, 0)].copy()
+            return sample
         return np.take(self.values, np.maximum(self.stamps.searchsorted(times, "right") - 1, 0), axis=0)
 
     def means(self, edges: Stamps) -> Array:
@@ -64,6 +69,8 @@ class Stream:
         return means
 
     def _make_room(self) -> None:
-        self._count = self._keep or self._count
-        self._stamps = np.tile(self._stamps[-self._count :], 2)
-        self._values = np.tile(self._values[-self._count :], (2, 1))
+        if keep := self._keep:
+            # In place, since fresh memory would cost a control tick its time.
+            self._stamps[:keep], self._values[:keep], self._count = self._stamps[keep:], self._values[keep:], keep
+        else:
+            self._stamps, self._values = np.tile(self._stamps, 2), np.tile(self._values, (2, 1))

@@ -31,6 +31,13 @@ class Architecture(BaseModel):
     feed_forward: int = 512
     head: tuple[int, int] = (384, 192)
     step_index: bool = False
+    # The paper's force encoder sees its whole window anew at each step. A causal one takes one token at a time.
+    causal: bool = False
+
+    @property
+    def span(self) -> int:
+        """How many tokens each causal layer attends to. Through all layers, they then reach across the window."""
+        return (self.window - 1) // self.layers + 1
 
 
 class Normalisation(BaseModel):

@@ -4,13 +4,13 @@ Along the band's direction and in contact, target speed = GAIN * (wanted - felt)
 Across it, and wherever no force is called for, the plan rules.
 """
 
+from math import hypot, sumprod
+from operator import add, sub
 from typing import NamedTuple
-
-import numpy as np
 
 from vt_bridge_ros.core import rotations
 from vt_bridge_ros.core.corrector import Touch
-from vt_bridge_ros.core.poses import across, cross, length, shorten
+from vt_bridge_ros.core.poses import Plain, crossed, within
 from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.correctors.force_band import Band
 
@@ -43,36 +43,39 @@ class Tuning(NamedTuple):
 
 
 class ForceLoop:
+    """Its vectors are plain floats, which are several times quicker than numpy's at these sizes."""
+
     def __init__(self, tuning: Tuning) -> None:
         self._tuning = tuning
-        self._offset, self._aside, self._velocity = np.zeros((3, 3))
-        self._zero, self._smooth = np.zeros((2, 6))
-        self._last: Touch | None = None
+        self._offset = self._aside = self._velocity = [0.0] * 3
+        self._zero = self._smooth = [0.0] * 6
+        self._last: tuple[Plain, Plain] | None = None
         self._effort = self._pushed = self._steered = self._eased = 0.0
 
-    def step(self, touch: Touch, band: Band) -> Array:
+    def step(self, touch: Touch, band: Band) -> list[float]:
         """The translation to add to the plan."""
-        last, self._last = self._last or touch, touch
-        duration, threshold = touch.duration, self._tuning.contact_force
-        wrench, moved = touch.load - self._zero, touch.measured[:3] - last.measured[:3]
-        self._velocity += (moved - duration * self._velocity) / SMOOTHING_S
-        self._smooth += duration / SMOOTHING_S * (wrench - self._smooth)
-        if band.upper < threshold and length(wrench[:3]) < threshold:
-            self._zero += duration / ZEROING_S * wrench
+        tool, plan, direction = touch.measured.tolist()[:3], touch.planned.tolist()[:3], band.direction.tolist()
+        (last_tool, last_plan), self._last = self._last or (tool, plan), (tool, plan)
+        duration, threshold, share = touch.duration, self._tuning.contact_force, touch.duration / SMOOTHING_S
+        wrench, moved = list(map(sub, touch.load.tolist(), self._zero)), list(map(sub, tool, last_tool))
+        self._velocity = _mix(1 - share, self._velocity, 1 / SMOOTHING_S, moved)
+        self._smooth = _mix(1 - share, self._smooth, share, wrench)
+        if band.upper < threshold and hypot(*wrench[:3]) < threshold:
+            self._zero = _mix(1, self._zero, duration / ZEROING_S, wrench)
 
         if band.middle < threshold:
             self._effort = self._pushed = self._eased = 0.0
-            for each in (self._offset, self._aside):
-                each -= shorten(2 * GAIN * duration * each, RETURN_SPEED * duration)
+            self._offset, self._aside = _taken_back(self._offset, duration), _taken_back(self._aside, duration)
         else:
-            wanted = self._wanted(band, float(moved @ band.direction), duration)
-            if not band.sliding and self._steer(touch, band.direction):
+            speed = sumprod(self._velocity, direction)
+            wanted = self._wanted(band, sumprod(moved, direction), speed, duration)
+            if not band.sliding and abs(speed) < STALLED and self._steer(touch, direction):
                 wanted = min(wanted, max(LIGHT * self._tuning.peak_force, 3 * threshold))
-            planned = float((touch.planned[:3] - last.planned[:3]) @ band.direction)
-            self._press(band.direction, wanted, -float(wrench[:3] @ band.direction), planned, duration)
-        return self._offset + self._aside
+            planned = sumprod(map(sub, plan, last_plan), direction)
+            self._press(direction, wanted, -sumprod(wrench[:3], direction), planned, duration)
+        return list(map(add, self._offset, self._aside))
 
-    def _wanted(self, band: Band, advanced: float, duration: float) -> float:
+    def _wanted(self, band: Band, advanced: float, speed: float, duration: float) -> float:
         """The upper edge pushes through what is stiffer than usual. A sliding tool holds the middle."""
         if band.sliding:
             self._eased = 0.0
@@ -81,32 +84,41 @@ class ForceLoop:
         pushing = not band.sliding and self._eased <= EASED
         self._effort += duration / EFFORT_S * (pushing - self._effort)
         # What still gives way is not through yet, although the backbone may think so.
-        least = self._pushed * (pushing and float(self._velocity @ band.direction) > STALLED)
+        least = self._pushed * (pushing and speed > STALLED)
         self._pushed = min(max(band.middle + self._effort * (band.upper - band.middle), least), self._tuning.peak_force)
         return self._pushed
 
-    def _press(self, direction: Array, wanted: float, felt: float, planned: float, duration: float) -> None:
-        """`planned` is how far the plan itself has just moved in that direction."""
-        tuning, depth = self._tuning, float(self._offset @ direction)
+    def _press(self, direction: Plain, wanted: float, felt: float, planned: float, duration: float) -> None:
+        """`planned` is how far the plan itself has just moved in that direction. An offset across it fades."""
+        tuning, depth, kept = self._tuning, sumprod(self._offset, direction), 1 - GAIN * duration
         if felt > tuning.contact_force / 2:
             speed = min(GAIN * (wanted - felt), tuning.peak_force / RISE_S) / tuning.stiffness
             change = max(speed, -RETURN_SPEED) * duration - planned
         else:
             change = max(SEARCH_SPEED * duration - planned, 0)
         deepest = SEARCH + SLACK * min(max(felt, 0), tuning.peak_force) / tuning.stiffness
-        depth = min(max(depth + change, -SEARCH), max(deepest, depth - RETURN_SPEED * duration))
-        self._offset = depth * direction + (1 - GAIN * duration) * across(self._offset, direction)
+        reached = min(max(depth + change, -SEARCH), max(deepest, depth - RETURN_SPEED * duration))
+        self._offset = _mix(kept, self._offset, reached - kept * depth, direction)
 
-    def _steer(self, touch: Touch, direction: Array) -> bool:
-        """Move away from an edge that blocks the tool, such as a socket's rim. The torque says on which side it is."""
+    def _steer(self, touch: Touch, direction: Plain) -> bool:
+        """Move a stalled tool away from an edge, such as a socket's rim. The torque says on which side it is."""
         tuning, force, torque = self._tuning, self._smooth[:3], self._smooth[3:]
-        size, stalled = length(force), abs(self._velocity @ direction) < STALLED
-        if not (stalled and size > 2 * tuning.contact_force and self._steered < STEER_S):
+        if not ((size := hypot(*force)) > 2 * tuning.contact_force and self._steered < STEER_S):
             return False
-        lever = rotations.rotate(touch.measured[3:], tuning.contact_point)
-        away = across(cross(torque - cross(lever, force), force) / size**2, direction)
-        if length(away) < max(OFF_CENTRE, 3 * tuning.contact_scatter):
+        lever = rotations.turned(touch.measured.tolist()[3:], tuning.contact_point.tolist())
+        arm = crossed(_mix(size**-2, torque, -(size**-2), crossed(lever, force)), force)
+        away = _mix(1, arm, -sumprod(arm, direction), direction)
+        if (distance := hypot(*away)) < max(OFF_CENTRE, 3 * tuning.contact_scatter):
             return False
         self._steered += touch.duration
-        self._aside = shorten(self._aside + STEER_SPEED * touch.duration * away / length(away), STEER)
+        self._aside = within(_mix(1, self._aside, STEER_SPEED * touch.duration / distance, away), STEER)
         return True
+
+
+def _mix(share: float, one: Plain, other_share: float, other: Plain) -> list[float]:
+    return [share * a + other_share * b for a, b in zip(one, other, strict=True)]
+
+
+def _taken_back(offset: list[float], duration: float) -> list[float]:
+    kept = 1 - duration * min(2 * GAIN, RETURN_SPEED / (hypot(*offset) + 1e-300))
+    return [kept * each for each in offset]

@@ -35,4 +35,4 @@ class ForceServo(Corrector):
         return np.zeros(6)
 
     def refine(self, touch: Touch) -> Array:
-        return np.concatenate([self._loop.step(touch, self._band), np.zeros(3)])
+        return np.array([*self._loop.step(touch, self._band), 0.0, 0.0, 0.0])

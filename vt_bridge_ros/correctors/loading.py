@@ -1,5 +1,6 @@
 """From a checkpoint's folder to what runs."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -7,15 +8,16 @@ import numpy as np
 from vt_bridge_ros.core.corrector import Corrector, Touch
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.units import Floats
 from vt_bridge_ros.correctors import methods
-from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS, describe, read_weights
+from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS, CorrectorRecord, describe, read_weights
 from vt_bridge_ros.correctors.dual_rate import PRESETS, DualRate
 from vt_bridge_ros.correctors.force_servo import ForceServo
 from vt_bridge_ros.correctors.per_chunk import PerChunk
-from vt_bridge_ros.correctors.vt_bridge import VtBridge
+from vt_bridge_ros.correctors.vt_bridge import vt_bridge
 
-_KINDS: dict[str, type[VtBridge | DualRate | PerChunk | ForceServo]] = {
-    **dict.fromkeys(methods.TRANSFORMERS, VtBridge),
+_KINDS: dict[str, Callable[[CorrectorRecord, Mapping[str, Floats]], Corrector]] = {
+    **dict.fromkeys(methods.TRANSFORMERS, vt_bridge),
     **dict.fromkeys(PRESETS, DualRate),
     methods.PER_CHUNK: PerChunk,
     methods.FORCE_SERVO: ForceServo,

@@ -146,7 +146,7 @@ def _force_problems(episode: Episode, profile: Profile, measures: dict[str, floa
     if episode.tared != episode.start and bias > settings.max_bias:
         text = f"it starts with {bias:.1f} N on the tool, which is a contact or the sensor's bias"
         yield Problem(f"{text}; start out of contact, or raise wrench.max_bias", EVERYTHING)
-    if forces.max() < TOUCHED * settings.contact_force:
+    elif forces.max() < TOUCHED * settings.contact_force:
         yield Problem(
             f"it has no contact: its force stays under {forces.max() + 0.05:.1f} N, and teaches no correction"
         )

@@ -52,7 +52,8 @@ def offsets(corrector: Corrector, episode: Episode, steps: Sequence[Step], profi
         window = sensors.load_window(stamp, corrector.window_length, step, start=episode.start, bias=bias)
         rows.append(corrector.correct(window, index) + refined)
         motion, stamps = space.difference(nominal, before.nominal), sensors.load.stamps
-        for time in stamps[slice(*stamps.searchsorted([stamp, stamp + step]))].tolist():
+        # As in the adapter, a step has the first sample past its end.
+        for time in stamps[slice(*stamps.searchsorted([stamp, stamp + step]) + 1)].tolist():
             planned = space.displace(before.nominal, motion * (time - stamp) / step)
             duration, last = pace * min(seconds(time - last), LONGEST_TICK_S), time
             found = corrector.refine(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from vt_bridge_ros.core.adapter import Adapter, Tick
+from vt_bridge_ros.core.adapter import Adapter
 from vt_bridge_ros.core.commands import BACKBONE, REPLAY, TELEOP, Command, GuardStatus, State
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.pulse import Pulse
@@ -15,12 +15,12 @@ from vt_bridge_ros.nodes.base import IDLE_WAIT_S, Node
 from vt_bridge_ros.system.files import fingerprint
 from vt_bridge_ros.wire import messages
 from vt_bridge_ros.wire.handlers import state_handlers
-from vt_bridge_ros.wire.topics import CHUNK, COMMAND, CORRECTION, REQUEST, STATUS
+from vt_bridge_ros.wire.topics import CHUNK, COMMAND, CORRECTION, REQUEST, STATUS, RobotTopics
 
 
 class AdapterNode(Node):
     name = "adapter"
-    settings = ("action_space", "policy", "topics", "wrench")
+    settings = ("action_space", "policy", "realtime", "topics", "wrench")
 
     def __init__(self, profile: Profile, ros_arguments: Sequence[str], *checkpoints: Path) -> None:
         records = describe_together(checkpoints, profile)
@@ -40,14 +40,18 @@ class AdapterNode(Node):
         streams = [self._sensors.configuration, self._sensors.load]
         self.listen(state_handlers(self._sensors, profile, streams) | {STATUS: self._on_status})
         self.loop.subscribe(CHUNK, self._on_chunk)
+        topics, self._patience = RobotTopics(profile), 2 / profile.state_rate
+        self.loop.favour({topics.configuration: [], topics.load: []})
 
     def step(self, now: Now) -> float:
-        status, time = self._status, self._sensors.complete_until
+        status, sensors = self._status, self._sensors
         if status is None or status.state != State.FOLLOWING or status.method == TELEOP:
             self._adapter = None
-        elif time >= status.start and self._pulse.tick(time):
-            self._publish(self._tick(status, time))
-        return IDLE_WAIT_S
+        elif (time := sensors.complete_until) >= status.start and self._pulse.tick(time):
+            self._tick(status, time)
+            self.answered = True
+        self.hurried = self._adapter is not None
+        return self._patience if self.hurried else IDLE_WAIT_S
 
     def beat(self, now: Now) -> None:
         self.facts |= self._pulse.summary()
@@ -68,22 +72,24 @@ class AdapterNode(Node):
             self.facts["dropped"] = dropped
             self.log.warning(f"Dropped: {dropped}")
 
-    def _tick(self, status: GuardStatus, time: int) -> Tick:
-        if status.episode != self._joined:
-            fault = "the adapter restarted in mid-episode; start a new episode"
-        elif status.method not in self._correctors:
-            fault = f"the adapter has no method {status.method!r}; choose from {', '.join(self._correctors)}"
-        else:
-            self._adapter = self._adapter or Adapter(
-                self.profile, self._sensors, status, self._correctors[status.method]
-            )
-            return self._adapter.step(time)
-        return Tick(Command(time, status.episode, self._sensors.configuration.at(time), 0.0, fault))
-
-    def _publish(self, tick: Tick) -> None:
+    def _tick(self, status: GuardStatus, time: int) -> None:
         frame = self.profile.base_frame
-        self._commands.publish(messages.write_command(tick.command, frame))
-        if tick.request:
-            self._requests.publish(messages.write_request(tick.request))
-        if tick.correction:
-            self._corrections.publish(messages.write_correction(tick.correction, frame))
+        if not self._adapter:
+            if fault := self._refusal(status):
+                refusal = Command(time, status.episode, self._sensors.configuration.at(time), 0.0, fault)
+                self._commands.publish(messages.write_command(refusal, frame))
+                return
+            self._adapter = Adapter(self.profile, self._sensors, status, self._correctors[status.method])
+        self._commands.publish(messages.write_command(self._adapter.command(time), frame))
+        request, correction = self._adapter.advance()
+        if request:
+            self._requests.publish(messages.write_request(request))
+        if correction:
+            self._corrections.publish(messages.write_correction(correction, frame))
+
+    def _refusal(self, status: GuardStatus) -> str:
+        if status.episode != self._joined:
+            return "the adapter restarted in mid-episode; start a new episode"
+        if status.method not in self._correctors:
+            return f"the adapter has no method {status.method!r}; choose from {', '.join(self._correctors)}"
+        return ""

@@ -10,13 +10,14 @@ from functools import partial
 from typing import ClassVar
 
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.profile import Profile, Realtime
 from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.core.watchdog import Now
 from vt_bridge_ros.nodes.loop import Loop
 from vt_bridge_ros.nodes.parameters import declare_settings
 from vt_bridge_ros.system.processes import STOP_SIGNALS
 from vt_bridge_ros.system.profiles import digest
+from vt_bridge_ros.system.realtime import hurry
 from vt_bridge_ros.wire.handlers import Handler
 from vt_bridge_ros.wire.health import LEAD, Health, write_health
 from vt_bridge_ros.wire.topics import DIAGNOSTICS, Topic
@@ -24,8 +25,11 @@ from vt_bridge_ros.wire.topics import DIAGNOSTICS, Topic
 HEARTBEAT = nanoseconds(0.04)
 # A node also beats while simulated time stands still.
 WALL_HEARTBEAT_S = 0.25
+# How long a node in a hurry leaves its other topics and its services waiting: as a rule, and at most.
+CHORES, LATEST_CHORES = nanoseconds(0.0035), nanoseconds(0.01)
 SILENCE = nanoseconds(2.0)
 IDLE_WAIT_S = 0.05
+UNHURRIED = Realtime(priority=0)
 # Simulated time that moves back, or on by more than this at once, was stepped.
 LONGEST_STRIDE = nanoseconds(5.0)
 
@@ -40,17 +44,23 @@ class Node(ABC):
 
     def __init__(self, profile: Profile, ros_arguments: Sequence[str]) -> None:
         self.profile = profile
+        # Before DDS starts its threads, which inherit it. A simulation waits for its nodes instead.
+        priority = (
+            hurry(UNHURRIED if profile.sim else profile.realtime, self.name) if "realtime" in self.settings else 0
+        )
         sim_time = profile.sim is not None and not self.owns_clock
         self.loop = Loop(self.name, sim_time=sim_time, ros_arguments=ros_arguments)
         self.log = self.loop.node.get_logger()
-        self.facts = {"pid": str(os.getpid()), "profile": digest(profile)}
+        self.facts = {"pid": str(os.getpid()), "profile": digest(profile), "priority": str(priority)}
         self._clock = Now(0, 0)
         declare_settings(self.loop.node, profile, self.settings)
         self.stopping = False
-        self._heard: dict[Topic, int | None] = {}
-        self._errors: dict[Topic, str] = {}
+        self._heard: dict[str, int | None] = {}
+        self._errors: dict[str, str] = {}
         self._diagnostics = self.loop.publisher(DIAGNOSTICS)
-        self._beaten, self._beaten_wall, self._wait = 0, 0.0, 0.0
+        self._beaten, self._attended, self._next_wall, self._wait = 0, 0, 0.0, 0.0
+        # For `step` to set: whether to wake for the loop's favoured topics alone, and whether it just answered one.
+        self.hurried = self.answered = False
 
     @abstractmethod
     def step(self, now: Now) -> float:
@@ -67,17 +77,17 @@ class Node(ABC):
     def listen(self, handlers: Mapping[Topic, Handler], loop: Loop | None = None) -> None:
         """Subscribe to streams that the node cannot work without."""
         for topic, handler in handlers.items():
-            self._heard[topic] = None
-            (loop or self.loop).subscribe(topic, partial(self._take, topic, handler))
+            self._heard[topic.name] = None
+            (loop or self.loop).subscribe(topic, partial(self._take, topic.name, handler))
 
     def bad_input(self) -> str | None:
         return next(iter(self._errors.values()), None)
 
     def problem(self, now: Now) -> str | None:
         """Why the node cannot work now, if it cannot."""
-        for topic, heard in self._heard.items():
+        for name, heard in self._heard.items():
             if heard is None or now.steady - heard > SILENCE:
-                return f"no messages on {topic.name}; check that its publisher runs, and the profile's topics"
+                return f"no messages on {name}; check that its publisher runs, and the profile's topics"
         return self.bad_input()
 
     def beat(self, now: Now) -> None:
@@ -89,7 +99,7 @@ class Node(ABC):
         if self.profile.sim:
             behind = stamp + nanoseconds(1 / self.profile.state_rate) - LEAD
             self._diagnostics.publish(write_health(Health(self.name, behind, "", self.facts)))
-            self._beaten, self._beaten_wall = self.now().steady, time.monotonic()
+            self._beaten, self._next_wall = self.now().steady, time.monotonic() + WALL_HEARTBEAT_S
 
     def finish(self) -> None:  # noqa: B027  (optional)
         """Leave things safe."""
@@ -111,19 +121,28 @@ class Node(ABC):
     def spin_once(self) -> None:
         if self.nap_s:
             time.sleep(self.nap_s)
-        self.loop.spin_once(self._wait)
-        now = self.now()
+        if not (self.hurried and self.loop.spin_few(self._wait)):
+            self.loop.spin_once(0 if self.hurried else self._wait)
+        now, self.answered = self.now(), False
         self._wait = self.step(now)
-        if now.steady - self._beaten >= HEARTBEAT or time.monotonic() - self._beaten_wall > WALL_HEARTBEAT_S:
-            self._beaten, self._beaten_wall = now.steady, time.monotonic()
+        # In a hurry, all else waits for the lull after an answer.
+        if self.hurried:
+            waited = now.steady - self._attended
+            if waited < (CHORES if self.answered else LATEST_CHORES) and time.monotonic() < self._next_wall:
+                return
+            self.loop.spin_once(0)
+            self._wait = self.step(now := self.now())
+        self._attended = now.steady
+        if now.steady - self._beaten >= HEARTBEAT or time.monotonic() > self._next_wall:
+            self._beaten, self._next_wall = now.steady, time.monotonic() + WALL_HEARTBEAT_S
             self.beat(now)
 
-    def _take(self, topic: Topic, handler: Handler, raw: bytes) -> None:
+    def _take(self, name: str, handler: Handler, raw: bytes) -> None:
         now = self.now()
-        self._heard[topic] = now.steady
+        self._heard[name] = now.steady
         try:
             handler(raw, now.ros)
         except UserError as error:
-            self._errors[topic] = f"{topic.name}: {error}"
+            self._errors[name] = f"{name}: {error}"
         else:
-            self._errors.pop(topic, None)
+            self._errors.pop(name, None)

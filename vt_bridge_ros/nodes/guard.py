@@ -25,14 +25,25 @@ LAST_RETREAT_S, STANDSTILL_S = 4.0, 6.0
 
 class GuardNode(Node):
     name = "guard"
-    settings = ("action_space", "controller", "home", "limits", "pose_frame", "time_limit", "tool", "topics", "wrench")
+    settings = (
+        "action_space",
+        "controller",
+        "home",
+        "limits",
+        "pose_frame",
+        "realtime",
+        "time_limit",
+        "tool",
+        "topics",
+        "wrench",
+    )
 
     def __init__(self, profile: Profile, ros_arguments: Sequence[str], journal: Journal) -> None:
         super().__init__(profile, ros_arguments)
         self._journal = journal
         self._guard = guard = Guard(profile, journal.recall())
         self._period = nanoseconds(1 / profile.state_rate)
-        self._stepped = self._stamp = self._fed = 0
+        self._stepped = self._stamp = self._fed = self._checked = self._checked_at = 0
         self._obeyed: Command | None = None
         self._told = guard.status
         self._teleop_gripper: float | None = None
@@ -48,6 +59,7 @@ class GuardNode(Node):
         loop.subscribe(COMMAND, lambda raw: guard.on_command(messages.read_command(raw), self.now()))
         loop.subscribe(TELEOP_GRIPPER, partial(self._if_teleoperated, self._on_teleop_gripper))
         loop.subscribe(self._topics.teleop, partial(self._if_teleoperated, self._on_teleop_target))
+        loop.favour({self._topics.wrench: [self._topics.pose, self._topics.configuration], COMMAND: []})
         loop.serve(services.FOLLOW, self._follow)
         loop.serve(services.HOME, lambda _: self._start(guard.home))
         loop.serve(services.GUIDE, lambda _: self._start(guard.guide))
@@ -59,19 +71,28 @@ class GuardNode(Node):
 
     def step(self, now: Now) -> float:
         guard = self._guard
-        guard.watch(now)
-        guard.trip_if_moving(self.bad_input() or "")
+        self._feed(now)
+        # The sensors come before the command that answers them, which so finds their checks done.
+        checked = guard.inputs.sensors.wrench.newest
+        if not (self.hurried and checked == self._checked and now.steady - self._checked_at < self._period):
+            guard.watch(now)
+            guard.trip_if_moving(self.bad_input() or "")
+            guard.check(now)
+            self._checked, self._checked_at = checked, now.steady
         command = guard.command if guard.status.method != TELEOP else None
         fresh = command is not None and command is not self._obeyed
         expected = command is not None and now.ros - command.stamp < LATE * self._period
         due = now.steady - self._stepped >= 0.9 * self._period and not expected
-        self._feed(now)
         if not guard.status.at_rest and (fresh or due or guard.status is not self._told):
-            self._obeyed = command
+            self._obeyed, self.answered = command, True
             self._send(now, command.stamp if command and fresh else now.ros)
-        self._journal.write(guard.memory)
+            # On poses, the joints only show that the driver lives, and need not hold up a target.
+            self.loop.take(self._topics.joints)
+        if self.answered or not self.hurried:
+            self._journal.write(guard.memory)
         if guard.status is not self._told:
             self._tell(now)
+        self.hurried = expected and guard.command is not None
         return IDLE_WAIT_S if guard.status.at_rest else seconds(self._period)
 
     def problem(self, now: Now) -> str | None:
@@ -134,7 +155,7 @@ class GuardNode(Node):
         """A target carries the stamp of the newest sample behind it."""
         self._stepped = now.steady
         self._stamp = stamp if stamp < self._stamp - REWIND else max(stamp, self._stamp + 1)
-        if (target := self._guard.step(now)) is not None:
+        if (target := self._guard.act(now)) is not None:
             self._targets.publish(drivers.write_target(self._stamp, target, self.profile))
         if self._wrenches and self._guard.blind:
             self._wrenches.publish(drivers.write_wrench(stamp, self.profile.tool.link, self._guard.controller_wrench()))

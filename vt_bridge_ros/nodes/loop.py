@@ -4,7 +4,8 @@ rclpy's executor takes one message for each wait and builds Python messages, whi
 at 1 kHz. The wait set is rclpy's semi-private API, and this is the only module that uses it.
 """
 
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -17,10 +18,12 @@ from rclpy.signals import SignalHandlerOptions
 from vt_bridge_ros.core.errors import UserError, explain
 from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.nodes.services import NAMESPACE, Service
+from vt_bridge_ros.system.sockets import widen_receive_buffers
 from vt_bridge_ros.wire.topics import IMAGE, Delivery, Topic
 
 # Two seconds of each stream, so that a busy moment loses nothing.
 DEPTH, IMAGE_DEPTH = 2000, 60
+FRESH = nanoseconds(0.0005)
 
 
 class Endpoint(NamedTuple):
@@ -35,22 +38,39 @@ class Loop:
         rclpy.init(args=list(ros_arguments), context=self._context, signal_handler_options=SignalHandlerOptions.NO)
         overrides = [Parameter("use_sim_time", value=sim_time)]
         self.node = rclpy.create_node(name, context=self._context, namespace=NAMESPACE, parameter_overrides=overrides)
+        # rclpy's own clock makes several objects for each reading.
+        clock = self.node.get_clock().handle
+        self.now: Callable[[], int] = (lambda: int(clock.get_now().nanoseconds)) if sim_time else time.time_ns
+        self._clocks = list(self.node.subscriptions)
+        self._subscribed: dict[Topic, Any] = {}
         self._wait_set: Any = None
+        self._few_set: Any = None
+        self._few: list[tuple[Any, list[Any]]] = []
         # What the middleware says of the message that is being handled: its times and its sequence number.
         self.info: dict[str, Any] = {}
-
-    def now(self) -> int:
-        return int(self.node.get_clock().now().nanoseconds)
 
     def publisher(self, topic: Topic) -> Any:
         """It takes serialised messages. A latched one keeps only its last, so a late joiner sees no history."""
         depth = 1 if topic.delivery == Delivery.LATCHED else 100
-        return self.node.create_publisher(_class_of(topic), topic.name, _qos(topic, depth))
+        publisher = self.node.create_publisher(_class_of(topic), topic.name, _qos(topic, depth))
+        publisher.publish = publisher.handle.publish_raw
+        return publisher
 
     def subscribe(self, topic: Topic, callback: Callable[[bytes], object]) -> None:
-        depth = IMAGE_DEPTH if topic.kind == IMAGE else DEPTH
-        self.node.create_subscription(_class_of(topic), topic.name, callback, _qos(topic, depth), raw=True)
+        qos = _qos(topic, IMAGE_DEPTH if topic.kind == IMAGE else DEPTH)
+        self._subscribed[topic] = self.node.create_subscription(_class_of(topic), topic.name, callback, qos, raw=True)
         self._wait_set = None
+
+    def favour(self, waking: Mapping[Topic, Sequence[Topic]]) -> None:
+        """Name the topics that wake `spin_few`, each with those that it then takes first."""
+        self._few = [
+            (
+                self._subscribed[topic].handle,
+                [*self._clocks, *(self._subscribed[each] for each in dict.fromkeys((*others, topic)))],
+            )
+            for topic, others in waking.items()
+        ]
+        self._few_set = _rclpy.WaitSet(len(waking), 0, 0, 0, 0, 0, self._context.handle)
 
     def endpoints(self, topic: str, *, publishers: bool) -> list[Endpoint]:
         """A topic's publishers or subscribers."""
@@ -93,6 +113,7 @@ class Loop:
     def spin_once(self, timeout: float) -> None:
         """Wait for anything to arrive. Then handle all that has, topic by topic in the order of subscription."""
         if self._wait_set is None:
+            widen_receive_buffers()
             self._subscriptions, self._services = list(self.node.subscriptions), list(self.node.services)
             sizes = (len(self._subscriptions), 0, 0, 0, len(self._services), 0)
             self._wait_set = _rclpy.WaitSet(*sizes, self._context.handle)
@@ -112,19 +133,40 @@ class Loop:
                 if service.handle.pointer in ready:
                     _answer(service)
 
+    def spin_few(self, timeout: float) -> bool:
+        """The same for the favoured topics alone, since each entity and each waking costs. Say whether any came."""
+        waiting, came = self._few_set, False
+        waiting.clear_entities()
+        for handle, _ in self._few:
+            waiting.add_subscription(handle)
+        waiting.wait(nanoseconds(timeout))
+        for index, (_, subscriptions) in enumerate(self._few):
+            if waiting.is_ready("subscription", index):
+                came = True
+                for subscription in subscriptions:
+                    self._drain(subscription, FRESH)
+        return came
+
+    def take(self, topic: Topic) -> None:
+        """Handle what has arrived on it, without a wait."""
+        self._drain(self._subscribed[topic])
+
     def close(self) -> None:
-        self._wait_set = None
+        self._wait_set = self._few_set = None
         self.node.destroy_node()
         self._context.shutdown()
 
-    def _drain(self, subscription: Any) -> None:
+    def _drain(self, subscription: Any, fresh: int = 0) -> None:
+        """A message that came less than `fresh` ago is taken to be the newest, which saves a look for another."""
         # Bounded, so that a flood on one topic cannot starve the control step.
+        take, kind, raw = subscription.handle.take_message, subscription.msg_type, subscription.raw
         for _ in range(DEPTH):
-            taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
-            if taken is None:
+            if (taken := take(kind, raw)) is None:
                 return
             message, self.info = taken
             subscription.callback(message)
+            if fresh and 0 <= time.time_ns() - self.info["received_timestamp"] < fresh:
+                return
 
 
 def _answer(service: Any) -> None:

@@ -20,7 +20,7 @@ TAKEOVER = nanoseconds(0.008)
 
 class StandbyNode(Node):
     name = "standby"
-    settings = ("pose_frame", "tool", "topics", "wrench")
+    settings = ("pose_frame", "realtime", "tool", "topics", "wrench")
 
     def __init__(self, profile: Profile, ros_arguments: Sequence[str], journal: Journal) -> None:
         super().__init__(profile, ros_arguments)

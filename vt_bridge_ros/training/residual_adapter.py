@@ -8,12 +8,11 @@ from vt_bridge_ros.correctors.checkpoint import Architecture
 
 
 class Layer(nn.Module):
-    """A pre-norm transformer layer that can skip the outputs which nobody reads."""
+    """A pre-norm transformer layer that computes only its `kept` last rows, since nobody reads the others."""
 
-    def __init__(self, sizes: Architecture, *, last_only: bool) -> None:
+    def __init__(self, sizes: Architecture, kept: slice) -> None:
         super().__init__()
-        self.heads = sizes.heads
-        self.kept = slice(-1, None) if last_only else slice(None)
+        self.heads, self.kept = sizes.heads, kept
         self.attention_norm, self.feed_norm = nn.LayerNorm(sizes.width), nn.LayerNorm(sizes.width)
         self.query, self.key, self.value, self.out = (nn.Linear(sizes.width, sizes.width) for _ in range(4))
         self.expand = nn.Linear(sizes.width, sizes.feed_forward)
@@ -23,10 +22,29 @@ class Layer(nn.Module):
         context = self.attention_norm(x)
         projected = (self.query(context[:, self.kept]), self.key(context), self.value(context))
         queries, keys, values = (each.unflatten(-1, (self.heads, -1)).transpose(1, 2) for each in projected)
-        mixed = functional.scaled_dot_product_attention(queries, keys, values).transpose(1, 2).flatten(2)
-        x = x[:, self.kept] + self.out(mixed)
+        mixed = functional.scaled_dot_product_attention(queries, keys, values, self.preference(x.shape[1]))
+        x = x[:, self.kept] + self.out(mixed.transpose(1, 2).flatten(2))
         output: Tensor = x + self.contract(self.expand(self.feed_norm(x)).relu())
         return output
+
+    def preference(self, length: int) -> Tensor | None:
+        """What is added to the attention's scores."""
+        return None
+
+
+class CausalLayer(Layer):
+    """A row attends to the `span` rows up to itself, by their distance. So it needs no position, and never changes."""
+
+    def __init__(self, sizes: Architecture) -> None:
+        super().__init__(sizes, slice(sizes.span - 1, None))
+        # The heads start out with memories from one row to all.
+        self.distances = nn.Parameter(-torch.logspace(0, -2, sizes.heads)[:, None] * torch.arange(sizes.span))
+
+    def preference(self, length: int) -> Tensor:
+        rows, span = torch.arange(length, device=self.distances.device), self.distances.shape[1]
+        distance = rows[self.kept, None] - rows
+        found = self.distances.index_select(1, distance.clamp(0, span - 1).ravel()).view(-1, *distance.shape)
+        return found.masked_fill((distance < 0) | (distance >= span), -torch.inf)
 
 
 class Encoder(nn.Module):
@@ -36,18 +54,32 @@ class Encoder(nn.Module):
         super().__init__()
         self.embed = nn.Linear(freedom, sizes.width)
         self.positions = nn.Parameter(_waves(length, sizes.width))
-        self.layers = nn.Sequential(*(Layer(sizes, last_only=i == sizes.layers - 1) for i in range(sizes.layers)))
+        self.layers = nn.Sequential(*(Layer(sizes, slice(-(i == sizes.layers - 1), None)) for i in range(sizes.layers)))
 
     def forward(self, rows: Tensor) -> Tensor:
         features: Tensor = self.layers(self.embed(rows) + self.positions)
-        return features[:, 0]
+        return features
+
+
+class CausalEncoder(nn.Module):
+    """A feature for each row that ends a whole window."""
+
+    def __init__(self, sizes: Architecture, freedom: int) -> None:
+        super().__init__()
+        self.unseen = sizes.window - 1 - sizes.layers * (sizes.span - 1)
+        self.embed = nn.Linear(freedom, sizes.width)
+        self.layers = nn.Sequential(*(CausalLayer(sizes) for _ in range(sizes.layers)))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        features: Tensor = self.layers(self.embed(rows[:, self.unseen :]))
+        return features
 
 
 class ResidualAdapter(nn.Module):
     def __init__(self, sizes: Architecture, horizon: int, freedom: int = 6) -> None:
         super().__init__()
         self.action_encoder = Encoder(sizes, horizon, freedom)
-        self.force_encoder = Encoder(sizes, sizes.window, freedom)
+        self.force_encoder = CausalEncoder(sizes, freedom) if sizes.causal else Encoder(sizes, sizes.window, freedom)
         # The paper's head is not told which step of the chunk it corrects.
         self.steps = nn.Parameter(_waves(horizon, sizes.width)) if sizes.step_index else None
         first, second = sizes.head
@@ -59,12 +91,22 @@ class ResidualAdapter(nn.Module):
             nn.Linear(second, freedom),
         )
 
-    def forward(self, intent: Tensor, window: Tensor, index: Tensor) -> Tensor:
-        """The normalised residual. `intent` comes from `action_encoder`, once for each chunk."""
-        if self.steps is not None:
-            intent = intent + self.steps[index]
-        residual: Tensor = self.head(torch.cat([intent, self.force_encoder(window)], dim=1))
+    def forward(self, intent: Tensor, loads: Tensor, indices: Tensor) -> Tensor:
+        """The normalised residual at each of a chunk's `indices`. `intent` comes from `action_encoder`.
+
+        `loads` has a window for the first index, and if the force encoder is causal, one more row for each other.
+        """
+        feel = self.force_encoder(loads)
+        intent = intent.expand_as(feel) if self.steps is None else intent + self.steps[indices]
+        residual: Tensor = self.head(torch.cat([intent, feel], dim=-1))
         return residual
+
+    @torch.no_grad()
+    def round_matrices(self) -> None:
+        """To bfloat16, in which the streaming kernel holds them. That moves a residual by a few thousandths."""
+        for part in (*self.force_encoder.modules(), *self.head):
+            if isinstance(part, nn.Linear):
+                part.weight.copy_(part.weight.bfloat16())
 
 
 def _waves(length: int, width: int) -> Tensor:

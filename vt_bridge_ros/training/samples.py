@@ -16,10 +16,10 @@ from vt_bridge_ros.data.residuals import ResidualEpisode
 
 class Batch(NamedTuple):
     plans: Tensor  # chunks x horizon x freedom
-    owners: Tensor  # for each sample, its chunk
-    indices: Tensor  # its step in that chunk
-    windows: Tensor  # its force window
-    residuals: Tensor  # and its target
+    owners: Tensor  # for each run of steps, its chunk
+    indices: Tensor  # runs x steps, in that chunk
+    loads: Tensor  # the first step's window, and a row for each further step
+    residuals: Tensor  # runs x steps x freedom
 
 
 # Floors of the scales of plan, load and residual: an axis that holds only noise must not look like signal.
@@ -45,27 +45,30 @@ def scale(rows: Array, floors: Sequence[float]) -> tuple[float, ...]:
 
 
 class Samples:
-    def __init__(self, episodes: Sequence[ResidualEpisode], scales: Normalisation, window: int) -> None:
+    """With a `lead` of 1, a step's window ends with the step itself, and not before it."""
+
+    def __init__(self, episodes: Sequence[ResidualEpisode], scales: Normalisation, window: int, lead: int = 0) -> None:
         self._episodes = episodes
         self._scales = scales
         self._window = window
         # As in the live adapter, a window is zero before the episode's start.
-        self._loads = [np.pad(scales.load(episode.load), ((window - 1, 0), (0, 0))) for episode in episodes]
+        self._loads = [np.pad(scales.load(episode.load), ((window - 1, 0), (0, 0)))[lead:] for episode in episodes]
         self._chunks = [(e, c) for e, episode in enumerate(episodes) for c in range(len(episode.starts))]
 
-    def draw(self, rng: np.random.Generator, chunks: int, steps: int, device: torch.device) -> Batch:
-        plans, indices, windows, targets = [], [], [], []
+    def draw(self, rng: np.random.Generator, chunks: int, runs: int, steps: int, device: torch.device) -> Batch:
+        """So many runs of successive steps from each chunk. Past an episode's end, its last frame repeats."""
+        plans, indices, loads, targets = [], [], [], []
         for choice in rng.integers(len(self._chunks), size=chunks):
             number, chunk = self._chunks[choice]
             episode = self._episodes[number]
             residuals = episode.residuals(chunk, self._scales.action_space) / self._scales.residual_scale
-            # Evenly spread steps, since neighbours teach nearly the same thing.
-            chosen = ((np.arange(steps) + rng.random()) * len(residuals) / steps).astype(int)
-            frames = episode.starts[chunk] + chosen
+            # Evenly spread, since neighbours teach nearly the same thing.
+            firsts = ((np.arange(runs) + rng.random()) * max(len(residuals) - steps + 1, 1) / runs).astype(int)[:, None]
+            rows = episode.starts[chunk] + firsts + np.arange(self._window + steps - 1)
             plans.append(self._scales.plan(episode.chunks[chunk]))
-            indices.append(chosen)
-            windows.append(self._loads[number][frames[:, None] + np.arange(self._window)])
-            targets.append(residuals[chosen].astype(np.float32))
-        owners = np.arange(chunks).repeat(steps)
-        arrays = (np.stack(plans), owners, *map(np.concatenate, (indices, windows, targets)))
+            indices.append(firsts + np.arange(steps))
+            loads.append(self._loads[number].take(rows, axis=0, mode="clip"))
+            targets.append(residuals.take(indices[-1], axis=0, mode="clip").astype(np.float32))
+        owners = np.arange(chunks).repeat(runs)
+        arrays = (np.stack(plans), owners, *map(np.concatenate, (indices, loads, targets)))
         return Batch(*(torch.from_numpy(array).to(device) for array in arrays))

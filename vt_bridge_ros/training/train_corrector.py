@@ -61,7 +61,7 @@ def train(
             f"{method} works on poses and {folder} holds joints; choose {' or '.join(methods.TRANSFORMERS)}"
         )
     if method not in methods.TRANSFORMERS and sizes:
-        raise UserError(f"--step-index is for the paper's network; leave it out, or give --method {methods.VT_BRIDGE}")
+        raise UserError(f"--step-index and --windowed are for the paper's network; give --method {methods.VT_BRIDGE}")
     names = split(list(episodes), seed)
     training, validation = ([episodes[name] for name in each] for each in names)
     if not training:
@@ -70,7 +70,7 @@ def train(
         raise UserError(f"no training episode in {folder} has contact; check the wrench topic and wrench.contact_force")
 
     trainer, usual = TRAINERS[method]
-    scales, sizes, steps = normalisation(training, space), sizes or Architecture(), steps or usual
+    scales, sizes, steps = normalisation(training, space), sizes or Architecture(causal=True), steps or usual
     with logged(wandb, {"method": method, "steps": steps, "seed": seed}) as curves:
         trained = trainer(Job(method, data, training, validation, scales, sizes, steps, seed, curves, out))
     record = CorrectorRecord(

@@ -14,7 +14,7 @@ from vt_bridge_ros.data.residuals import ResidualEpisode
 from vt_bridge_ros.training.job import Job, Trained
 from vt_bridge_ros.training.mlp import Design, Pairs, fit, root_mean_square
 
-QUANTILES = (0.5, 0.95)
+HIDDEN, QUANTILES = (128, 128), (0.5, 0.95)
 # The band runs this far ahead of the plan, s, since the loop takes about as long to follow.
 LEAD = 0.15
 # Its upper edge is that of the highest force within this long, s, so that a stiff object gets the time it needs.
@@ -27,7 +27,7 @@ def train_force_servo(job: Job) -> Trained:
     training, validation = (_pairs(each, job) for each in (job.training, job.validation))
     force_scale = np.quantile(training.targets[:, 0], 0.99)
     output_scale = np.array([force_scale, force_scale, 1, 1, 1])
-    design = Design((128, 128), np.ones(training.inputs.shape[1]), output_scale, _loss, learning_rate=3e-3, noise=0.1)
+    design = Design(HIDDEN, np.ones(training.inputs.shape[1]), output_scale, _loss, learning_rate=3e-3, noise=0.1)
     weights = fit(design, training, validation, job.steps, job.seed, job.curves)
     point, scatter = _contact_point(job.training)
     weights |= {"contact_point": point.astype(np.float32), "contact_scatter": np.array([scatter], np.float32)}

@@ -5,8 +5,10 @@ The functions named `..._of` take one message, or a table of them.
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vt_bridge_ros.core import poses
 from vt_bridge_ros.core.errors import UserError
@@ -162,13 +164,17 @@ def _on_robot(load: Array, profile: Profile) -> Array:
 
 def by_name(message: samples.Joints, field: str, names: Sequence[str]) -> Array:
     values: Array = getattr(message, field)
-    places = {name: place for place, name in enumerate(message.name[: values.shape[-1]])}
-    if missing := [name for name in names if name not in places]:
+    return values.take(_places(tuple(message.name[: values.shape[-1]]), tuple(names), field), axis=-1)
+
+
+@lru_cache(64)
+def _places(present: tuple[str, ...], names: tuple[str, ...], field: str) -> NDArray[np.intp]:
+    if missing := [name for name in names if name not in present]:
         raise UserError(
-            f"a message has no {field} for {missing[0]}, only for {list(places)}; "
+            f"a message has no {field} for {missing[0]}, only for {list(present)}; "
             "check the profile's kinematics and topics, and start the driver without a prefix"
         )
-    return values[..., [places[name] for name in names]]
+    return np.array([present.index(name) for name in names], np.intp)
 
 
 def _check_frame(what: str, found: str, expected: str, key: str) -> None:

@@ -34,12 +34,12 @@ def state_handlers(sensors: Sensors, profile: Profile, streams: Collection[Strea
         if topic and (stream in streams or stream is sensors.gripper):
             feeds.setdefault(topic, []).append((stream, reader))
 
-    def fill(topic: Topic, raw: bytes, received: int) -> None:
-        for stream, reader in feeds[topic]:
+    def fill(fed: list[tuple[Stream, Reader]], raw: bytes, received: int) -> None:
+        for stream, reader in fed:
             if sample := reader(raw, received, profile):
                 stream.append(*sample)
 
-    return {topic: partial(fill, topic) for topic in feeds}
+    return {topic: partial(fill, fed) for topic, fed in feeds.items()}
 
 
 def image_handlers(

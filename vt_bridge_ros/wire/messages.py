@@ -5,8 +5,9 @@ import numpy as np
 from vt_bridge_ros.core.adapter import Correction
 from vt_bridge_ros.core.chunk import Chunk, ChunkRequest, Progress
 from vt_bridge_ros.core.commands import Command, GuardStatus, State, TrialState, Truth
+from vt_bridge_ros.wire import samples
 from vt_bridge_ros.wire.cdr import decode, encode, make_header, make_time, read_time
-from vt_bridge_ros.wire.topics import CHUNK, COMMAND, CORRECTION, REQUEST, STATUS, TRIAL, TRUTH
+from vt_bridge_ros.wire.topics import CHUNK, CORRECTION, REQUEST, STATUS, TRIAL, TRUTH
 
 
 def write_request(request: ChunkRequest) -> bytes:
@@ -31,12 +32,12 @@ def read_chunk(raw: bytes) -> Chunk:
 
 
 def write_command(c: Command, frame: str) -> bytes:
-    return encode(COMMAND.kind, make_header(c.stamp, frame), c.episode, c.target, c.gripper, c.fault)
+    assert c.gripper is not None
+    return samples.write_command(c.stamp, frame, c.episode, c.target, c.gripper, c.fault)
 
 
 def read_command(raw: bytes) -> Command:
-    m = decode(COMMAND.kind, raw)
-    return Command(read_time(m.header.stamp), m.episode, m.target, m.gripper, m.fault)
+    return Command(*samples.read_command(raw))
 
 
 def write_correction(c: Correction, frame: str) -> bytes:

@@ -1,4 +1,4 @@
-"""CDR for the three messages that come at every control tick: PoseStamped, WrenchStamped and JointState.
+"""CDR for the messages that come at every control tick: PoseStamped, WrenchStamped, JointState and Command.
 
 The general serialiser takes ten times as long, which is a third of a tick. A test holds the two equal.
 """
@@ -6,17 +6,20 @@ The general serialiser takes ten times as long, which is a third of a tick. A te
 import struct
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.units import SECOND, Array
-from vt_bridge_ros.wire.topics import JOINTS, POSE, WRENCH
+from vt_bridge_ros.wire.topics import COMMAND, JOINTS, POSE, WRENCH
 
 # Alignment counts from the end of these four bytes.
 _LITTLE_ENDIAN = b"\0\1\0\0"
+_DOUBLES = {order: np.dtype(order + "f8") for order in "<>"}
 _SIZES = {POSE: 7, WRENCH: 6}
+MOST_LAYOUTS = 64
 _MALFORMED = (IndexError, ValueError, struct.error)
 
 
@@ -49,8 +52,8 @@ def write_stamped(stamp: int, frame: str, values: Array) -> bytes:
 
 
 def read_stamped(kind: str, raw: bytes) -> Stamped:
-    layout = locate(kind, raw)
-    return Stamped(read_stamp(raw), layout.frame, *_arrays(raw, layout))
+    order, frame, _, ((at, count),), _ = locate(kind, raw)
+    return Stamped(read_stamp(raw), frame, np.frombuffer(raw, _DOUBLES[order], count, at).astype(np.float64))
 
 
 def write_joints(stamp: int, names: Sequence[str], *arrays: Array) -> bytes:
@@ -71,16 +74,53 @@ def read_stamp(raw: bytes) -> int:
     return int(whole * SECOND + part)
 
 
+def write_command(stamp: int, frame: str, episode: str, target: Array, gripper: float, fault: str) -> bytes:
+    raw = _doubles(_start(stamp) + _text(frame) + _text(episode) + struct.pack("<I", len(target)), target)
+    return raw + bytes((4 - len(raw)) % 8) + struct.pack("<d", gripper) + _text(fault)[: len(fault.encode()) + 5]
+
+
+def read_command(raw: bytes) -> tuple[int, str, Array, float, str]:
+    layout = locate(COMMAND.kind, raw)
+    (target, gripper), (episode, fault) = _arrays(raw, layout), layout.names
+    return read_stamp(raw), episode, target, gripper.item(), fault
+
+
 def locate(kind: str, raw: bytes) -> Layout:
+    """A topic's messages are nearly always laid out as its last was, which is quick to confirm."""
+    if (known := _known.get(key := (kind, len(raw)))) and known.fixed.unpack_from(raw) == known.content:
+        return known.layout
     try:
-        cursor = _Cursor(raw)
-        frame = cursor.text()
-        if kind != JOINTS:
-            return Layout(cursor.order, frame, [], [cursor.doubles(_SIZES[kind])], cursor.fixed)
-        names = [cursor.text() for _ in range(cursor.count())]
-        return Layout(cursor.order, frame, names, [cursor.doubles(cursor.count()) for _ in range(3)], cursor.fixed)
+        layout = _walk(kind, _Cursor(raw))
     except _MALFORMED:
         raise UserError(f"a message is not a valid {kind}; check its publisher") from None
+    spans = pairwise([range(0), *layout.fixed])
+    fixed = struct.Struct("".join(f"{span.start - last.stop}x{len(span)}s" for last, span in spans))
+    if len(_known) > MOST_LAYOUTS:
+        _known.clear()
+    _known[key] = _Known(layout, fixed, fixed.unpack_from(raw))
+    return layout
+
+
+class _Known(NamedTuple):
+    layout: Layout
+    fixed: struct.Struct
+    content: tuple[bytes, ...]
+
+
+_known: dict[tuple[str, int], _Known] = {}
+
+
+def _walk(kind: str, cursor: "_Cursor") -> Layout:
+    frame = cursor.text()
+    if kind == JOINTS:
+        names = [cursor.text() for _ in range(cursor.count())]
+        arrays = [cursor.doubles(cursor.count()) for _ in range(3)]
+    elif kind == COMMAND.kind:
+        names, arrays = [cursor.text()], [cursor.doubles(cursor.count()), cursor.doubles(1)]
+        names.append(cursor.text())
+    else:
+        names, arrays = [], [cursor.doubles(_SIZES[kind])]
+    return Layout(cursor.order, frame, names, arrays, cursor.fixed)
 
 
 class _Cursor:
@@ -102,6 +142,8 @@ class _Cursor:
         size = self.count()
         self.fixed.append(range(self._at, self._at + size))
         self._at += size
+        if self._at > len(self._raw):
+            raise ValueError
         return str(self._raw[self._at - size : self._at - 1], "utf-8")
 
     def doubles(self, count: int) -> tuple[int, int]:
@@ -113,7 +155,7 @@ class _Cursor:
 
 
 def _arrays(raw: bytes, layout: Layout) -> list[Array]:
-    return [np.frombuffer(raw, layout.order + "f8", count, at).astype(np.float64) for at, count in layout.arrays]
+    return [np.frombuffer(raw, _DOUBLES[layout.order], count, at).astype(np.float64) for at, count in layout.arrays]
 
 
 def _start(stamp: int) -> bytes:

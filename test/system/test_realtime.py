@@ -1,0 +1,19 @@
+import subprocess
+import sys
+
+SCRIPT = """
+import os, numpy, threadpoolctl
+from vt_bridge_ros.core.profile import Realtime
+from vt_bridge_ros.system.realtime import hurry
+core = max(os.sched_getaffinity(0))
+priority = hurry(Realtime(priority=7, cores=(4000, core)), "guard")
+assert priority in (0, 7) and (os.sched_getscheduler(0) == os.SCHED_FIFO) == bool(priority)
+assert os.sched_getaffinity(0) == {core}
+assert {each["num_threads"] for each in threadpoolctl.threadpool_info()} == {1}
+hurry(Realtime(cores=(4000, core)), "adapter")
+"""
+
+
+def test_a_node_gets_its_core_one_thread_for_numpy_and_priority_if_permitted():
+    result = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True, timeout=60)
+    assert "UserError: realtime.cores names a core that is not among" in result.stderr

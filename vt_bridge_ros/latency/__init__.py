@@ -1,0 +1,1 @@
+"""Measuring the real-time path on this computer, beside its baselines."""

@@ -1,0 +1,146 @@
+"""The real adapter and guard, and a stock node, around the probe. All are on a domain and topics of their own."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
+from select import select
+from typing import NamedTuple
+from uuid import uuid4
+
+from vt_bridge_ros.core.commands import Order
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.profile import CARTESIAN, Profile, Realtime
+from vt_bridge_ros.latency.probe import Probe, Trips
+from vt_bridge_ros.nodes import services
+from vt_bridge_ros.nodes.bystanders import ECHO
+from vt_bridge_ros.nodes.client import Client
+from vt_bridge_ros.system import processes
+from vt_bridge_ros.system.profiles import load_profile
+from vt_bridge_ros.system.realtime import hurry
+from vt_bridge_ros.wire.topics import RobotTopics
+
+START_S, WARM_UP_S = 60.0, 0.5
+# That of ros2_control's controller manager.
+DRIVER = Realtime(priority=50)
+
+
+def detach(profile: Profile, rate: int, path: Path) -> Profile:
+    """Write a profile in real time that names nothing of the robot's, and whose guard waits out any stall."""
+    settings = profile.model_dump(mode="json", exclude={"sim", "driver", "teleop", "backbone", "gripper", "pose_frame"})
+    streams = ("pose", "wrench", "joints", "target", *["joint_torques"] * (profile.action_space != CARTESIAN))
+    settings |= {
+        "state_rate": rate,
+        "time_limit": 1e6,
+        "topics": {name: f"/latency/{name}" for name in streams},
+        "cameras": {name: {"topic": f"/camera/{name}/color/image_raw"} for name in ("scene", "wrist")},
+    }
+    settings["limits"] |= {"input_age": 1, "guard_silence": 10}
+    settings["policy"] |= {"latency": 0, "timeout": 10}
+    settings["wrench"] |= {"axes": "tool", "mount": None, "payload": None}
+    path.write_text(json.dumps(settings))
+    return load_profile(str(path))
+
+
+class Episode(NamedTuple):
+    """With the share of an empty loop's ticks that were on time meanwhile, and each node's MB before and after."""
+
+    trips: Trips
+    empty_loop: float
+    memory: dict[str, tuple[float, float]]
+
+
+class Bench:
+    """`ready_s` is how long the adapter took from its start to its first heartbeat with all inputs."""
+
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        self._path, self.profile = path, load_profile(str(path))
+        self.client = stack.enter_context(Client(self.profile))
+        with _as_driver():
+            self._probe = Probe(self.profile, [RobotTopics(self.profile).target, ECHO])
+        stack.callback(self._probe.loop.close)
+        self.client.on_spin = self._probe.idle
+        self.ready_s, self.priority = 0.0, 0
+
+    def echo(self, duration: float) -> Trips:
+        with self._bystander("echo") as child:
+            self._until(self._probe.answers, child)
+            with _as_driver():
+                self._probe.run(WARM_UP_S)
+                return self._probe.run(duration, "echo")
+
+    @contextmanager
+    def graph(self, correctors: Sequence[Path]) -> Iterator[None]:
+        with self._node("guard"):
+            began = time.monotonic()
+            with self._node("adapter", *(f"--checkpoint={each}" for each in correctors)):
+                self.ready_s = time.monotonic() - began
+                self.priority = int(self.client.health["adapter"].facts["priority"])
+                yield
+
+    @contextmanager
+    def recording(self, bag: Path) -> Iterator[None]:
+        with self._bystander("cameras"), self._node("recorder"):
+            self.client.call(services.START_RECORDING, path=str(bag), labels="")
+            yield
+            self.client.call(services.STOP_RECORDING, labels="")
+
+    def episode(self, method: str, duration: float) -> Episode:
+        client = self.client
+        with self._bystander("empty") as empty:
+            output = empty.stdout
+            assert output
+            self._until(lambda: select([output], [], [], 0)[0], empty)
+            # The tare needs a free tool.
+            client.within(WARM_UP_S, lambda: False)
+            client.command(services.FOLLOW, **Order(uuid4().hex, method)._asdict())
+            with _as_driver():
+                self._probe.run(WARM_UP_S)
+                before = self._memory()
+                empty.send_signal(signal.SIGUSR1)
+                trips = self._probe.run(duration, method)
+            empty.send_signal(signal.SIGINT)
+            memory = {node: (before[node], size) for node, size in self._memory().items()}
+            client.spin()
+            if client.status.reason:
+                raise UserError(f"the guard tripped ({client.status.reason}); free this computer, and measure again")
+            client.command(services.HOLD)
+            client.wait(lambda: client.status.at_rest)
+            return Episode(trips, float(output.read().split()[-1]), memory)
+
+    @contextmanager
+    def _node(self, name: str, *options: str) -> Iterator[None]:
+        with processes.running(processes.own_command("node", name, f"--profile={self._path}", *options)) as child:
+            self._until(lambda: self.client.runs(name) and not self.client.health[name].problem, child)
+            yield
+
+    def _bystander(self, role: str) -> AbstractContextManager[subprocess.Popen[str]]:
+        command = [sys.executable, "-P", "-m", "vt_bridge_ros.nodes.bystanders", role, str(self._path)]
+        return processes.running(command, capture=True)
+
+    def _memory(self) -> dict[str, float]:
+        pids = {node: each.facts["pid"] for node, each in self.client.health.items() if not each.gone}
+        pages = {node: int(Path("/proc", pid, "statm").read_text().split()[1]) for node, pid in sorted(pids.items())}
+        return {node: round(count * os.sysconf("SC_PAGE_SIZE") / 1e6, 1) for node, count in pages.items()}
+
+    def _until(self, condition: Callable[[], object], child: subprocess.Popen[str]) -> None:
+        if not self.client.within(START_S, lambda: child.poll() is not None or condition()) or child.poll() is not None:
+            raise UserError("a node did not start; see its message above, or free this computer")
+
+
+@contextmanager
+def _as_driver() -> Iterator[None]:
+    """On the first core, and only for a while, since children would inherit it."""
+    cores = os.sched_getaffinity(0)
+    if hurry(DRIVER):
+        os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+        os.sched_setaffinity(0, cores)

@@ -1,0 +1,18 @@
+"""What is kept of many times."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+class Times(NamedTuple):
+    """In microseconds."""
+
+    p50: float
+    p99: float
+    max: float
+
+    @classmethod
+    def of(cls, nanoseconds: ArrayLike) -> "Times":
+        return cls(*(np.percentile(np.asarray(nanoseconds), [50, 99, 100]) / 1000).round(1).tolist())

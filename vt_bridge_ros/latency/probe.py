@@ -1,0 +1,124 @@
+"""A driver, a controller and a backbone in one loop, which times the answer to each wrench."""
+
+import gc
+import sys
+import time
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vt_bridge_ros.core.chunk import Chunk, ChunkRequest
+from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.spaces import kinematics_of, space_of
+from vt_bridge_ros.core.units import SECOND, Array, Stamps, nanoseconds
+from vt_bridge_ros.nodes.loop import Loop
+from vt_bridge_ros.wire import drivers, messages, samples
+from vt_bridge_ros.wire.topics import CHUNK, REQUEST, RobotTopics, Topic
+
+INFERENCE = nanoseconds(0.16)
+# How long the last wrench may take.
+PATIENCE_S = 0.2
+PROGRESS_S = 30
+PRESSING_N, ALONG_TOOL = 10.0, np.eye(6)[2]
+
+
+class Trips(NamedTuple):
+    """For each wrench, in nanoseconds: until its answer or a later one's, and how late it was sent.
+
+    `chunks` has the wrenches that came just after a chunk.
+    """
+
+    taken: Stamps
+    lateness: Stamps
+    chunks: list[int]
+
+
+class Probe:
+    """The arm stands at home, and its plans circle by a millimetre."""
+
+    def __init__(self, profile: Profile, answers: list[Topic]) -> None:
+        self._profile, self._space, topics = profile, space_of(profile), RobotTopics(profile)
+        self.loop = loop = Loop("probe")
+        self._home, self._noise = profile.home.pose, np.random.default_rng(0).normal(0, 0.05, (997, 7))
+        self._angles = np.empty(0)
+        if profile.kinematics:
+            kinematics = kinematics_of(profile)
+            self._angles = kinematics.reach(self._home, np.array(kinematics.arm.ready))
+        self._pose, self._joints, self._wrench = map(loop.publisher, (topics.pose, topics.joints, topics.wrench))
+        self._torques = loop.publisher(topics.joint_torques) if topics.joint_torques else None
+        self._chunks = loop.publisher(CHUNK)
+        self._request: ChunkRequest | None = None
+        self._stamps = self._arrivals = np.empty(0, np.int64)
+        self._sent = self._answered = 0
+        for topic in answers:
+            loop.subscribe(topic, self._on_answer)
+        loop.subscribe(REQUEST, lambda raw: setattr(self, "_request", messages.read_request(raw)))
+        loop.favour(dict.fromkeys([*answers, REQUEST], ()))
+
+    def idle(self) -> None:
+        """One sample of a free tool."""
+        self._send(self._state(time.time_ns(), 0.0))
+        self.loop.spin_once(0)
+
+    def answers(self) -> bool:
+        return bool((self.run(0.05, pressing=False).taken < nanoseconds(0.05)).any())
+
+    def run(self, duration: float, name: str = "", *, pressing: bool = True) -> Trips:
+        """With a `name`, it shows its progress."""
+        count, period = round(duration * self._profile.state_rate), SECOND // self._profile.state_rate
+        self._stamps, self._arrivals, published = np.zeros((3, count), np.int64)
+        self._sent = self._answered = 0
+        chunks, due = [], time.monotonic_ns() + period * np.arange(1, count + 1)
+        gc.disable()
+        for tick in range(count):
+            if name and not tick % (PROGRESS_S * self._profile.state_rate):
+                print(f"{name}: {tick // self._profile.state_rate} of {duration:g} s", file=sys.stderr)
+            while (left := due[tick] - time.monotonic_ns()) > 0:
+                self.loop.spin_few(left / SECOND)
+            stamp = self._stamps[tick] = time.time_ns()
+            state = self._state(stamp, PRESSING_N * pressing)
+            # A chunk comes at the worst moment: just before a sample.
+            if self._request and stamp - self._request.stamp > INFERENCE:
+                self._chunks.publish(messages.write_chunk(Chunk.answering(self._request, self._profile, self._plan())))
+                self._request = None
+                chunks.append(tick)
+            published[tick], self._sent = self._send(state), tick + 1
+        end = time.monotonic() + PATIENCE_S * pressing
+        while self._answered < count and time.monotonic() < end:
+            self.loop.spin_once(0.001)
+        gc.enable()
+        self._arrivals[self._answered :], self._sent = time.monotonic_ns() + nanoseconds(PATIENCE_S), 0
+        return Trips(self._arrivals - published, published - due, chunks)
+
+    def _state(self, stamp: int, force: float) -> list[tuple[Any, bytes]]:
+        profile, noise = self._profile, self._noise[stamp % len(self._noise)]
+        names, angles = profile.joint_names, self._angles
+        state = [
+            (self._joints, drivers.write_joints(stamp, names, angles, 0 * angles, 0 * angles)),
+            (self._pose, drivers.write_pose(stamp, profile.base_frame, self._home)),
+            (self._wrench, drivers.write_wrench(stamp, profile.wrench.frame, noise[:6] + force * ALONG_TOOL)),
+        ]
+        if self._torques:
+            state.append((self._torques, drivers.write_joints(stamp, names, effort=noise[: len(names)])))
+        return state
+
+    def _send(self, state: list[tuple[Any, bytes]]) -> int:
+        """Return the time just before the load, which is the last, is published."""
+        for publisher, raw in state:
+            now = time.monotonic_ns()
+            publisher.publish(raw)
+        return now
+
+    def _plan(self) -> Array:
+        horizon, offsets = self._profile.policy.horizon, np.eye(len(self._space.rates))[:2]
+        turns = np.linspace(0, 2 * np.pi, horizon)
+        circle = 0.001 * np.column_stack([np.sin(turns), np.cos(turns)]) @ offsets
+        home = self._angles if self._torques else self._home
+        return np.column_stack([self._space.displace(home, circle), np.zeros(horizon)])
+
+    def _on_answer(self, raw: bytes) -> None:
+        """The guard also sends targets by itself, with the time of that, when no command has come for a while."""
+        now, stamp, waiting = time.monotonic_ns(), samples.read_stamp(raw), self._stamps[self._answered : self._sent]
+        if (count := int(waiting.searchsorted(stamp, "right"))) and stamp == waiting[count - 1]:
+            self._arrivals[self._answered : self._answered + count] = now
+            self._answered += count
