@@ -167,6 +167,7 @@ def test_a_table_as_people_save_it_gives_the_same_numbers(tmp_path_factory, rows
         ("a,b\n1,5,2,5\n", "line 2 has 4 cells, and the table 2"),
         ("a,b\n1,2\n3 N,4\n", "line 3 has '3 N' for a"),
         ("a,b\n1,2\n3 N,4 N\n", "line 3 has '3 N' for a"),
+        ("a,b\n#DIV/0!,2\n", "line 2 has '#DIV/0!' for a"),
         ("a,b,a\n1,2,3\n", r"has 'a' in columns \[0, 2\]"),
     ],
 )

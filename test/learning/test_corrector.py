@@ -24,7 +24,7 @@ from vt_bridge_ros.training.residual_adapter import ResidualAdapter
 from vt_bridge_ros.training.samples import Samples, normalisation
 from vt_bridge_ros.training.train_corrector import split, train
 
-SMALL = Architecture(width=32, feed_forward=64, head=(64, 32), causal=True)
+SMALL = Architecture(width=32, feed_forward=64, head=(64, 32))
 
 
 @pytest.fixture(scope="module")
@@ -113,10 +113,10 @@ def test_the_default_adapter_has_the_papers_size():
 
 
 def test_a_checkpoint_of_the_first_release_runs_as_the_papers_network(folder, profile, tmp_path):
-    train(folder, tmp_path / "old", "vt-bridge", sizes=SMALL.model_copy(update={"causal": False}), steps=5)
+    train(folder, tmp_path / "old", "vt-bridge-windowed", sizes=SMALL, steps=5)
     description = json.loads((tmp_path / "old" / DESCRIPTION).read_text())
     del description["architecture"]["causal"], description["linear_error"]
-    (tmp_path / "old" / DESCRIPTION).write_text(json.dumps(description))
+    (tmp_path / "old" / DESCRIPTION).write_text(json.dumps(description | {"method": "vt-bridge"}))
     assert isinstance(load_corrector(tmp_path / "old", profile), Windowed)
 
 

@@ -118,9 +118,6 @@ def train(
     step_index: Annotated[
         bool, typer.Option("--step-index", help="Tell vt-bridge's head which step it corrects.")
     ] = False,
-    windowed: Annotated[
-        bool, typer.Option("--windowed", help="The paper's own force encoder, which corrects once in a step.")
-    ] = False,
     wandb: Annotated[str, typer.Option(help="Also log the curves to this Weights & Biases project.")] = "",
     seed: Seed = 0,
     profile: Annotated[str, typer.Option(envvar="VT_BRIDGE_PROFILE", help="Needed only for bags.")] = DEFAULT_PROFILE,
@@ -134,11 +131,11 @@ def train(
     if len(data) == 1 and not any(map(is_bag, [data[0], *data[0].glob("[!.]*/")])):
         from vt_bridge_ros.training import train_corrector
 
-        sizes = Architecture(step_index=step_index, causal=not windowed) if step_index or windowed else None
+        sizes = Architecture(step_index=True) if step_index else None
         record = train_corrector.train(data[0], out, method, steps=steps, seed=seed, sizes=sizes, wandb=wandb)
     else:
         bags = find_bags(data)
-        if not method or step_index or windowed:
+        if not method or step_index:
             raise UserError(f"{data[0]} holds bags; give the output of `residuals`, or just --method dual-rate")
         from vt_bridge_ros.training.train_from_bags import train_from_bags
 

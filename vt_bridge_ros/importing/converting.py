@@ -30,6 +30,8 @@ class Converted(NamedTuple):
 def convert(run: Run, mapping: Mapping) -> Converted:
     if (count := len(next(iter(run.values.values())))) < LEAST_SAMPLES:
         raise UserError(f"it has only {count} samples; give a whole recording")
+    if empty := [str(column) for column, values in run.values.items() if not np.isfinite(values).any()]:
+        raise UserError(f"it has no number in {', '.join(empty)}; correct the mapping")
     if mapping.time:
         times = SI[mapping.time.unit] * _take(run, mapping.time.column, 1, "time.column")[:, 0]
     elif mapping.rate:

@@ -21,6 +21,8 @@ SEPARATORS = (";", "\t", "|", None, ",")
 # The header, or the first row of a table without one, is among so many lines.
 PREAMBLE = 200
 _EMPTY = {"", "na", "n/a", "#n/a", "null", "none"}
+# Unlike a spreadsheet's #N/A, #DIV/0! or #NAME?.
+_COMMENT = re.compile(r"%|#(?!N/A$|[A-Z/0]+[!?]$)", re.IGNORECASE)
 _NUMBERED = re.compile(r"(.*?)\s*[_.\[ ]([0-9]+)\]?")
 
 
@@ -52,6 +54,8 @@ def read_table(path: Path, columns: Sequence[Column]) -> Run:
 
 def _layout(lines: Sequence[str], columns: Sequence[Column]) -> Layout:
     """The first line that names all the columns or, if they are all numbered, that has numbers in them."""
+    if not any(map(str.strip, lines)):
+        raise UserError("it is empty; give a table")
     named = [column for column in columns if column.name]
     nearest: tuple[int, int, list[str]] = (0, 0, [])
     for line, text in enumerate(lines):
@@ -64,7 +68,7 @@ def _layout(lines: Sequence[str], columns: Sequence[Column]) -> Layout:
                 return Layout(line + bool(named), separator, found, _filled(cells))
     for column in named:
         if _place(column, nearest[2]) is None:
-            find(str(column), [cell for cell in nearest[2] if cell] or ["(it has no header)"], "column")
+            find(str(column), [cell for cell in nearest[2] if cell], "column")
     raise UserError(f"none of its first {PREAMBLE} lines has numbers in the mapping's columns, which count from 0")
 
 
@@ -99,7 +103,7 @@ def _rows(lines: Iterable[str], layout: Layout, notes: list[str]) -> Iterator[tu
     """With their line numbers. A row with other cells than the first would put numbers in the wrong columns."""
     for number, line in enumerate(lines, layout.line + 1):
         cells = _cells(line, layout.separator)
-        if not any(cells) or (cells[0].startswith(("#", "%")) and cells[0].casefold() not in _EMPTY):
+        if not any(cells) or _COMMENT.match(cells[0]):
             continue
         if len(cells) < layout.width and not line.endswith("\n"):
             notes.append(f"its last line, {number}, is cut short, and was left out")

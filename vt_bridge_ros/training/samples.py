@@ -45,14 +45,12 @@ def scale(rows: Array, floors: Sequence[float]) -> tuple[float, ...]:
 
 
 class Samples:
-    """With a `lead` of 1, a step's window ends with the step itself, and not before it."""
-
-    def __init__(self, episodes: Sequence[ResidualEpisode], scales: Normalisation, window: int, lead: int = 0) -> None:
+    def __init__(self, episodes: Sequence[ResidualEpisode], scales: Normalisation, window: int) -> None:
         self._episodes = episodes
         self._scales = scales
         self._window = window
         # As in the live adapter, a window is zero before the episode's start.
-        self._loads = [np.pad(scales.load(episode.load), ((window - 1, 0), (0, 0)))[lead:] for episode in episodes]
+        self._loads = [np.pad(scales.load(episode.load), ((window - 1, 0), (0, 0))) for episode in episodes]
         self._chunks = [(e, c) for e, episode in enumerate(episodes) for c in range(len(episode.starts))]
 
     def draw(self, rng: np.random.Generator, chunks: int, runs: int, steps: int, device: torch.device) -> Batch:

@@ -25,7 +25,7 @@ VALIDATION_SHARE = 0.1
 # Each method's trainer, and its usual number of steps.
 TRAINERS: dict[str, tuple[Callable[[Job], Trained], int]] = {
     methods.FORCE_SERVO: (train_force_servo, 4000),
-    methods.VT_BRIDGE: (train_vt_bridge, 2000),
+    **dict.fromkeys((methods.VT_BRIDGE, methods.VT_BRIDGE_WINDOWED), (train_vt_bridge, 2000)),
     methods.VT_BRIDGE_EXECUTED: (train_vt_bridge, 700),
     **dict.fromkeys(methods.DUAL_RATES, (train_dual_rate, 2000)),
     methods.CORRECTOR_ONLY: (train_corrector_only, 2000),
@@ -61,7 +61,7 @@ def train(
             f"{method} works on poses and {folder} holds joints; choose {' or '.join(methods.TRANSFORMERS)}"
         )
     if method not in methods.TRANSFORMERS and sizes:
-        raise UserError(f"--step-index and --windowed are for the paper's network; give --method {methods.VT_BRIDGE}")
+        raise UserError(f"--step-index is for the paper's network; leave it out, or give --method {methods.VT_BRIDGE}")
     names = split(list(episodes), seed)
     training, validation = ([episodes[name] for name in each] for each in names)
     if not training:
@@ -70,7 +70,8 @@ def train(
         raise UserError(f"no training episode in {folder} has contact; check the wrench topic and wrench.contact_force")
 
     trainer, usual = TRAINERS[method]
-    scales, sizes, steps = normalisation(training, space), sizes or Architecture(causal=True), steps or usual
+    scales, steps = normalisation(training, space), steps or usual
+    sizes = (sizes or Architecture()).model_copy(update={"causal": method == methods.VT_BRIDGE})
     with logged(wandb, {"method": method, "steps": steps, "seed": seed}) as curves:
         trained = trainer(Job(method, data, training, validation, scales, sizes, steps, seed, curves, out))
     record = CorrectorRecord(

@@ -1,7 +1,5 @@
 """Training the paper's residual adapter."""
 
-import os
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -16,7 +14,6 @@ from vt_bridge_ros.training.residual_adapter import ResidualAdapter
 from vt_bridge_ros.training.samples import Batch, Samples
 from vt_bridge_ros.training.snapshots import Snapshots
 
-LEAD = int(os.environ.get("LEAD", 1))
 CHUNKS_PER_BATCH, WINDOWS_PER_CHUNK = 12, 3
 LEARNING_RATE = 1e-3
 
@@ -24,9 +21,7 @@ LEARNING_RATE = 1e-3
 def train_vt_bridge(job: Job) -> Trained:
     scales, steps, seed = job.scales, job.steps, job.seed
     causal = job.sizes.causal
-    samples, held_out = (
-        Samples(each, scales, job.sizes.window, LEAD * causal) for each in (job.training, job.validation)
-    )
+    samples, held_out = (Samples(each, scales, job.sizes.window) for each in (job.training, job.validation))
     # A causal encoder gives all of a chunk's steps in one pass, for the price of three windows.
     runs = (1, job.data.horizon) if causal else (WINDOWS_PER_CHUNK, 1)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
