@@ -1,5 +1,6 @@
 """Starting the graph, or one node of it."""
 
+import signal
 from contextlib import suppress
 from enum import StrEnum
 from importlib import import_module
@@ -10,6 +11,7 @@ import typer
 
 from vt_bridge_ros.cli.options import BACKBONES, ProfileName
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.system.processes import STOP_SIGNALS
 from vt_bridge_ros.system.profiles import find_profile, load_profile
 from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
@@ -92,3 +94,6 @@ def node(
         run(name, *(checkpoint if name == NodeName.BACKBONE else map(Path, checkpoint)))
     else:
         run(name)
+    # A second Ctrl-C, as launch sends one, would kill Python while it ends, and show as a crash.
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
