@@ -17,7 +17,7 @@ from vt_bridge_ros.nodes.loop import Loop
 from vt_bridge_ros.nodes.parameters import declare_settings
 from vt_bridge_ros.system.processes import STOP_SIGNALS
 from vt_bridge_ros.system.profiles import digest
-from vt_bridge_ros.system.realtime import hurry
+from vt_bridge_ros.system.realtime import hurry, stay_in_memory
 from vt_bridge_ros.wire.handlers import Handler
 from vt_bridge_ros.wire.health import LEAD, Health, write_health
 from vt_bridge_ros.wire.topics import DIAGNOSTICS, Topic
@@ -109,6 +109,8 @@ class Node(ABC):
             signal.signal(number, lambda *_: setattr(self, "stopping", True))
         # Collections during control then have little to look through.
         gc.freeze()
+        if self.facts["priority"] != "0":
+            stay_in_memory()
         try:
             while not self.stopping:
                 self.spin_once()

@@ -1,5 +1,6 @@
 """Scheduling for the processes that have a deadline."""
 
+import ctypes
 import os
 from contextlib import suppress
 
@@ -8,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Realtime
 
+MCL_CURRENT, MCL_ONFAULT = 1, 4
 PINNED = ("adapter", "guard")
 
 
@@ -27,3 +29,8 @@ def hurry(settings: Realtime, node: str = "") -> int:
         except (OSError, OverflowError):
             raise UserError(f"realtime.cores names a core that is not among {available}; correct it") from None
     return priority
+
+
+def stay_in_memory() -> None:
+    """Keep the pages that are in use, where permitted: fetching one back from the disk takes many ticks."""
+    ctypes.CDLL(None).mlockall(MCL_CURRENT | MCL_ONFAULT)
