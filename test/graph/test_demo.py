@@ -96,9 +96,9 @@ def test_a_bag_gives_both_models_the_inputs_that_they_had_live(demo, profile):
         assert window.any()
         assert_array_equal(window.astype(np.float32), live.window)
     steps = what_if.recorded_steps(read_all(bag, CHUNK, messages.read_chunk), corrections, profile)
-    misses = abs(what_if.offsets(corrector, episode, steps, profile) - [each.predicted for each in corrections]).max(1)
-    # Between steps, the live adapter may skip a sample.
-    assert (misses[0] < 1e-7, np.median(misses) < 2e-4) == (True, True)
+    assert_allclose(
+        what_if.offsets(corrector, episode, steps, profile), [each.predicted for each in corrections], atol=1e-7
+    )
 
 
 def test_ctrl_c_in_a_trial_leaves_no_process_and_no_broken_bag(interrupted):

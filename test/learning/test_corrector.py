@@ -11,7 +11,7 @@ from support.profiles import changed
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS, Architecture
 from vt_bridge_ros.correctors.loading import load_corrector
-from vt_bridge_ros.correctors.vt_bridge import Windowed
+from vt_bridge_ros.correctors.vt_bridge import Streaming, Windowed
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.provenance import Poses
 from vt_bridge_ros.data.replaying import build, replay_backbone
@@ -79,6 +79,14 @@ def test_the_adapter_presses_the_pump_without_a_jolt_at_a_seam(
     assert np.abs(rollout.forces[pressed + 2] - rollout.forces[pressed + 1]).max() < 3
 
 
+def test_the_streaming_adapter_presses_it_too(demonstrations, episodes, folder, profile, tmp_path):
+    train(folder, tmp_path / "streaming", "vt-bridge-streaming", sizes=SMALL, steps=800, seed=0)
+    adapter = load_corrector(tmp_path / "streaming", profile)
+    rollout = roll_out(profile, demonstrations[8].seed, Lookup(episodes[8], profile), adapter)
+    assert (type(adapter), bool(rollout.trial.strict), rollout.status.reason) == (Streaming, True, "")
+    assert 28 < rollout.peak_force < 55
+
+
 def test_the_same_plan_alone_only_touches_it(demonstrations, episodes, profile):
     alone = roll_out(changed(profile, time_limit=7), demonstrations[9].seed, Lookup(episodes[9], profile), None)
     assert (bool(alone.trial.loose), bool(alone.trial.strict)) == (True, False)
@@ -113,10 +121,10 @@ def test_the_default_adapter_has_the_papers_size():
 
 
 def test_a_checkpoint_of_the_first_release_runs_as_the_papers_network(folder, profile, tmp_path):
-    train(folder, tmp_path / "old", "vt-bridge-windowed", sizes=SMALL, steps=5)
+    train(folder, tmp_path / "old", "vt-bridge", sizes=SMALL, steps=5)
     description = json.loads((tmp_path / "old" / DESCRIPTION).read_text())
     del description["architecture"]["causal"], description["linear_error"]
-    (tmp_path / "old" / DESCRIPTION).write_text(json.dumps(description | {"method": "vt-bridge"}))
+    (tmp_path / "old" / DESCRIPTION).write_text(json.dumps(description))
     assert isinstance(load_corrector(tmp_path / "old", profile), Windowed)
 
 

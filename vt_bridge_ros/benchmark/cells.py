@@ -110,14 +110,12 @@ def choose_cells(
     seeds: Sequence[int],
     conditions: Sequence[str],
 ) -> list[Cell]:
-    """Without tasks or methods, all. The dual-rate presets and vt-bridge-windowed run only when they are named."""
+    """Without tasks or methods, all. The dual-rate presets and vt-bridge-streaming run only when they are named."""
     if not profile.sim:
         raise UserError("the benchmark runs only on mocks; give a profile that has a `sim` section, or use `evaluate`")
     anywhere = (*methods.TRANSFORMERS, BACKBONE, BACKBONE_DESIRED)
     possible = METHODS if profile.action_space == CARTESIAN else anywhere
-    usual = [
-        each for each in possible if each not in (methods.AGGRESSIVE, methods.CONSERVATIVE, methods.VT_BRIDGE_WINDOWED)
-    ]
+    usual = [each for each in possible if each not in (methods.AGGRESSIVE, methods.CONSERVATIVE, methods.STREAMING)]
     chosen = dict.fromkeys(methods.choose("method", each, possible) for each in names or usual)
     varied = dict.fromkeys(["", *(methods.choose("condition", each, CONDITIONS) for each in conditions)])
     files = {task_file(each): find_task(each).name for each in tasks or SHIPPED}

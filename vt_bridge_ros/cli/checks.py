@@ -47,7 +47,7 @@ def doctor(
 @app.command()
 def latency(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
-    corrector: Annotated[Path | None, typer.Option(help="Default: vt-bridge and force-servo, untrained.")] = None,
+    corrector: Annotated[Path | None, typer.Option(help="Default: two untrained ones.")] = None,
     rate: Annotated[int | None, typer.Option(min=50, max=1000, help="Default: the profile's state_rate.")] = None,
     seconds: Annotated[float, typer.Option(min=0.2, max=1500, help="For each round trip.")] = 10,
     record: Annotated[bool, typer.Option("--record", help="While the recorder takes all, with two cameras.")] = False,

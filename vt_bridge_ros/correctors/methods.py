@@ -4,12 +4,12 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import CARTESIAN, ActionSpace
 
 FORCE_SERVO = "force-servo"
-VT_BRIDGE, VT_BRIDGE_WINDOWED, VT_BRIDGE_EXECUTED = "vt-bridge", "vt-bridge-windowed", "vt-bridge-executed"
+VT_BRIDGE, STREAMING, VT_BRIDGE_EXECUTED = "vt-bridge", "vt-bridge-streaming", "vt-bridge-executed"
 PER_CHUNK = "per-chunk"
 DUAL_RATE, AGGRESSIVE, CONSERVATIVE = "dual-rate", "dual-rate-aggressive", "dual-rate-conservative"
 CORRECTOR_ONLY = "corrector-only"
 
-TRANSFORMERS = (VT_BRIDGE, VT_BRIDGE_WINDOWED, VT_BRIDGE_EXECUTED)
+TRANSFORMERS = (VT_BRIDGE, STREAMING, VT_BRIDGE_EXECUTED)
 DUAL_RATES = (DUAL_RATE, AGGRESSIVE, CONSERVATIVE)
 CORRECTORS = (FORCE_SERVO, *TRANSFORMERS, PER_CHUNK, *DUAL_RATES, CORRECTOR_ONLY)
 # What `corrector-only` has in place of a backbone's fingerprint.

@@ -28,8 +28,8 @@ type Figures = dict[str, Any]
 
 
 def measure(profile: Profile, corrector: Path | None, rate: int, duration: float, *, record: bool) -> Figures:
-    """`ours` is the given corrector, or else vt-bridge with random weights."""
-    method = describe(corrector, profile).method if corrector else methods.VT_BRIDGE
+    """`ours` is the given corrector, or else vt-bridge-streaming with random weights."""
+    method = describe(corrector, profile).method if corrector else methods.STREAMING
     with TemporaryDirectory() as name, new_simulation(), ExitStack() as stack:
         # Only now: importing rclpy binds the middleware that the environment names.
         from vt_bridge_ros.latency.bench import Bench, detach

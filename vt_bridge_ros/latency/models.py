@@ -28,7 +28,7 @@ ROUNDS, STEPS = 10, 100
 
 def write_untrained(method: str, profile: Profile, out: Path) -> Path:
     """It takes as long as a trained one. force-servo's band asks for 10 N throughout, so that its loop works."""
-    if method == methods.VT_BRIDGE:
+    if method == methods.STREAMING:
         record, _, weights = _network(profile, causal=True)
     else:
         record, rng = untrained_record(profile, method, None), np.random.default_rng(0)
@@ -90,7 +90,7 @@ def _network(profile: Profile, *, causal: bool) -> tuple[CorrectorRecord, Residu
     model = ResidualAdapter(sizes, profile.policy.horizon, len(space_of(profile).rates)).eval()
     model.round_matrices()
     weights = {name: value.numpy() for name, value in model.state_dict().items()}
-    return untrained_record(profile, methods.VT_BRIDGE, sizes), model, weights
+    return untrained_record(profile, methods.STREAMING, sizes), model, weights
 
 
 def untrained_record(profile: Profile, method: str, sizes: Architecture | None) -> CorrectorRecord:

@@ -25,7 +25,7 @@ VALIDATION_SHARE = 0.1
 # Each method's trainer, and its usual number of steps.
 TRAINERS: dict[str, tuple[Callable[[Job], Trained], int]] = {
     methods.FORCE_SERVO: (train_force_servo, 4000),
-    **dict.fromkeys((methods.VT_BRIDGE, methods.VT_BRIDGE_WINDOWED), (train_vt_bridge, 2000)),
+    **dict.fromkeys((methods.VT_BRIDGE, methods.STREAMING), (train_vt_bridge, 2000)),
     methods.VT_BRIDGE_EXECUTED: (train_vt_bridge, 700),
     **dict.fromkeys(methods.DUAL_RATES, (train_dual_rate, 2000)),
     methods.CORRECTOR_ONLY: (train_corrector_only, 2000),
@@ -71,7 +71,7 @@ def train(
 
     trainer, usual = TRAINERS[method]
     scales, steps = normalisation(training, space), steps or usual
-    sizes = (sizes or Architecture()).model_copy(update={"causal": method == methods.VT_BRIDGE})
+    sizes = (sizes or Architecture()).model_copy(update={"causal": method == methods.STREAMING})
     with logged(wandb, {"method": method, "steps": steps, "seed": seed}) as curves:
         trained = trainer(Job(method, data, training, validation, scales, sizes, steps, seed, curves, out))
     record = CorrectorRecord(
