@@ -9,6 +9,8 @@ from support import scenarios
 from support.commands import alive, eventually, refusal, succeed
 from support.scenarios import up
 
+from vt_bridge_ros.checks.stage import staged
+from vt_bridge_ros.core.commands import REPLAY
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.labels import Outcome
 from vt_bridge_ros.nodes.client import Client
@@ -53,6 +55,16 @@ def test_the_end_of_up_leaves_no_process_and_a_whole_bag(profile, tmp_path, endi
         assert child.wait(30) == (0 if ending == signal.SIGINT else -signal.SIGKILL)
         eventually(lambda: not alive(nodes.values()))
     assert read_episode(tmp_path / "episode_0001", profile).labels.outcome == Outcome.INTERRUPTED
+
+
+def test_a_guard_that_waits_for_the_next_sample_is_not_taken_for_stalled():
+    with staged("fr3_demo", "pump", 0) as stage:
+        stage.press("pump", REPLAY)
+        guard = stage.client.health["guard"].facts["pid"]
+        with stage.frozen():
+            stage.client.within(3 * stage.profile.limits.guard_silence, lambda: False)
+        stage.pause(0.1)
+        assert (stage.client.health["guard"].facts["pid"], stage.client.status.reason) == (guard, "")
 
 
 def test_a_node_that_dies_ends_the_graph():

@@ -88,8 +88,7 @@ class GuardNode(Node):
             self._send(now, command.stamp if command and fresh else now.ros)
             # On poses, the joints only show that the driver lives, and need not hold up a target.
             self.loop.take(self._topics.joints)
-        if self.answered or not self.hurried:
-            self._journal.write(guard.memory)
+        self._journal.write(guard.memory)
         if guard.status is not self._told:
             self._tell(now)
         self.hurried = expected and guard.command is not None
