@@ -255,6 +255,8 @@ def test_a_lerobot_dataset_brings_its_episodes_tasks_and_images(kind, episodes, 
         bring_in(tmp_path, [root], LEROBOT[: LEROBOT.index("desired")] + LEROBOT[LEROBOT.index("wrench") :])
         assert imported(tmp_path, profile, Use.RESIDUALS) == []
         assert "it has no desired pose (its mapping names none)" in capsys.readouterr().out
+        with pytest.raises(UserError, match="has no desired pose, and a residual"):
+            here("residuals", tmp_path / "out", "--backbone", "any", "--out", tmp_path / "residuals")
         here("dataset", tmp_path / "out", "--out", tmp_path / "dataset")
         assert describe_dataset(tmp_path / "dataset").setting.robot == "flexiv"
 

@@ -91,10 +91,10 @@ def residuals(
     """
     from vt_bridge_ros.backbones.loading import identify, load_backbone, locate
     from vt_bridge_ros.data.bags import find_bags
-    from vt_bridge_ros.data.imported import profile_for
+    from vt_bridge_ros.data.imported import profile_for, refuse_without_residuals
     from vt_bridge_ros.data.replaying import build
 
-    found = find_bags(bags)
+    refuse_without_residuals(found := find_bags(bags))
     settings = profile_for(found, load_profile(profile))
     place = locate(backbone, settings)
     record = ResidualRecord.of(settings, identify(place, settings), samples, stride, seed, contact_force)

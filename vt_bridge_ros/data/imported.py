@@ -44,6 +44,23 @@ def profile_for(bags: Sequence[Path], profile: Profile) -> Profile:
     return profile
 
 
+def refuse_without_residuals(bags: Sequence[Path]) -> None:
+    """Before a backbone is looked at, whose own mismatch would hide that no backbone will do."""
+    for bag in bags:
+        try:
+            origin = read_labels(bag).imported
+        except UserError:
+            return
+        if not origin or (origin.desired and origin.cameras):
+            return
+    assert origin
+    if not origin.desired:
+        raise UserError(
+            f"{bag} has no desired pose, and a residual is that minus the plan; map `desired`, if you have it"
+        )
+    raise UserError(f"{bag} has no cameras for a backbone; run `vt-bridge train --method dual-rate` on the bags")
+
+
 def adopt(profile: Profile, labels: Labels) -> Profile:
     """With an imported episode's robot, stiffness and cameras."""
     if not (origin := labels.imported):

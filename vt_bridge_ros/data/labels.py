@@ -42,6 +42,7 @@ class Origin(BaseModel):
     max_bias: float | None
     cameras: list[Name]
     gripper: bool
+    desired: bool
 
 
 class Labels(BaseModel):

@@ -38,6 +38,7 @@ def write_run(path: Path, run: Run, mapping: Mapping, source: Path, *, first: bo
         max_bias=mapping.wrench.max_bias,
         cameras=list(mapping.cameras),
         gripper=bool(mapping.gripper),
+        desired=bool(mapping.desired),
     )
     if path.exists() and read_labels(path).imported == origin:
         return
