@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -32,7 +33,7 @@ def computers():
     lab, robot = (f"vt-bridge-{os.getpid()}-{name}" for name in ("lab", "robot"))
 
     def ip(command):
-        subprocess.run(["ip", *command.split()], check=True, timeout=30)
+        return subprocess.run(["ip", *command.split()], check=True, timeout=30, stdout=subprocess.PIPE).stdout
 
     with ExitStack() as stack:
         for name in (lab, robot):
@@ -43,6 +44,9 @@ def computers():
         for number, name in enumerate((lab, robot), 1):
             for command in (f"address add 192.0.2.{number}/24 dev wire", "link set lo up", "link set wire up"):
                 ip(f"-n {name} {command}")
+        # The kernel takes up to a second to call a link running, and Fast DDS looks for such links only once.
+        while not all(b"state UP" in ip(f"-n {name} link show wire") for name in (lab, robot)):
+            time.sleep(0.05)
         yield lab, robot
 
 
