@@ -53,8 +53,9 @@ def test_the_target_settles_within_the_lead_and_the_workspace(profile, offset, h
 )
 def test_each_overload_names_its_limit(profile, wrench, velocity, key):
     wrench, velocity = np.array(wrench, float), np.array(velocity, float)
-    assert key in limits.overload(wrench, profile.home.pose, velocity, profile.limits)
-    assert limits.overload(0.8 * wrench, profile.home.pose, 0.8 * velocity, profile.limits) == ""
+    pose, bounds = profile.home.pose, profile.limits
+    assert key in limits.overload(wrench, pose, bounds) + limits.overspeed(velocity, bounds)
+    assert limits.overload(0.8 * wrench, pose, bounds) + limits.overspeed(0.8 * velocity, bounds) == ""
 
 
 def retreat_after(profile, targets, load=0.0):

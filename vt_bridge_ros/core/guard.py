@@ -157,12 +157,16 @@ class Guard:
         self._wrench = wrench = self._feel()
         if self.status.state in MOVING:
             velocity = inputs.sensors.velocity(inputs.sensors.pose.newest, SPEED_SPAN)
-            if problem := limits.overload(wrench, inputs.pose, velocity, self._limits) or self._motion_problem(
-                wrench, now
-            ):
+            problem = limits.overload(wrench, inputs.pose, self._limits) or limits.overspeed(velocity, self._limits)
+            if problem := problem or self._motion_problem(wrench, now):
                 self.trip(problem)
             elif self._time_is_up(now):
                 self.hold()
+
+    def load_is_safe(self) -> bool:
+        """The part of a check that cannot wait for the next target: take in the newest wrench, and judge it."""
+        self._wrench = self.inputs.wrench(self._tare.bias)
+        return not limits.overload(self._wrench, self.inputs.pose, self._limits)
 
     def act(self, now: Now) -> Array | None:
         """The target to send, by the last check. At rest there is none."""

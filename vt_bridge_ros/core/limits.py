@@ -1,11 +1,12 @@
 """The guard's bounds: those that shape a target, and those whose breach is a trip."""
 
 import math
+from operator import sub
 
 import numpy as np
 
 from vt_bridge_ros.core import poses, rotations
-from vt_bridge_ros.core.poses import Plain, length, shorten, within
+from vt_bridge_ros.core.poses import Plain, length, shorten
 from vt_bridge_ros.core.profile import Limits
 from vt_bridge_ros.core.spaces import JointSpace, Space
 from vt_bridge_ros.core.units import Array
@@ -42,18 +43,14 @@ def next_target(
     """
     if isinstance(space, JointSpace):
         return _next_angles(space, previous, wanted, measured, force, duration, limits)
-    tool, last = measured.tolist(), previous.tolist()
-    lead, (stiffness, *_, turning) = poses.offset_of(wanted.tolist(), tool), space.stiffness.tolist()
-    goal = poses.displaced(
-        tool, within(lead[:3], limits.lead_force / stiffness) + within(lead[3:], limits.lead_torque / turning)
-    )
-    goal[:3] = map(min, map(max, goal[:3], limits.workspace_min), limits.workspace_max)
-
-    x, y, z, *turn = poses.offset_of(goal, last)
-    share = _speed_share((x, y, z), tool, force.tolist(), duration, limits)
-    target = poses.displaced(last, [share * x, share * y, share * z, *within(turn, limits.angular_speed * duration)])
-    size = math.hypot(*target[3:])
-    return np.array([*target[:3], *[each / size for each in target[3:]]])
+    tool, last, goal = measured.tolist(), previous.tolist(), wanted.tolist()
+    stiffness, *_, turning = space.stiffness.tolist()
+    place = poses.toward(tool[:3], goal[:3], limits.lead_force / stiffness)
+    turn = rotations.toward(tool[3:], goal[3:], limits.lead_torque / turning)
+    x, y, z = move = list(map(sub, map(min, map(max, place, limits.workspace_min), limits.workspace_max), last))
+    share = _speed_share(move, tool, force.tolist(), duration, limits)
+    turn = rotations.toward(last[3:], turn, limits.angular_speed * duration)
+    return np.array([last[0] + share * x, last[1] + share * y, last[2] + share * z, *turn])
 
 
 def _next_angles(
@@ -91,19 +88,25 @@ def guided_target(space: Space, previous: Array, measured: Array, load: Array) -
     return space.normalised(space.displace(measured, lead / space.stiffness))
 
 
-def overload(wrench: Array, pose: Array, velocity: Array, limits: Limits) -> str:
-    """Say which measured quantity is past its limit, if any."""
-    numbers, rates = wrench.tolist(), velocity.tolist()
-    force, along = math.hypot(*numbers[:3]), math.sumprod(numbers[:3], rotations.turned(pose.tolist()[3:], _AXIS))
-    for value, limit, what, key, unit in (
-        (force, limits.force, "force", "force", "N"),
-        (math.sqrt(max(force * force - along * along, 0)), limits.side_force, "sideways force", "side_force", "N"),
-        (math.hypot(*numbers[3:]), limits.torque, "torque", "torque", "Nm"),
-        (math.hypot(*rates[:3]), limits.trip_speed, "tool speed", "trip_speed", "m/s"),
-        (math.hypot(*rates[3:]), limits.trip_angular_speed, "tool angular speed", "trip_angular_speed", "rad/s"),
-    ):
-        if value > limit:
-            return f"{what} of {value:.3g} {unit} is above limits.{key} ({limit:g} {unit})"
+def overload(wrench: Array, pose: Array, limits: Limits) -> str:
+    """Like the next, say which measured quantity is past its limit, if any."""
+    x, y, z, *torque = wrench.tolist()
+    if (force := math.hypot(x, y, z)) > limits.force:
+        return _above("force", force, "force", limits, "N")
+    if force > limits.side_force:
+        along = math.sumprod((x, y, z), rotations.turned(pose.tolist()[3:], _AXIS))
+        if (sideways := math.sqrt(max(force * force - along * along, 0))) > limits.side_force:
+            return _above("sideways force", sideways, "side_force", limits, "N")
+    if (size := math.hypot(*torque)) > limits.torque:
+        return _above("torque", size, "torque", limits, "Nm")
+    return ""
+
+
+def overspeed(velocity: Array, limits: Limits) -> str:
+    if (speed := length(velocity[:3])) > limits.trip_speed:
+        return _above("tool speed", speed, "trip_speed", limits, "m/s")
+    if (speed := length(velocity[3:])) > limits.trip_angular_speed:
+        return _above("tool angular speed", speed, "trip_angular_speed", limits, "rad/s")
     return ""
 
 
@@ -122,10 +125,11 @@ def implausible(space: Space, wanted: Array, measured: Array, limits: Limits, fr
     if not space.are_valid(wanted):
         return f"a command holds NaN, a quaternion that is not of unit length, or not {len(space.columns)} numbers"
     if isinstance(space, JointSpace):
-        twist, joint = (space.jacobian(measured) @ (wanted - measured)).tolist(), np.abs(wanted - measured).max()
+        twist = space.jacobian(measured) @ (wanted - measured)
+        distance, angle = length(twist[:3]), max(length(twist[3:]), np.abs(wanted - measured).max())
     else:
-        twist, joint = poses.offset_of(wanted.tolist(), measured.tolist()), 0.0
-    distance, angle = math.hypot(*twist[:3]), max(math.hypot(*twist[3:]), joint)
+        goal, tool = wanted.tolist(), measured.tolist()
+        distance, angle = math.dist(goal[:3], tool[:3]), rotations.angle_between(goal[3:], tool[3:])
     if distance > limits.jump or angle > limits.angular_jump:
         return (
             f"a command is {distance:.2f} m and {angle:.2f} rad from the tool; "
@@ -134,15 +138,21 @@ def implausible(space: Space, wanted: Array, measured: Array, limits: Limits, fr
     return ""
 
 
+def _above(what: str, value: float, key: str, limits: Limits, unit: str) -> str:
+    return f"{what} of {value:.3g} {unit} is above limits.{key} ({getattr(limits, key):g} {unit})"
+
+
 def _share(size: float, limit: float) -> float:
     return 1.0 if size <= limit else limit / size
 
 
 def _speed_share(move: Plain, pose: Plain, force: Plain, duration: float, limits: Limits) -> float:
     """Motion backward along the tool's axis has a speed of its own."""
-    size, backward = math.hypot(*move), min(math.sumprod(move, rotations.turned(pose[3:], _AXIS)), 0)
-    onward, fastest = math.sqrt(max(size**2 - backward**2, 0)), max(limits.speed, limits.retreat_speed)
-    share = min(_share(onward, limits.speed * duration), _share(size, fastest * duration))
+    size, share = math.hypot(*move), 1.0
+    if size > limits.speed * duration:
+        backward = min(math.sumprod(move, rotations.turned(pose[3:], _AXIS)), 0)
+        onward, fastest = math.sqrt(max(size**2 - backward**2, 0)), max(limits.speed, limits.retreat_speed)
+        share = min(_share(onward, limits.speed * duration), _share(size, fastest * duration))
     if (load := math.hypot(*force)) <= LOADED * limits.force or math.sumprod(move, force) >= 0:
         return share
     cautious = max(OVERSHOOT * limits.force - load, 0) / limits.impact

@@ -16,7 +16,8 @@ IDENTITY = np.eye(7)[6]
 def difference(pose: Array, origin: Array) -> Array:
     """The offset that takes `origin` to `pose`."""
     if pose.ndim == origin.ndim == 1:
-        return np.array(offset_of(pose.tolist(), origin.tolist()))
+        (x, y, z, *q), (ox, oy, oz, a, b, c, d) = pose.tolist(), origin.tolist()
+        return np.array([x - ox, y - oy, z - oz, *rotations.logarithm(rotations.product(q, (-a, -b, -c, d)))])
     turn = rotations.multiply(pose[..., 3:], rotations.inverse(origin[..., 3:]))
     return np.concatenate([pose[..., :3] - origin[..., :3], rotations.to_vector(turn)], axis=-1)
 
@@ -24,20 +25,10 @@ def difference(pose: Array, origin: Array) -> Array:
 def displace(origin: Array, offset: Array) -> Array:
     """The inverse of `difference`."""
     if origin.ndim == offset.ndim == 1:
-        return np.array(displaced(origin.tolist(), offset.tolist()))
+        (x, y, z, *q), (dx, dy, dz, *turn) = origin.tolist(), offset.tolist()
+        return np.array([x + dx, y + dy, z + dz, *rotations.product(rotations.exponential(turn), q)])
     turned = rotations.multiply(rotations.from_vector(offset[..., 3:]), origin[..., 3:])
     return np.concatenate([origin[..., :3] + offset[..., :3], turned], axis=-1)
-
-
-def offset_of(pose: Plain, origin: Plain) -> list[float]:
-    """Like the next, the same for plain floats, which a control tick's few numbers are several times quicker as."""
-    (x, y, z, *q), (ox, oy, oz, a, b, c, d) = pose, origin
-    return [x - ox, y - oy, z - oz, *rotations.logarithm(rotations.product(q, (-a, -b, -c, d)))]
-
-
-def displaced(origin: Plain, offset: Plain) -> list[float]:
-    (x, y, z, *q), (dx, dy, dz, *turn) = origin, offset
-    return [x + dx, y + dy, z + dz, *rotations.product(rotations.exponential(turn), q)]
 
 
 def compose(frame: Array, pose: Array) -> Array:
@@ -88,6 +79,13 @@ def shorten(vector: Array, limit: float) -> Array:
 def within(vector: list[float], limit: float) -> list[float]:
     """The same for plain floats."""
     return vector if (size := math.hypot(*vector)) <= limit else [each * limit / size for each in vector]
+
+
+def toward(start: Plain, end: Plain, most: float) -> Plain:
+    """The point that is reached by going at most so far."""
+    if (distance := math.dist(start, end)) <= most:
+        return end
+    return [a + (b - a) * most / distance for a, b in zip(start, end, strict=True)]
 
 
 def across(vector: Array, axis: Array) -> Array:

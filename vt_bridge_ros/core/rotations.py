@@ -69,6 +69,22 @@ def exponential(vector: Any) -> tuple[Any, Any, Any, Any]:
     return x * scale, y * scale, z * scale, functions.cos(angle / 2)
 
 
+def angle_between(a: list[float], b: list[float]) -> float:
+    """To within 1e-7 rad."""
+    return 2 * math.acos(min(abs(math.sumprod(a, b)) / (math.hypot(*a) * math.hypot(*b)), 1))
+
+
+def toward(start: list[float], end: list[float], most: float) -> list[float]:
+    """Turn by at most so many radians. The result has unit length, and the sign of `start`."""
+    if angle_between(start, end) > most:
+        x, y, z, w = start
+        x, y, z = logarithm(product(end, (-x, -y, -z, w)))
+        share = most / (math.hypot(x, y, z) + 1e-300)
+        end = list(product(exponential((share * x, share * y, share * z)), start))
+    (x, y, z, w), size = end, math.copysign(math.hypot(*end), math.sumprod(start, end))
+    return [x / size, y / size, z / size, w / size]
+
+
 def _parts(rows: Array) -> Any:
     """Python's floats are several times quicker than numpy's."""
     return rows.tolist() if rows.ndim == 1 else rows.T

@@ -53,7 +53,7 @@ class Probe:
         for topic in answers:
             loop.subscribe(topic, self._on_answer)
         loop.subscribe(REQUEST, lambda raw: setattr(self, "_request", messages.read_request(raw)))
-        loop.favour(dict.fromkeys([*answers, REQUEST], ()))
+        loop.favour([*answers, REQUEST])
 
     def idle(self) -> None:
         """One sample of a free tool."""

@@ -41,7 +41,7 @@ class AdapterNode(Node):
         self.listen(state_handlers(self._sensors, profile, streams) | {STATUS: self._on_status})
         self.loop.subscribe(CHUNK, self._on_chunk)
         topics, self._patience = RobotTopics(profile), 2 / profile.state_rate
-        self.loop.favour({topics.configuration: [], topics.load: []})
+        self.loop.favour([topics.configuration, topics.load])
 
     def step(self, now: Now) -> float:
         status, sensors = self._status, self._sensors

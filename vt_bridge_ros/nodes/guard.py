@@ -20,6 +20,9 @@ from vt_bridge_ros.wire.topics import COMMAND, GRIPPER_TARGET, STATUS, TELEOP_GR
 
 # Until a command is this many periods late, the guard steps when it comes, and so adds no delay of its own.
 LATE = 2.5
+# A target never goes out on a pose or a check that is older than this many periods.
+CHECKED = 1.5
+ADAPTER_TICK = nanoseconds(0.00015)
 LAST_RETREAT_S, STANDSTILL_S = 4.0, 6.0
 
 
@@ -43,7 +46,7 @@ class GuardNode(Node):
         self._journal = journal
         self._guard = guard = Guard(profile, journal.recall())
         self._period = nanoseconds(1 / profile.state_rate)
-        self._stepped = self._stamp = self._fed = self._checked = self._checked_at = 0
+        self._stepped = self._stamp = self._fed = self._felt = self._checked_at = 0
         self._obeyed: Command | None = None
         self._told = guard.status
         self._teleop_gripper: float | None = None
@@ -59,7 +62,7 @@ class GuardNode(Node):
         loop.subscribe(COMMAND, lambda raw: guard.on_command(messages.read_command(raw), self.now()))
         loop.subscribe(TELEOP_GRIPPER, partial(self._if_teleoperated, self._on_teleop_gripper))
         loop.subscribe(self._topics.teleop, partial(self._if_teleoperated, self._on_teleop_target))
-        loop.favour({self._topics.wrench: [self._topics.pose, self._topics.configuration], COMMAND: []})
+        loop.favour([self._topics.wrench, COMMAND])
         loop.serve(services.FOLLOW, self._follow)
         loop.serve(services.HOME, lambda _: self._start(guard.home))
         loop.serve(services.GUIDE, lambda _: self._start(guard.guide))
@@ -70,15 +73,18 @@ class GuardNode(Node):
         loop.serve(services.RESET, lambda _: guard.reset(self.now()))
 
     def step(self, now: Now) -> float:
-        guard = self._guard
+        guard, topics = self._guard, self._topics
         self._feed(now)
-        # The sensors come before the command that answers them, which so finds their checks done.
-        checked = guard.inputs.sensors.wrench.newest
-        if not (self.hurried and checked == self._checked and now.steady - self._checked_at < self._period):
-            guard.watch(now)
-            guard.trip_if_moving(self.bad_input() or "")
-            guard.check(now)
-            self._checked, self._checked_at = checked, now.steady
+        if self.hurried:
+            if self._hurry(now):
+                return seconds(self._period)
+            for topic in (topics.pose, topics.joints):
+                self.loop.take(topic)
+            now = self.now()
+        guard.watch(now)
+        guard.trip_if_moving(self.bad_input() or "")
+        guard.check(now)
+        self._checked_at = now.steady
         command = guard.command if guard.status.method != TELEOP else None
         fresh = command is not None and command is not self._obeyed
         expected = command is not None and now.ros - command.stamp < LATE * self._period
@@ -86,8 +92,6 @@ class GuardNode(Node):
         if not guard.status.at_rest and (fresh or due or guard.status is not self._told):
             self._obeyed, self.answered = command, True
             self._send(now, command.stamp if command and fresh else now.ros)
-            # On poses, the joints only show that the driver lives, and need not hold up a target.
-            self.loop.take(self._topics.joints)
         self._journal.write(guard.memory)
         if guard.status is not self._told:
             self._tell(now)
@@ -118,6 +122,27 @@ class GuardNode(Node):
             elif time.monotonic() - advanced > STANDSTILL_S:
                 break
         self._journal.sign_off()
+
+    def _hurry(self, now: Now) -> bool:
+        """Answer a command ahead of all checks but the wrench's, if those have just passed. Say whether they can wait.
+
+        The wrench comes before the command that answers it, which so finds that check done.
+        """
+        guard, waited = self._guard, now.steady - self._checked_at
+        if (newest := guard.inputs.sensors.wrench.newest) != self._felt:
+            self._felt = newest
+            if not guard.load_is_safe():
+                return False
+            if guard.command is self._obeyed and not self.profile.sim:
+                self.loop.expect(COMMAND, ADAPTER_TICK)
+                now = self.now()
+        if guard.status is not self._told or not (command := guard.command) or waited > CHECKED * self._period:
+            return False
+        if command is self._obeyed:
+            return waited < self._period
+        self._obeyed, self.answered = command, True
+        self._send(now, command.stamp)
+        return False
 
     def _follow(self, asked: Any) -> None:
         order = Order(asked.episode, asked.method, asked.instruction, asked.shadow, asked.reduced)

@@ -4,8 +4,9 @@ rclpy's executor takes one message for each wait and builds Python messages, whi
 at 1 kHz. The wait set is rclpy's semi-private API, and this is the only module that uses it.
 """
 
+import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -45,7 +46,7 @@ class Loop:
         self._subscribed: dict[Topic, Any] = {}
         self._wait_set: Any = None
         self._few_set: Any = None
-        self._few: list[tuple[Any, list[Any]]] = []
+        self._few: list[Any] = []
         # What the middleware says of the message that is being handled: its times and its sequence number.
         self.info: dict[str, Any] = {}
 
@@ -61,16 +62,10 @@ class Loop:
         self._subscribed[topic] = self.node.create_subscription(_class_of(topic), topic.name, callback, qos, raw=True)
         self._wait_set = None
 
-    def favour(self, waking: Mapping[Topic, Sequence[Topic]]) -> None:
-        """Name the topics that wake `spin_few`, each with those that it then takes first."""
-        self._few = [
-            (
-                self._subscribed[topic].handle,
-                [*self._clocks, *(self._subscribed[each] for each in dict.fromkeys((*others, topic)))],
-            )
-            for topic, others in waking.items()
-        ]
-        self._few_set = _rclpy.WaitSet(len(waking), 0, 0, 0, 0, 0, self._context.handle)
+    def favour(self, topics: Sequence[Topic]) -> None:
+        """Name the topics that wake `spin_few`."""
+        self._few = [self._subscribed[topic] for topic in topics]
+        self._few_set = _rclpy.WaitSet(len(topics), 0, 0, 0, 0, 0, self._context.handle)
 
     def endpoints(self, topic: str, *, publishers: bool) -> list[Endpoint]:
         """A topic's publishers or subscribers."""
@@ -137,36 +132,45 @@ class Loop:
         """The same for the favoured topics alone, since each entity and each waking costs. Say whether any came."""
         waiting, came = self._few_set, False
         waiting.clear_entities()
-        for handle, _ in self._few:
-            waiting.add_subscription(handle)
+        for subscription in self._few:
+            waiting.add_subscription(subscription.handle)
         waiting.wait(nanoseconds(timeout))
-        for index, (_, subscriptions) in enumerate(self._few):
+        for clock in self._clocks:
+            self._drain(clock)
+        for index, subscription in enumerate(self._few):
             if waiting.is_ready("subscription", index):
                 came = True
-                for subscription in subscriptions:
-                    self._drain(subscription, FRESH)
+                self._drain(subscription, FRESH)
         return came
 
     def take(self, topic: Topic) -> None:
         """Handle what has arrived on it, without a wait."""
         self._drain(self._subscribed[topic])
 
+    def expect(self, topic: Topic, patience: int) -> None:
+        """Poll for its next message for so many nanoseconds, since a core that goes to sleep takes 20 us to wake."""
+        subscription, end = self._subscribed[topic], time.monotonic_ns() + patience
+        while not self._drain(subscription, FRESH) and time.monotonic_ns() < end:
+            # To the middleware's thread, which receives it.
+            os.sched_yield()
+
     def close(self) -> None:
         self._wait_set = self._few_set = None
         self.node.destroy_node()
         self._context.shutdown()
 
-    def _drain(self, subscription: Any, fresh: int = 0) -> None:
-        """A message that came less than `fresh` ago is taken to be the newest, which saves a look for another."""
-        # Bounded, so that a flood on one topic cannot starve the control step.
+    def _drain(self, subscription: Any, fresh: int = 0) -> bool:
+        """Say whether any came. One that came less than `fresh` ago is taken to be the newest, which saves a look."""
         take, kind, raw = subscription.handle.take_message, subscription.msg_type, subscription.raw
-        for _ in range(DEPTH):
+        # Bounded, so that a flood on one topic cannot starve the control step.
+        for count in range(DEPTH):
             if (taken := take(kind, raw)) is None:
-                return
+                return count > 0
             message, self.info = taken
             subscription.callback(message)
             if fresh and 0 <= time.time_ns() - self.info["received_timestamp"] < fresh:
-                return
+                break
+        return True
 
 
 def _answer(service: Any) -> None:

@@ -17,7 +17,8 @@ from vt_bridge_ros.wire.topics import COMMAND, JOINTS, POSE, WRENCH
 
 # Alignment counts from the end of these four bytes.
 _LITTLE_ENDIAN = b"\0\1\0\0"
-_DOUBLES = {order: np.dtype(order + "f8") for order in "<>"}
+# Those and the stamp.
+_HEAD = 12
 _SIZES = {POSE: 7, WRENCH: 6}
 MOST_LAYOUTS = 64
 _MALFORMED = (IndexError, ValueError, struct.error)
@@ -38,34 +39,43 @@ class Joints(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Where a message has its arrays, as offset and length. Messages that agree in the bytes `fixed` share it."""
+    """Where a message has its arrays, as offset and length. Messages that agree in the bytes `fixed` share it.
+
+    `numbers` reads the stamp's two parts, and then all the arrays.
+    """
 
     order: str
     frame: str
     names: list[str]
     arrays: list[tuple[int, int]]
     fixed: list[range]
+    numbers: struct.Struct
 
 
 def write_stamped(stamp: int, frame: str, values: Array) -> bytes:
-    return _doubles(_start(stamp) + _text(frame), values)
+    return _pack(stamp, _text(frame), values.tolist())
 
 
 def read_stamped(kind: str, raw: bytes) -> Stamped:
-    order, frame, _, ((at, count),), _ = locate(kind, raw)
-    return Stamped(read_stamp(raw), frame, np.frombuffer(raw, _DOUBLES[order], count, at).astype(np.float64))
+    layout = locate(kind, raw)
+    whole, part, *values = layout.numbers.unpack_from(raw)
+    return Stamped(whole * SECOND + part, layout.frame, np.array(values))
 
 
 def write_joints(stamp: int, names: Sequence[str], *arrays: Array) -> bytes:
-    raw = _start(stamp) + _names(tuple(names))
+    raw = _pack(stamp, _names(tuple(names)), [])
     for values in arrays:
-        raw = _doubles(raw + struct.pack("<I", len(values)), values)
+        raw += struct.pack("<I", len(values))
+        raw += bytes((4 - len(raw)) % 8) + values.astype("<f8", copy=False).tobytes() if len(values) else b""
     return raw
 
 
 def read_joints(raw: bytes) -> Joints:
     layout = locate(JOINTS, raw)
-    return Joints(read_stamp(raw), layout.names, *_arrays(raw, layout))
+    whole, part, *values = layout.numbers.unpack_from(raw)
+    numbers, ((_, positions), (_, velocities), _) = np.array(values), layout.arrays
+    arrays = numbers[:positions], numbers[positions : positions + velocities], numbers[positions + velocities :]
+    return Joints(whole * SECOND + part, layout.names, *arrays)
 
 
 def read_stamp(raw: bytes) -> int:
@@ -75,14 +85,14 @@ def read_stamp(raw: bytes) -> int:
 
 
 def write_command(stamp: int, frame: str, episode: str, target: Array, gripper: float, fault: str) -> bytes:
-    raw = _doubles(_start(stamp) + _text(frame) + _text(episode) + struct.pack("<I", len(target)), target)
-    return raw + bytes((4 - len(raw)) % 8) + struct.pack("<d", gripper) + _text(fault)[: len(fault.encode()) + 5]
+    raw = _pack(stamp, _text(frame) + _text(episode) + struct.pack("<I", len(target)), [*target.tolist(), gripper])
+    return raw + _text(fault)[: len(fault.encode()) + 5]
 
 
 def read_command(raw: bytes) -> tuple[int, str, Array, float, str]:
     layout = locate(COMMAND.kind, raw)
-    (target, gripper), (episode, fault) = _arrays(raw, layout), layout.names
-    return read_stamp(raw), episode, target, gripper.item(), fault
+    (whole, part, *target, gripper), (episode, fault) = layout.numbers.unpack_from(raw), layout.names
+    return whole * SECOND + part, episode, np.array(target), gripper, fault
 
 
 def locate(kind: str, raw: bytes) -> Layout:
@@ -120,7 +130,9 @@ def _walk(kind: str, cursor: "_Cursor") -> Layout:
         names.append(cursor.text())
     else:
         names, arrays = [], [cursor.doubles(_SIZES[kind])]
-    return Layout(cursor.order, frame, names, arrays, cursor.fixed)
+    spans = pairwise([(_HEAD, 0), *arrays])
+    numbers = "".join(f"{at - last - 8 * size}x{count}d" for (last, size), (at, count) in spans)
+    return Layout(cursor.order, frame, names, arrays, cursor.fixed, struct.Struct(f"{cursor.order}4xiI{numbers}"))
 
 
 class _Cursor:
@@ -130,7 +142,7 @@ class _Cursor:
         if raw[0]:
             raise ValueError
         self.order, self.fixed = "<" if raw[1] else ">", [range(2)]
-        self._raw, self._at = raw, 12
+        self._raw, self._at = raw, _HEAD
 
     def count(self) -> int:
         start = self._at + -self._at % 4
@@ -154,12 +166,13 @@ class _Cursor:
         return start, count
 
 
-def _arrays(raw: bytes, layout: Layout) -> list[Array]:
-    return [np.frombuffer(raw, _DOUBLES[layout.order], count, at).astype(np.float64) for at, count in layout.arrays]
+def _pack(stamp: int, texts: bytes, numbers: list[float]) -> bytes:
+    return _form(len(texts), len(numbers)).pack(_LITTLE_ENDIAN, stamp // SECOND, stamp % SECOND, texts, *numbers)
 
 
-def _start(stamp: int) -> bytes:
-    return _LITTLE_ENDIAN + struct.pack("<iI", *divmod(stamp, SECOND))
+@lru_cache(64)
+def _form(size: int, count: int) -> struct.Struct:
+    return struct.Struct(f"<4siI{size + (-size % 8 if count else 0)}s{count}d")
 
 
 @lru_cache(64)
@@ -171,7 +184,3 @@ def _text(text: str) -> bytes:
 @lru_cache(64)
 def _names(names: tuple[str, ...]) -> bytes:
     return _text("") + struct.pack("<I", len(names)) + b"".join(map(_text, names))
-
-
-def _doubles(raw: bytes, values: Array) -> bytes:
-    return raw + bytes((4 - len(raw)) % 8) + values.astype("<f8", copy=False).tobytes() if len(values) else raw
