@@ -1,7 +1,6 @@
 """The guard's bounds: those that shape a target, and those whose breach is a trip."""
 
 import math
-from operator import sub
 
 import numpy as np
 
@@ -41,16 +40,20 @@ def next_target(
 
     Speed is applied last, so that no other bound can make the target leap.
     """
-    if isinstance(space, JointSpace):
+    if type(space) is JointSpace:
         return _next_angles(space, previous, wanted, measured, force, duration, limits)
-    tool, last, goal = measured.tolist(), previous.tolist(), wanted.tolist()
-    stiffness, *_, turning = space.stiffness.tolist()
-    place = poses.toward(tool[:3], goal[:3], limits.lead_force / stiffness)
-    turn = rotations.toward(tool[3:], goal[3:], limits.lead_torque / turning)
-    x, y, z = move = list(map(sub, map(min, map(max, place, limits.workspace_min), limits.workspace_max), last))
+    tool, last, goal, stiffness = measured.tolist(), previous.tolist(), wanted.tolist(), space.stiffness.tolist()
+    x, y, z = _inside(poses.toward(tool[:3], goal[:3], limits.lead_force / stiffness[0]), limits)
+    x, y, z = move = x - last[0], y - last[1], z - last[2]
     share = _speed_share(move, tool, force.tolist(), duration, limits)
-    turn = rotations.toward(last[3:], turn, limits.angular_speed * duration)
-    return np.array([last[0] + share * x, last[1] + share * y, last[2] + share * z, *turn])
+
+    turn = rotations.toward(tool[3:], goal[3:], limits.lead_torque / stiffness[3])
+    a, b, c, d = turn = rotations.toward(last[3:], turn, limits.angular_speed * duration)
+    # A controller may filter the quaternion's components, so its sign stays.
+    size = math.copysign(math.hypot(a, b, c, d), math.sumprod(turn, last[3:]))
+    return np.array(
+        [last[0] + share * x, last[1] + share * y, last[2] + share * z, a / size, b / size, c / size, d / size]
+    )
 
 
 def _next_angles(
@@ -124,12 +127,15 @@ def implausible(space: Space, wanted: Array, measured: Array, limits: Limits, fr
     """Say why a command cannot be meant, if it cannot."""
     if not space.are_valid(wanted):
         return f"a command holds NaN, a quaternion that is not of unit length, or not {len(space.columns)} numbers"
-    if isinstance(space, JointSpace):
-        twist = space.jacobian(measured) @ (wanted - measured)
-        distance, angle = length(twist[:3]), max(length(twist[3:]), np.abs(wanted - measured).max())
-    else:
+    if type(space) is not JointSpace:
         goal, tool = wanted.tolist(), measured.tolist()
-        distance, angle = math.dist(goal[:3], tool[:3]), rotations.angle_between(goal[3:], tool[3:])
+        if math.dist(goal[:3], tool[:3]) <= limits.jump and rotations.are_within(
+            goal[3:], tool[3:], limits.angular_jump
+        ):
+            return ""
+    offset = space.difference(wanted, measured)
+    twist = space.jacobian(measured) @ offset
+    distance, angle = length(twist[:3]), max(length(twist[3:]), np.abs(offset).max() * isinstance(space, JointSpace))
     if distance > limits.jump or angle > limits.angular_jump:
         return (
             f"a command is {distance:.2f} m and {angle:.2f} rad from the tool; "
@@ -159,5 +165,13 @@ def _speed_share(move: Plain, pose: Plain, force: Plain, duration: float, limits
     return min(share, _share(size, cautious * duration))
 
 
+def _inside(position: Plain, limits: Limits) -> Plain:
+    """The nearest point of the workspace."""
+    (x, y, z), low, high = position, limits.workspace_min, limits.workspace_max
+    if low[0] <= x <= high[0] and low[1] <= y <= high[1] and low[2] <= z <= high[2]:
+        return position
+    return list(map(min, map(max, position, low), high))
+
+
 def _beyond(position: Array, limits: Limits) -> float:
-    return length(position - np.clip(position, limits.workspace_min, limits.workspace_max))
+    return math.dist(position, _inside(position.tolist(), limits))

@@ -25,8 +25,10 @@ def difference(pose: Array, origin: Array) -> Array:
 def displace(origin: Array, offset: Array) -> Array:
     """The inverse of `difference`."""
     if origin.ndim == offset.ndim == 1:
-        (x, y, z, *q), (dx, dy, dz, *turn) = origin.tolist(), offset.tolist()
-        return np.array([x + dx, y + dy, z + dz, *rotations.product(rotations.exponential(turn), q)])
+        (x, y, z, a, b, c, d), (dx, dy, dz, rx, ry, rz) = origin.tolist(), offset.tolist()
+        if rx or ry or rz:
+            a, b, c, d = rotations.product(rotations.exponential((rx, ry, rz)), (a, b, c, d))
+        return np.array([x + dx, y + dy, z + dz, a, b, c, d])
     turned = rotations.multiply(rotations.from_vector(offset[..., 3:]), origin[..., 3:])
     return np.concatenate([origin[..., :3] + offset[..., :3], turned], axis=-1)
 
@@ -96,8 +98,8 @@ def across(vector: Array, axis: Array) -> Array:
 def are_valid(poses: Array) -> bool:
     """Finite, with quaternions of unit length to within what single precision or typed digits explain."""
     if poses.ndim == 1:
-        x, y, z, *turn = poses.tolist()
-        return math.isfinite(x + y + z) and abs(math.sumprod(turn, turn) - 1) < 0.02
+        x, y, z, a, b, c, d = poses.tolist()
+        return math.isfinite(x + y + z) and bool(abs(a * a + b * b + c * c + d * d - 1) < 0.02)
     return bool(np.isfinite(poses).all() and (abs(np.square(poses[..., 3:]).sum(-1) - 1) < 0.02).all())
 
 

@@ -69,20 +69,23 @@ def exponential(vector: Any) -> tuple[Any, Any, Any, Any]:
     return x * scale, y * scale, z * scale, functions.cos(angle / 2)
 
 
-def angle_between(a: list[float], b: list[float]) -> float:
-    """To within 1e-7 rad."""
-    return 2 * math.acos(min(abs(math.sumprod(a, b)) / (math.hypot(*a) * math.hypot(*b)), 1))
+def are_within(a: Any, b: Any, angle: float) -> bool:
+    """Whether two rotations, as components, are at most so far apart. It is exact to 1e-7 rad."""
+    (ax, ay, az, aw), (bx, by, bz, bw) = a, b
+    dot, least = ax * bx + ay * by + az * bz + aw * bw, math.cos(angle / 2) if angle < math.pi else 0.0
+    return bool(
+        dot * dot >= least * least * (ax * ax + ay * ay + az * az + aw * aw) * (bx * bx + by * by + bz * bz + bw * bw)
+    )
 
 
-def toward(start: list[float], end: list[float], most: float) -> list[float]:
-    """Turn by at most so many radians. The result has unit length, and the sign of `start`."""
-    if angle_between(start, end) > most:
-        x, y, z, w = start
-        x, y, z = logarithm(product(end, (-x, -y, -z, w)))
-        share = most / (math.hypot(x, y, z) + 1e-300)
-        end = list(product(exponential((share * x, share * y, share * z)), start))
-    (x, y, z, w), size = end, math.copysign(math.hypot(*end), math.sumprod(start, end))
-    return [x / size, y / size, z / size, w / size]
+def toward(start: Any, end: Any, most: float) -> Any:
+    """The rotation that is reached by turning at most so many radians."""
+    if are_within(start, end, most):
+        return end
+    x, y, z, w = start
+    x, y, z = logarithm(product(end, (-x, -y, -z, w)))
+    share = most / (math.hypot(x, y, z) + 1e-300)
+    return product(exponential((share * x, share * y, share * z)), start)
 
 
 def _parts(rows: Array) -> Any:
