@@ -38,3 +38,12 @@ def test_a_quaternion_and_its_negative_are_no_distance_apart(pose):
 @given(st.lists(any_pose, min_size=1, max_size=8).map(np.array), any_pose)
 def test_tables_give_what_single_poses_give(table, origin):
     assert_allclose(poses.difference(table, origin), [poses.difference(row, origin) for row in table], atol=1e-12)
+
+
+@given(quaternions, quaternions, st.floats(0, 7))
+def test_a_bounded_turn_goes_the_short_way_as_far_as_it_may(start, end, most):
+    def angle(a, b):
+        return (Rotation.from_quat(a) * Rotation.from_quat(b).inv()).magnitude()
+
+    reached, whole = rotations.toward(start.tolist(), end.tolist(), most), angle(start, end)
+    assert_allclose([angle(start, reached), angle(reached, end)], [min(whole, most), max(whole - most, 0)], atol=1e-7)

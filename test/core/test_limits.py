@@ -41,6 +41,15 @@ def test_the_target_settles_within_the_lead_and_the_workspace(profile, offset, h
     assert target[2] >= 0.03 - 1e-9
 
 
+@given(offsets, st.sampled_from([1, -1, 1.005]))
+def test_a_command_within_all_limits_is_the_target_with_a_unit_quaternion_of_the_last_sign(profile, offset, scale):
+    home = profile.home.pose
+    wanted = poses.displace(home, 1e-4 * offset)
+    command = np.append(wanted[:3], scale * wanted[3:])
+    target = limits.next_target(space_of(profile), home, command, home, FREE, 0.01, profile.limits)
+    assert target == pytest.approx(wanted, abs=1e-12)
+
+
 @pytest.mark.parametrize(
     ("wrench", "velocity", "key"),
     [

@@ -75,6 +75,7 @@ class Kinematics:
         self._links[:, :3, 3] = np.column_stack([a, -d * np.sin(alpha), d * np.cos(alpha)])
         self._tool = np.eye(4)
         self._tool[:3, :3], self._tool[:3, 3] = rotations.rotate(tool[3:], np.eye(3)).T, tool[:3]
+        self._last = b"", self._links
 
     def pose(self, angles: Array) -> Array:
         tool = self._frames(angles)[-1] @ self._tool
@@ -98,12 +99,16 @@ class Kinematics:
         return angles
 
     def _frames(self, angles: Array) -> Array:
+        """The last answer is kept, since a control tick asks several things of one posture."""
+        if (key := angles.tobytes()) == (last := self._last)[0]:
+            return last[1]
         cos, sin = np.cos(angles + self._theta)[:, None], np.sin(angles + self._theta)[:, None]
         frames = self._links.copy()
         frames[..., 0] = cos * self._links[..., 0] + sin * self._links[..., 1]
         frames[..., 1] = cos * self._links[..., 1] - sin * self._links[..., 0]
         for index in range(1, len(frames)):
             frames[index] = frames[index - 1] @ frames[index]
+        self._last = key, frames
         return frames
 
 

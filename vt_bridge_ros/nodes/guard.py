@@ -20,8 +20,9 @@ from vt_bridge_ros.wire.topics import COMMAND, GRIPPER_TARGET, STATUS, TELEOP_GR
 
 # Until a command is this many periods late, the guard steps when it comes, and so adds no delay of its own.
 LATE = 2.5
-# A target never goes out on a pose or a check that is older than this many periods.
+# No target goes out on checks that are older than this many periods.
 CHECKED = 1.5
+# How long after a wrench the guard polls for its command.
 ADAPTER_TICK = nanoseconds(0.00015)
 LAST_RETREAT_S, STANDSTILL_S = 4.0, 6.0
 
@@ -77,10 +78,11 @@ class GuardNode(Node):
         self._feed(now)
         if self.hurried:
             if self._hurry(now):
+                self._journal.write(guard.memory)
                 return seconds(self._period)
-            for topic in (topics.pose, topics.joints):
+            for topic in (topics.wrench, topics.pose, topics.joints):
                 self.loop.take(topic)
-            now = self.now()
+            self._feed(now := self.now())
         guard.watch(now)
         guard.trip_if_moving(self.bad_input() or "")
         guard.check(now)
@@ -128,7 +130,7 @@ class GuardNode(Node):
 
         The wrench comes before the command that answers it, which so finds that check done.
         """
-        guard, waited = self._guard, now.steady - self._checked_at
+        guard = self._guard
         if (newest := guard.inputs.sensors.wrench.newest) != self._felt:
             self._felt = newest
             if not guard.load_is_safe():
@@ -136,12 +138,14 @@ class GuardNode(Node):
             if guard.command is self._obeyed and not self.profile.sim:
                 self.loop.expect(COMMAND, ADAPTER_TICK)
                 now = self.now()
-        if guard.status is not self._told or not (command := guard.command) or waited > CHECKED * self._period:
+        command, waited = guard.command, now.steady - self._checked_at
+        if guard.status is not self._told or command is None or waited > CHECKED * self._period:
             return False
         if command is self._obeyed:
             return waited < self._period
-        self._obeyed, self.answered = command, True
-        self._send(now, command.stamp)
+        if command.stamp <= self._felt:
+            self._obeyed, self.answered = command, True
+            self._send(now, command.stamp)
         return False
 
     def _follow(self, asked: Any) -> None:
