@@ -11,11 +11,15 @@ from support.scenarios import up
 
 from vt_bridge_ros.checks.stage import staged
 from vt_bridge_ros.core.commands import REPLAY
+from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.labels import Outcome
+from vt_bridge_ros.nodes import supervisor
 from vt_bridge_ros.nodes.client import Client
+from vt_bridge_ros.nodes.graph import Graph
 from vt_bridge_ros.nodes.loop import Loop
 from vt_bridge_ros.sim import franka
+from vt_bridge_ros.system import processes
 from vt_bridge_ros.system.isolation import DOMAIN_VARIABLE, isolated, new_simulation
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.wire import drivers
@@ -55,6 +59,23 @@ def test_the_end_of_up_leaves_no_process_and_a_whole_bag(profile, tmp_path, endi
         assert child.wait(30) == (0 if ending == signal.SIGINT else -signal.SIGKILL)
         eventually(lambda: not alive(nodes.values()))
     assert read_episode(tmp_path / "episode_0001", profile).labels.outcome == Outcome.INTERRUPTED
+
+
+def test_a_node_that_hangs_at_its_start_is_named(monkeypatch, capsys):
+    monkeypatch.setattr(supervisor, "REMINDER_S", 0.1)
+    monkeypatch.setattr(supervisor, "LONGEST_START_S", 0.5)
+    sleepers = []
+
+    def start_sleeper(*_):
+        sleepers.append(processes.start(["sleep", "60"]))
+        return sleepers[-1]
+
+    monkeypatch.setattr(supervisor, "_start", start_sleeper)
+    graph = Graph(load_profile("fr3_demo"), {"backbone": [], "sim": []})
+    with pytest.raises(UserError, match=r"the sim node has not reported in 0\.5 s"), supervisor.running_graph(graph):
+        pass
+    assert "Waiting for the backbone to load." in capsys.readouterr().out
+    assert [each.poll() is not None for each in sleepers] == [True, True]
 
 
 def test_a_guard_that_waits_for_the_next_sample_is_not_taken_for_stalled():

@@ -39,12 +39,12 @@ def started(*arguments, environment=None):
 
 
 def read_until(child, text):
-    lines = []
+    """What it reads shows in the report of a test that fails or times out."""
     for line in child.stdout:
-        lines.append(line)
+        print(line, end="")
         if text in line:
             return line
-    raise AssertionError(f"{text!r} never came:\n{''.join(lines)}")
+    raise AssertionError(f"{text!r} never came")
 
 
 def eventually(condition, timeout=90):

@@ -14,6 +14,10 @@ from vt_bridge_ros.system.progress import say
 
 type Children = dict[str, subprocess.Popen[str]]
 
+REMINDER_S = 20.0
+# Not for the backbone: fetching and loading a large one takes many minutes.
+LONGEST_START_S = 120.0
+
 
 @contextmanager
 def running_graph(graph: Graph) -> Iterator[Children]:
@@ -26,11 +30,7 @@ def running_graph(graph: Graph) -> Iterator[Children]:
             children[name] = _start(graph, name)
             stack.callback(lambda name: processes.stop(children[name]), name)
         with Client(graph.profile) as client:
-            # Loading a large backbone takes minutes, so only a node's end ends this wait.
-            while not all(map(client.runs, children)):
-                for name, child in children.items():
-                    _check(name, child)
-                client.spin()
+            _await_reports(client, children)
             # A leader may be plugged in later, and a real robot may need a recovery, for which the graph must run.
             client.require([name for name in children if name != "teleop"] if graph.profile.sim else [])
         yield children
@@ -48,6 +48,23 @@ def watch(graph: Graph, children: Children) -> None:
             processes.stop(child)
             children[name] = _start(graph, name)
         time.sleep(0.1)
+
+
+def _await_reports(client: Client, children: Children) -> None:
+    def silent() -> list[str]:
+        for name, child in children.items():
+            _check(name, child)
+        return [name for name in children if not client.runs(name)]
+
+    deadline = time.monotonic() + LONGEST_START_S
+    while not client.within(REMINDER_S, lambda: not silent()):
+        for name in silent():
+            if name != "backbone" and time.monotonic() > deadline:
+                raise UserError(
+                    f"the {name} node has not reported in {LONGEST_START_S:g} s; "
+                    "check this computer's load, then start the graph again"
+                )
+            say(f"Waiting for the {name} to load.")
 
 
 def _start(graph: Graph, name: str) -> subprocess.Popen[str]:
