@@ -80,3 +80,12 @@ def test_it_never_runs_on_a_real_robot_or_with_a_method_that_the_action_space_la
         choose_cells(study, load_profile(lab_profile(tmp_path, "fr3")), [], [], [0], [])
     with pytest.raises(UserError, match="choose from vt-bridge"):
         choose_cells(study, joint_profile, [], ["force-servo"], [0], [])
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+def test_the_streaming_adapter_presses_on_through_a_pause(tmp_path):
+    """This seed's backbone pauses in mid-press. Trained without noise, the adapter lets go there in 4 of 20."""
+    succeed("benchmark", "--out", tmp_path, "--task=pump", "--method=vt-bridge-streaming", "--seed=101", timeout=900)
+    trials = [json.loads(each.read_text()) for each in tmp_path.glob("fr3/pump/*/trials/*/*.json")]
+    assert sum(each["labels"]["outcome"] == "strict" for each in trials) >= 19

@@ -21,7 +21,7 @@ from vt_bridge_ros.sim.rollout import roll_out
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.training import snapshots
 from vt_bridge_ros.training.residual_adapter import ResidualAdapter
-from vt_bridge_ros.training.samples import Samples, normalisation
+from vt_bridge_ros.training.samples import Batch, Samples, normalisation
 from vt_bridge_ros.training.train_corrector import split, train
 
 SMALL = Architecture(width=32, feed_forward=64, head=(64, 32))
@@ -85,6 +85,15 @@ def test_the_streaming_adapter_presses_it_too(demonstrations, episodes, folder, 
     rollout = roll_out(profile, demonstrations[8].seed, Lookup(episodes[8], profile), adapter)
     assert (type(adapter), bool(rollout.trial.strict), rollout.status.reason) == (Streaming, True, "")
     assert 28 < rollout.peak_force < 55
+
+
+def test_training_noise_is_in_proportion_to_the_load_and_spares_the_rest():
+    loads = torch.tensor([0.0, 1.0, -4.0]).expand(100, 50, 3)
+    clean = Batch(*torch.ones(3), loads, torch.ones(5))
+    noisy = clean.with_noisy_loads(np.random.default_rng(0), 0.1)
+    assert_allclose(noisy.loads.mean((0, 1)), [0, 1, -4], rtol=0.01)
+    assert_allclose(noisy.loads.std(1).mean(0), [0, 0.1, 0.4], rtol=0.05)
+    assert noisy.residuals is clean.residuals
 
 
 def test_the_same_plan_alone_only_touches_it(demonstrations, episodes, profile):

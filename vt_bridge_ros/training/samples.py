@@ -21,6 +21,11 @@ class Batch(NamedTuple):
     loads: Tensor  # the first step's window, and a row for each further step
     residuals: Tensor  # runs x steps x freedom
 
+    def with_noisy_loads(self, rng: np.random.Generator, share: float) -> "Batch":
+        """The noise is in proportion, so it has no unit and no force stays none."""
+        noise = torch.from_numpy(rng.standard_normal(self.loads.shape, dtype=np.float32)).to(self.loads.device)
+        return self._replace(loads=self.loads * (1 + share * noise))
+
 
 # Floors of the scales of plan, load and residual: an axis that holds only noise must not look like signal.
 FLOORS = {CARTESIAN: ((0.01, 0.1), (2.0, 1.0), (0.002, 0.05)), JOINT: ((0.02,), (1.0,), (0.004,))}

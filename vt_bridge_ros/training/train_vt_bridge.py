@@ -16,6 +16,8 @@ from vt_bridge_ros.training.snapshots import Snapshots
 
 CHUNKS_PER_BATCH, WINDOWS_PER_CHUNK = 12, 3
 LEARNING_RATE = 1e-3
+# A causal encoder otherwise learns that a force which levels off is about to be released, and lets go in mid-press.
+CAUSAL_LOAD_NOISE = 0.08
 
 
 def train_vt_bridge(job: Job) -> Trained:
@@ -33,7 +35,9 @@ def train_vt_bridge(job: Job) -> Trained:
     unseen = held_out.draw(np.random.default_rng(seed), 20, *runs, device)
     for step in progress(range(snapshots.restore(), steps), "train"):
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * min((step + 1) / (0.05 * steps), 1) * (1 - step / steps)
-        loss = _loss(model, samples.draw(np.random.default_rng([seed, step]), CHUNKS_PER_BATCH, *runs, device))
+        rng = np.random.default_rng([seed, step])
+        batch = samples.draw(rng, CHUNKS_PER_BATCH, *runs, device)
+        loss = _loss(model, batch.with_noisy_loads(rng, CAUSAL_LOAD_NOISE) if causal else batch)
         optimiser.zero_grad()
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
