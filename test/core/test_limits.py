@@ -67,7 +67,7 @@ def test_each_overload_names_its_limit(profile, wrench, velocity, key):
     assert limits.overload(0.8 * wrench, pose, bounds) + limits.overspeed(0.8 * velocity, bounds) == ""
 
 
-def retreat_after(profile, targets, load=0.0):
+def retreat_after(profile, targets, *, heard=True):
     """The path back from targets that met a surface at height zero."""
     space, down = space_of(profile), [1.0, 0, 0, 0]
     contact = Contact.none(np.append(targets[0], down), targets[0])
@@ -75,15 +75,15 @@ def retreat_after(profile, targets, load=0.0):
         position, force = np.array([*target[:2], max(target[2], 0)]), np.array([0, 0, -900 * min(target[2], 0)])
         contact = contact.after(np.append(position, down), position, force, 2.0)
     start = np.append(targets[-1], down)
-    retreat, path = Retreat(space, start, contact.way_out(space), profile.limits, load), [start]
+    retreat, path = Retreat(space, start, contact.way_out(space), profile.limits), [start]
     while not retreat.finished and len(path) < 1000:
-        path.append(retreat.advance(0.001, load))
+        path.append(retreat.advance(0.001, np.zeros(3) if heard else 900 * (path[-1] - start)[:3]))
     return np.array(path)
 
 
 def test_a_retreat_that_nobody_hears_waits_within_a_harmless_step(profile):
-    path = retreat_after(profile, np.linspace([0, 0, 0.01], [0, 0, -0.045]), load=40.0)
-    assert (len(path), path[-1, 2]) == (1000, pytest.approx(-0.037))
+    path = retreat_after(profile, np.linspace([0, 0, 0.01], [0, 0, -0.045]), heard=False)
+    assert (len(path), path[-1, 2]) == (1000, pytest.approx(-0.025, abs=0.0003))
 
 
 def test_a_carried_object_is_not_taken_back_to_where_it_was_picked_up(profile):

@@ -5,25 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.driving import deeper, for_seconds, force, peak, press, run
+from support.driving import SEED, deeper, for_seconds, force, peak, press, run, settled
 from support.profiles import changed
 
 from vt_bridge_ros.core.commands import TELEOP, Command, Order, State
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.guard import LOST
-from vt_bridge_ros.nodes.journal import Journal
 from vt_bridge_ros.sim.rig import Rig
-
-SEED = 3
-
-
-def settled(profile, **changes):
-    """With the fingers 3 cm above the pump."""
-    with Rig(profile, SEED) as rig:
-        position = rig.simulator.task.top + profile.home.position - rig.simulator.world.tip + np.array([0, 0, 0.03])
-    rig = Rig(changed(profile, home={"position": position}, **changes), SEED)
-    rig.settle()
-    return rig
 
 
 @pytest.fixture
@@ -115,19 +102,6 @@ def test_a_robot_that_was_moved_during_its_stop_is_not_pulled_back(rig, wrench):
     assert np.abs(moves[:, :2]).max() < 0.01
     assert -0.01 < moves[:, 2].min() <= moves[:, 2].max() < (0.01 if wrench == "none" else 0.06)
     assert rig.guard.status.state == State.STOPPED
-
-
-def test_a_successor_waits_until_it_is_heard_and_then_takes_the_force_off(rig):
-    press(rig)
-    journal = Journal(len(rig.guard.space.columns))
-    journal.write(rig.guard.memory)
-    rig.start_guard(journal.recall())
-    rig.simulator.robot.publishers = 2
-    truths = run(rig, for_seconds(rig, 1))
-    rig.simulator.robot.publishers = 1
-    truths += run(rig, lambda: rig.guard.status.at_rest)
-    assert (rig.guard.status.reason, force(rig) < 1) == (LOST, True)
-    assert peak(truths, "speed") < 0.25
 
 
 def test_hand_guiding_moves_the_arm_and_leaves_it_there(rig):

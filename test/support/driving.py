@@ -1,9 +1,22 @@
 """Driving the in-process rig. Forces and speeds here are the true ones, not the sensors'."""
 
 import numpy as np
+from support.profiles import changed
 
 from vt_bridge_ros.core.commands import TELEOP, Command, Order
+from vt_bridge_ros.sim.rig import Rig
 from vt_bridge_ros.sim.simulator import PRESS
+
+SEED = 3
+
+
+def settled(profile, **changes):
+    """With the fingers 3 cm above the pump."""
+    with Rig(profile, SEED) as rig:
+        position = rig.simulator.task.top + profile.home.position - rig.simulator.world.tip + np.array([0, 0, 0.03])
+    rig = Rig(changed(profile, home={"position": position}, **changes), SEED)
+    rig.settle()
+    return rig
 
 
 def force(rig):

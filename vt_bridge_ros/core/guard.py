@@ -15,9 +15,10 @@ from vt_bridge_ros.core.commands import TELEOP, Command, GuardStatus, Order, Sta
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.homing import Homing
 from vt_bridge_ros.core.inputs import Inputs
+from vt_bridge_ros.core.outage import Outage
 from vt_bridge_ros.core.poses import length
 from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.retreat import PROBE, Contact, Retreat
+from vt_bridge_ros.core.retreat import LEAD_FORCE, Contact, Retreat
 from vt_bridge_ros.core.tare import Tare
 from vt_bridge_ros.core.units import LONGEST_TICK_S, Array, nanoseconds, seconds
 from vt_bridge_ros.core.watchdog import Now, Watchdog
@@ -27,18 +28,16 @@ SPEED_SPAN = nanoseconds(0.02)
 ADAPTER_START = nanoseconds(1.0)
 # The arm lags its target. It gets between these times to slow to that speed before it counts as at rest.
 SETTLING, LONGEST_SETTLING, SETTLED_SPEED = nanoseconds(0.3), nanoseconds(2.0), 0.005
-# The longest way home, and the longest wait for a controller to hear a retreat.
-PATIENCE = nanoseconds(40.0)
-# Once the robot's pose and joints are back, its wrench gets this long.
-DISCOVERY = nanoseconds(0.5)
+LONGEST_WAY_HOME = nanoseconds(40.0)
 MOVING = (State.FOLLOWING, State.HOMING, State.GUIDING)
 
 
 class Memory(NamedTuple):
-    """What a guard's successor needs. `contact` is there while force may be left on."""
+    """What a guard's successor needs. `contact` is there while force may be left on, and `target` if it is known."""
 
     tare: Tare
-    contact: Contact | None
+    contact: Contact | None = None
+    target: Array | None = None
 
 
 class Guard:
@@ -50,9 +49,10 @@ class Guard:
         self.gripper: float | None = None
         self.command: Command | None = None
         self._profile, self._limits = profile, profile.limits
-        self._tare, self._contact = memory or Memory(Tare(), None)
-        # The robot or the guard fell out while the arm could move.
+        self._tare, self._contact, left = memory or Memory(Tare())
+        # The robot or the guard fell out while the arm could move, and the retreat from that has yet to begin.
         self.unfinished = self._contact is not None
+        self._outage = Outage(self.inputs, left) if self.unfinished else None
         self._command_watch = Watchdog("command", profile.limits.input_age)
         self._retreat: Retreat | None = None
         self._homing: Homing | None = None
@@ -60,11 +60,13 @@ class Guard:
         self._held = False
         # An admittance controller has lost its wrench, and is a position controller until the arm is at rest.
         self.blind = False
-        self._began = self._stepped = self._moved = self._halted = 0
+        self._began = self._stepped = self._moved = 0
 
     @property
     def memory(self) -> Memory:
-        return Memory(self._tare, self._contact if self.unfinished or not self.status.at_rest else None)
+        if self._outage and self.unfinished:
+            return Memory(self._tare, self._contact, self._outage.left)
+        return Memory(self._tare) if self.status.at_rest else Memory(self._tare, self._contact, self.target)
 
     def on_command(self, command: Command, now: Now) -> None:
         """Take a command from the episode's own source, and ignore all others."""
@@ -130,17 +132,16 @@ class Guard:
         if bool(halt) != self.status.halted:
             self.status = replace(self.status, halted=bool(halt))
         if halt:
-            self._halted = now.steady
-            self.unfinished |= not self.status.at_rest
+            if self.unfinished or not self.status.at_rest:
+                left = self._outage.left if self._outage and self.unfinished else None
+                self.unfinished, self._outage = True, Outage(self.inputs, left)
             # Silence might be our own deafness, so the retreat goes on. A robot that says it has stopped needs none.
             if self.inputs.reported_stop and not self.status.at_rest:
                 self.status = replace(self.status, state=State.STOPPED)
             if self.status.at_rest:
                 self.target = None
-        elif self.unfinished:
-            patient = self.inputs.problem(now) and now.steady - self._halted <= DISCOVERY
-            if self.inputs.arm_is_seen(now) and not patient:
-                self._resume(now)
+        elif self._outage and self.unfinished and self._outage.is_over(now):
+            self._resume(self._outage, now)
 
     def step(self, now: Now) -> Array | None:
         self.check(now)
@@ -207,7 +208,7 @@ class Guard:
         self._tare = self._tare.renewed(inputs.sensors, self._profile.wrench, contact_allowed=in_contact)
         self._first_load = inputs.wrench(self._tare.bias)
         self.status = replace(self.status, state=state, bias=self._tare.bias)
-        self.target, self.gripper, self.blind = inputs.configuration, None, False
+        self.target, self.gripper, self.blind, self._outage = inputs.configuration, None, False, None
         self._contact = Contact.none(self.target, inputs.pose[:3])
         self._began = self._stepped = self._moved = now.steady
 
@@ -243,7 +244,7 @@ class Guard:
             return ""
         elapsed, problem = now.steady - self._began, ""
         if self._homing and self.status.state == State.HOMING:
-            problem = "the way home takes too long; check the arm" if elapsed > PATIENCE else ""
+            problem = "the way home takes too long; check the arm" if elapsed > LONGEST_WAY_HOME else ""
             problem = problem or self._homing.problem(wrench[:3], self.inputs.pose[:3])
         elif self.command:
             problem = self._command_watch.problem(now)
@@ -265,30 +266,31 @@ class Guard:
             return self._homing.wanted(target)
         return self.command.target if self.command else target
 
-    def _start_retreat(self, load: float = 0.0) -> None:
+    def _start_retreat(self) -> None:
         assert self._contact
         assert self.target is not None
         end = self._contact.way_out(self.space, rigid=self.blind)
         # An admittance controller's damping makes a step of its target harmless, and a small one slow to show.
-        probe = np.inf if self._profile.topics.controller_wrench else PROBE
-        self._retreat = Retreat(self.space, self.target, end, self._profile.limits, load, probe)
+        lead = np.inf if self._profile.topics.controller_wrench else LEAD_FORCE
+        self._retreat = Retreat(self.space, self.target, end, self._profile.limits, lead)
         self.command, self.status, self._held = None, replace(self.status, state=State.RELEASING), False
 
-    def _resume(self, now: Now) -> None:
+    def _resume(self, outage: Outage, now: Now) -> None:
         """Nobody knows the controller's target now, and the arm may have been moved. So start from what is felt."""
         assert self._contact
         self.unfinished = self.blind = False
+        measured = self.inputs.configuration
         self.status = replace(self.status, state=State.RELEASING, bias=self._tare.bias)
         if self.inputs.problem(now):
-            self.target = self.inputs.configuration
-            self._contact = self._contact._replace(configuration=self.target, position=self.inputs.pose[:3])
-            self._start_retreat()
+            self.target = outage.presumed_target(self._contact)
+            self._wrench = -self.space.pull(self.target, measured)
+            self._contact = self._contact._replace(configuration=measured, position=self.inputs.pose[:3])
         else:
-            wrench = self._feel()
+            self._wrench = wrench = self._feel()
             load = length(wrench[:3])
             held = wrench * min(self._profile.limits.force / load, 1) if self._contact.force.any() else np.zeros(6)
-            self.target = self.space.balancing(held, self.inputs.configuration)
-            self._start_retreat(load)
+            self.target = self.space.balancing(held, measured)
+        self._start_retreat()
         self._began = self._stepped = self._moved = now.steady
 
     def _release(self, duration: float, now: Now) -> None:
@@ -298,15 +300,18 @@ class Guard:
             self.blind, self.target = True, self._contact.configuration
             self._start_retreat()
         assert self._retreat
+        assert self.target is not None
         resisted = self._retreat.resistance(self._contact.force) > self._profile.wrench.contact_force
         if resisted and not (self._held or self.inputs.problem(now)):
             # Something holds the tool, as a socket does a plug. It is left there, with the pull taken off.
-            assert self.target is not None
             self._held = True
             self._retreat = Retreat(self.space, self.target, self.inputs.configuration, self._profile.limits)
-        if not self._retreat.finished and not (self._retreat.waiting and now.steady - self._began > PATIENCE):
-            load = 0.0 if self.inputs.problem(now) else length(self._contact.force)
-            self.target, self._moved = self._retreat.advance(duration, load), now.steady
+        unanswered = np.zeros(3)
+        if self._outage and not (self.unfinished or self._held):
+            unanswered = self._outage.unanswered(self.target, np.zeros(6) if self.blind else self._wrench, now)
+        self.target = self._retreat.advance(duration, unanswered)
+        if not self._retreat.finished:
+            self._moved = now.steady
         self._rest_when_settled(now)
 
     def _rest_when_settled(self, now: Now) -> None:

@@ -20,8 +20,9 @@ CLEARANCE = 0.003
 RIGID_CLEARANCE = 0.02
 # A tool that has slid or travelled farther under load, wiping or carrying, must not be dragged back.
 SLIDE, TRAVEL = 0.02, 0.05
-# A probing retreat goes this far, and on only when the force has dropped by this much.
-PROBE, PROBE_RELIEF = 0.008, 3.0
+# A retreat waits while the arm has left more than the first of these forces unanswered, and is not over while
+# it has left more than the second. Friction stays below both, and the first is harmless as a step.
+LEAD_FORCE, SLACK_FORCE = 18.0, 6.0
 
 
 class Contact(NamedTuple):
@@ -54,38 +55,25 @@ class Contact(NamedTuple):
 
 
 class Retreat:
-    """A straight line for the target, within the retreat's speed and length.
+    """A straight line for the target, within the retreat's speed and length."""
 
-    A controller may be inactive, or may refuse a new publisher, and says neither. Given the `load` on
-    the tool, the retreat waits for proof that it is heard, so that the controller never meets a jump.
-    """
-
-    def __init__(
-        self, space: Space, start: Array, end: Array, limits: Limits, load: float = 0.0, probe: float = PROBE
-    ) -> None:
+    def __init__(self, space: Space, start: Array, end: Array, limits: Limits, lead: float = LEAD_FORCE) -> None:
         self._space, self._start, self._offset = space, start, space.difference(end, start)
         motion = poses.difference(space.pose(end), space.pose(start))
         distance = max(length(motion[:3]), 1e-9)
         self._rate = 1 / max(distance / limits.release_speed, length(motion[3:]) / limits.angular_speed)
-        self._end, self._probe = min(limits.retreat / distance, 1), probe / distance
-        self._awaited = load - PROBE_RELIEF if load > 2 * PROBE_RELIEF else None
+        self._end, self._lead = min(limits.retreat / distance, 1), lead
         self._covered, self._direction = 0.0, motion[:3] / distance
-
-    @property
-    def finished(self) -> bool:
-        return self._covered >= self._end and not self.waiting
-
-    @property
-    def waiting(self) -> bool:
-        return self._awaited is not None
+        self.finished = False
 
     def resistance(self, force: Array) -> float:
         """The part of a force on the robot that holds the tool back."""
         return -float(force @ self._direction)
 
-    def advance(self, duration: float, load: float) -> Array:
-        if self._awaited is not None and load < self._awaited:
-            self._awaited = None
-        bound = min(self._end, self._probe) if self.waiting else self._end
-        self._covered = min(self._covered + self._rate * duration, bound)
+    def advance(self, duration: float, unanswered: Array) -> Array:
+        """`unanswered` is the force that the last target asked for in vain, as far as anybody knows."""
+        ahead = float(unanswered @ self._direction)
+        self.finished = self._covered >= self._end and ahead < SLACK_FORCE
+        if ahead < self._lead:
+            self._covered = min(self._covered + self._rate * duration, self._end)
         return self._space.displace(self._start, self._covered * self._offset)

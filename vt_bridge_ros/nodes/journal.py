@@ -2,6 +2,7 @@
 
 import math
 import mmap
+import operator
 import time
 
 import numpy as np
@@ -10,7 +11,7 @@ from vt_bridge_ros.core.guard import Memory
 from vt_bridge_ros.core.retreat import Contact
 from vt_bridge_ros.core.tare import Tare
 
-# Zero, bias, and whether a contact follows; then the contact's three vectors.
+# Zero, bias, and how many of contact and target follow; then the contact's three vectors.
 _TARE, _VECTORS = 13, 9
 _BEAT, _PAGE, _FED = range(3)
 
@@ -19,7 +20,7 @@ class Journal:
     """Two pages, written in turn: a guard that dies in mid-write leaves the other one whole."""
 
     def __init__(self, columns: int) -> None:
-        size = _TARE + _VECTORS + columns
+        size = _TARE + _VECTORS + 2 * columns
         numbers = np.frombuffer(mmap.mmap(-1, 8 * (3 + 2 * size)))
         self._header, self._pages = numbers[:3], numbers[3:].reshape(2, size)
         self._header[_PAGE] = -1
@@ -49,14 +50,14 @@ class Journal:
 
     def write(self, memory: Memory) -> None:
         self._header[_BEAT] = time.monotonic()
-        tare, contact = memory
-        if self._written and self._written.tare is tare and self._written.contact is contact:
+        tare, contact, target = memory
+        if self._written and all(map(operator.is_, self._written, memory)):
             return
         self._written, page = memory, int(self._header[_PAGE] == 0)
-        parts = [tare.zero, tare.bias, np.array([contact is not None])]
+        parts = [tare.zero, tare.bias, np.array([(contact is not None) + (target is not None)])]
         if contact:
             parts += [contact.position, contact.force, contact.free_position, contact.configuration]
-        numbers = np.concatenate(parts)
+        numbers = np.concatenate(parts if target is None else [*parts, target])
         self._pages[page, : len(numbers)] = numbers
         self._header[_PAGE] = page
 
@@ -65,6 +66,7 @@ class Journal:
         if self._header[_PAGE] < 0:
             return None
         numbers = self._pages[int(self._header[_PAGE])].copy()
-        zero, bias, touching, position, force, free, configuration = np.split(numbers, np.cumsum([6, 6, 1, 3, 3, 3]))
-        contact = Contact(configuration, position, force, free) if touching[0] else None
-        return Memory(Tare(zero, bias), contact)
+        zero, bias, count, position, force, free, rest = np.split(numbers, np.cumsum([6, 6, 1, 3, 3, 3]))
+        configuration, target = np.split(rest, 2)
+        contact = Contact(configuration, position, force, free) if count[0] else None
+        return Memory(Tare(zero, bias), contact, target if count[0] > 1 else None)
