@@ -38,7 +38,7 @@ def outage(rig, fault="none", start=0.0, end=np.inf):
 
     script()
     truths = run(rig, for_seconds(rig, LEASE), script)
-    return truths + run(rig, lambda: rig.guard.status.at_rest, script)
+    return truths + run(rig, lambda: rig.guard.status.at_rest and not rig.guard.unfinished, script)
 
 
 def assert_released(rig, truths):
@@ -68,7 +68,21 @@ def test_the_force_comes_off_without_a_jump(rig, fault, start, end):
     assert_released(rig, outage(rig, fault, start, end))
 
 
-@pytest.mark.parametrize("newtons", [10, 20])
+@pytest.mark.parametrize("afterwards", ["none", "wrench_silent"])
+@pytest.mark.parametrize("silence", [(0.3, 0.5), (1.0, 1.8)], ids=["within the lease", "past its end"])
+def test_a_successor_that_hears_nothing_for_a_while_causes_no_jump(rig, monkeypatch, silence, afterwards):
+    press(rig)
+    advance, lost = rig.simulator.advance, rig.now.steady
+
+    def muffled():
+        published = advance()
+        return [] if silence[0] < (rig.now.steady - lost) / 1e9 < silence[1] else published
+
+    monkeypatch.setattr(rig.simulator, "advance", muffled)
+    assert_released(rig, outage(rig, afterwards, silence[0]))
+
+
+@pytest.mark.parametrize("newtons", [1, 6, 10, 20])
 def test_a_light_press_is_not_left_on(rig, newtons):
     press(rig, newtons)
     assert_released(rig, outage(rig))

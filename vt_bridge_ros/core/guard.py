@@ -49,10 +49,10 @@ class Guard:
         self.gripper: float | None = None
         self.command: Command | None = None
         self._profile, self._limits = profile, profile.limits
-        self._tare, self._contact, left = memory or Memory(Tare())
+        self._tare, self._contact, self._inherited = memory or Memory(Tare())
         # The robot or the guard fell out while the arm could move, and the retreat from that has yet to begin.
         self.unfinished = self._contact is not None
-        self._outage = Outage(self.inputs, left) if self.unfinished else None
+        self._outage = Outage(self.inputs, new_guard=True) if self.unfinished else None
         self._command_watch = Watchdog("command", profile.limits.input_age)
         self._retreat: Retreat | None = None
         self._homing: Homing | None = None
@@ -64,9 +64,9 @@ class Guard:
 
     @property
     def memory(self) -> Memory:
-        if self._outage and self.unfinished:
-            return Memory(self._tare, self._contact, self._outage.left)
-        return Memory(self._tare) if self.status.at_rest else Memory(self._tare, self._contact, self.target)
+        if self.status.at_rest and not self.unfinished:
+            return Memory(self._tare)
+        return Memory(self._tare, self._contact, self._inherited if self.target is None else self.target)
 
     def on_command(self, command: Command, now: Now) -> None:
         """Take a command from the episode's own source, and ignore all others."""
@@ -133,14 +133,14 @@ class Guard:
             self.status = replace(self.status, halted=bool(halt))
         if halt:
             if self.unfinished or not self.status.at_rest:
-                left = self._outage.left if self._outage and self.unfinished else None
-                self.unfinished, self._outage = True, Outage(self.inputs, left)
+                self.unfinished, self._outage = True, self._outage or Outage(self.inputs)
+                self._outage.prolong()
             # Silence might be our own deafness, so the retreat goes on. A robot that says it has stopped needs none.
             if self.inputs.reported_stop and not self.status.at_rest:
                 self.status = replace(self.status, state=State.STOPPED)
             if self.status.at_rest:
                 self.target = None
-        elif self._outage and self.unfinished and self._outage.is_over(now):
+        elif self._outage and self.unfinished and self._outage.end_if_over(now):
             self._resume(self._outage, now)
 
     def step(self, now: Now) -> Array | None:
@@ -276,14 +276,15 @@ class Guard:
         self.command, self.status, self._held = None, replace(self.status, state=State.RELEASING), False
 
     def _resume(self, outage: Outage, now: Now) -> None:
-        """Nobody knows the controller's target now, and the arm may have been moved. So start from what is felt."""
+        """The controller's target is in doubt, and the arm may have been moved. So start from what is felt, if any."""
         assert self._contact
-        self.unfinished = self.blind = False
-        measured = self.inputs.configuration
+        sent, measured = self.memory.target, self.inputs.configuration
+        self.unfinished, self.blind, self._inherited = False, False, None
         self.status = replace(self.status, state=State.RELEASING, bias=self._tare.bias)
         if self.inputs.problem(now):
-            self.target = outage.presumed_target(self._contact)
-            self._wrench = -self.space.pull(self.target, measured)
+            # A target of our own may be ahead of the controller already, and the last felt wrench tells by how much.
+            if (target := outage.presumed_target(sent, self._contact)) is not self.target:
+                self.target, self._wrench = target, -self.space.pull(target, measured)
             self._contact = self._contact._replace(configuration=measured, position=self.inputs.pose[:3])
         else:
             self._wrench = wrench = self._feel()
@@ -307,10 +308,10 @@ class Guard:
             self._held = True
             self._retreat = Retreat(self.space, self.target, self.inputs.configuration, self._profile.limits)
         unanswered = np.zeros(3)
-        if self._outage and not (self.unfinished or self._held):
+        if self._outage and not self._held:
             unanswered = self._outage.unanswered(self.target, np.zeros(6) if self.blind else self._wrench, now)
         self.target = self._retreat.advance(duration, unanswered)
-        if not self._retreat.finished:
+        if not self._retreat.finished or (self._outage and self._outage.in_handover(now)):
             self._moved = now.steady
         self._rest_when_settled(now)
 

@@ -15,35 +15,46 @@ from vt_bridge_ros.core.watchdog import Now
 
 # Once the robot's pose and joints are back, its wrench gets this long.
 DISCOVERY = nanoseconds(0.5)
-# The longest wait for a controller to hear. With a sensor lost there may never be a sign, and the wait
-# only outlasts the lost guard's DDS lease and the driver's next announcement.
-PATIENCE, NUMB_PATIENCE = nanoseconds(40.0), nanoseconds(3.5)
+# By then a new guard is heard: the lost one's DDS lease has ended, and the driver has announced itself.
+HANDOVER = nanoseconds(3.5)
+# The longest wait for a controller to hear. With a sensor lost there may never be a sign, and the handover must do.
+PATIENCE = nanoseconds(40.0)
 
 
 class Outage:
-    def __init__(self, inputs: Inputs, left: Array | None = None) -> None:
-        """`left` is a lost guard's last target. A robot that stops drops its own."""
-        self.left = left
+    def __init__(self, inputs: Inputs, *, new_guard: bool = False) -> None:
+        self._new_guard = new_guard
         self._inputs, self._space = inputs, inputs.sensors.space
         self._seen: int | None = None
+        self._ended: int | None = None
 
-    def is_over(self, now: Now) -> bool:
+    def prolong(self) -> None:
+        """The robot is still out, or out again."""
+        self._seen = None
+
+    def end_if_over(self, now: Now) -> bool:
         if not self._inputs.arm_is_seen(now):
             return False
         self._seen = now.steady if self._seen is None else self._seen
-        return not self._inputs.problem(now) or now.steady - self._seen > DISCOVERY
+        if self._inputs.problem(now) and now.steady - self._seen <= DISCOVERY:
+            return False
+        self._ended = now.steady
+        return True
 
-    def presumed_target(self, last: Contact) -> Array:
-        """The controller's, when no wrench tells. An arm that has moved away from it is no longer pulled there."""
-        if self.left is not None:
-            left = self._space.pose(self.left)[:3]
-            if length(left - self._inputs.pose[:3]) < length(left - last.position) + CLEARANCE:
-                return self.left
+    def presumed_target(self, sent: Array | None, last: Contact) -> Array:
+        """The controller's, when no wrench tells: the last one sent, unless the arm has since moved away from it."""
+        if sent is not None:
+            position = self._space.pose(sent)[:3]
+            if length(position - self._inputs.pose[:3]) < length(position - last.position) + CLEARANCE:
+                return sent
         return self._inputs.configuration
+
+    def in_handover(self, now: Now) -> bool:
+        """A light touch gives no sign of being heard, so a new guard sends for that long in any case."""
+        return self._new_guard and self._ended is not None and now.steady - self._ended < HANDOVER
 
     def unanswered(self, target: Array, wrench: Array, now: Now) -> Array:
         """The force that a controller which obeyed `target` would have to spare. At rest, a heard one has none."""
-        assert self._seen is not None
-        if now.steady - self._seen > (NUMB_PATIENCE if self._inputs.problem(now) else PATIENCE):
+        if self._ended is None or now.steady - self._ended > (HANDOVER if self._inputs.problem(now) else PATIENCE):
             return np.zeros(3)
         return (self._space.pull(target, self._inputs.configuration) + wrench)[:3]
