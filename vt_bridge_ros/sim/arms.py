@@ -118,17 +118,17 @@ def arm_xml(arm: Arm, held: str, base_position: Triple) -> str:
     inner = _HAND.format(collar=arm.stem - 0.03, stem=arm.stem, yaw=arm.yaw, tool=arm.tool, held=held)
     reach = (0.0, 0.0, 0.0)
     for name, link in reversed(list(zip(arm.joints, arm.links, strict=True))):
-        limb = f'<geom type="capsule" size="0.045" fromto="0 0 0 {_text(reach)}"/>' if any(reach) else ""
+        limb = f'<geom type="capsule" size="0.045" fromto="0 0 0 {xml_numbers(reach)}"/>' if any(reach) else ""
         inner = f"""
-<body pos="{_text(link.offset)}" euler="{link.roll} 0 0">
-  <inertial mass="{link.mass}" pos="{_text(link.centre)}" diaginertia="{_text(link.inertia)}"/>
-  <joint name="{name}" range="{_text(link.limits)}" armature="{link.rotor}" frictionloss="{link.friction}"/>
+<body pos="{xml_numbers(link.offset)}" euler="{link.roll} 0 0">
+  <inertial mass="{link.mass}" pos="{xml_numbers(link.centre)}" diaginertia="{xml_numbers(link.inertia)}"/>
+  <joint name="{name}" range="{xml_numbers(link.limits)}" armature="{link.rotor}" frictionloss="{link.friction}"/>
   <geom type="cylinder" size="0.05 0.05" rgba="0.3 0.3 0.32 1"/>{limb}{inner}
 </body>"""
         reach = link.offset
-    base = f'<geom type="capsule" size="0.06" fromto="0 0 0 {_text(reach)}"/>'
-    return f'<body pos="{_text(base_position)}" euler="0 0 {arm.base_yaw}">{base}{inner}</body>'
+    base = f'<geom type="capsule" size="0.06" fromto="0 0 0 {xml_numbers(reach)}"/>'
+    return f'<body pos="{xml_numbers(base_position)}" euler="0 0 {arm.base_yaw}">{base}{inner}</body>'
 
 
-def _text(values: tuple[float, ...]) -> str:
+def xml_numbers(values: tuple[float, ...]) -> str:
     return " ".join(map(str, values))

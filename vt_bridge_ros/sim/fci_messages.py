@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from vt_bridge_ros.core import rotations
 from vt_bridge_ros.core.units import Array
-from vt_bridge_ros.sim.arms import FR3
+from vt_bridge_ros.sim.arms import FR3, xml_numbers
 
 
 class ArmCommand(IntEnum):
@@ -130,17 +130,13 @@ def robot_model() -> str:
     for number, link in enumerate(FR3.links, 1):
         (low, high), (xx, yy, zz) = link.limits, link.inertia
         parts.append(f"""
-<link name="link{number}"><inertial><origin xyz="{_text(link.centre)}"/><mass value="{link.mass}"/>
+<link name="link{number}"><inertial><origin xyz="{xml_numbers(link.centre)}"/><mass value="{link.mass}"/>
   <inertia ixx="{xx}" iyy="{yy}" izz="{zz}" ixy="0" ixz="0" iyz="0"/></inertial></link>
 <joint name="joint{number}" type="revolute"><parent link="link{number - 1}"/><child link="link{number}"/>
-  <origin xyz="{_text(link.offset)}" rpy="{link.roll} 0 0"/><axis xyz="0 0 1"/>
+  <origin xyz="{xml_numbers(link.offset)}" rpy="{link.roll} 0 0"/><axis xyz="0 0 1"/>
   <limit lower="{low}" upper="{high}" effort="87" velocity="2"/>
   <position_based_velocity_limits velocity_offset="0.3" deceleration_limit="5"/></joint>""")
     parts.append(f"""
 <link name="link8"/>
 <joint name="flange" type="fixed"><parent link="link7"/><child link="link8"/><origin xyz="0 0 {FR3.stem}"/></joint>""")
     return f'<robot name="fr3">{"".join(parts)}</robot>'
-
-
-def _text(values: tuple[float, ...]) -> str:
-    return " ".join(map(str, values))

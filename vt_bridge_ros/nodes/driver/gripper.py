@@ -89,7 +89,8 @@ class Gripper:
         if measured is None:
             self._goals.drop()
             raise UserError("the gripper has never reported its width; check its driver, and topics.gripper")
-        if abs(now - self._stamp) > OLDEST_WIDTH + waited * nanoseconds(GOAL_TIMEOUT_S):
+        oldest = OLDEST_WIDTH + nanoseconds(GOAL_TIMEOUT_S) if waited else OLDEST_WIDTH
+        if abs(now - self._stamp) > oldest:
             self._goals.drop()
             raise UserError("a width for the gripper came late, and was dropped; ask for it again")
         if goal := self._goals.next(measured):
