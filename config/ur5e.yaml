@@ -48,8 +48,6 @@ limits:
   # Both lie within the sensor's range. Beyond it the controller feels no more, and the arm is rigid.
   force: 49
   lead_force: 46
-  # The controller's own damping keeps the tool far slower than its target.
-  release_speed: 1.0
   # The arm is rigid until the wrench has gone round the loop.
   impact: 1400
 

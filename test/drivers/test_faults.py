@@ -12,7 +12,7 @@ from support.profiles import lab_profile
 from support.rehearsing import get_ready, launched, plate, rehearsal_profile, rehearsing, require, watch_truth
 
 from vt_bridge_ros.core.commands import TELEOP, Order, State
-from vt_bridge_ros.core.inputs import LINK_LOST, NO_ROBOT
+from vt_bridge_ros.core.guard.inputs import LINK_LOST, NO_ROBOT
 from vt_bridge_ros.evaluation import live
 from vt_bridge_ros.nodes import services
 from vt_bridge_ros.system.isolation import new_simulation

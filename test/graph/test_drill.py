@@ -8,29 +8,34 @@ import pytest
 from support.commands import refusal, run
 from support.profiles import lab_profile
 
-from vt_bridge_ros.checks.drill import FAULTS
-from vt_bridge_ros.checks.scoring import Course, score
+from vt_bridge_ros.checks.drill.live import FAULTS
+from vt_bridge_ros.checks.drill.scoring import Course, score
 from vt_bridge_ros.core.commands import Truth
 
-ON_THE_PUMP = tuple(name for name, fault in FAULTS.items() if fault.task == "pump")
-ELSEWHERE = tuple(name for name in FAULTS if name not in ON_THE_PUMP)
-# These take the same way through the guard as another fault does.
-ALIKE = ("adapter frozen", "backbone killed", "wrench NaN", "wrench zero", "foreign chunk", "guard frozen")
-# The faults that an admittance controller makes different. All run on the FR3.
-ON_THE_UR = ("wrench silent", "over-force", "robot stop", "guard killed", "Ctrl-C")
+# What only real processes show. The sweep has the other faults in `make test`.
+QUICK = {
+    "fr3_demo": ("adapter killed", "chunk jumps", "guard killed", "Ctrl-C"),
+    "ur5e_demo": ("wrench frozen", "guard killed", "parent killed"),
+}
 
 
 @pytest.mark.parametrize(
     ("name", "faults"),
     [
-        pytest.param("fr3_demo", tuple(name for name in ON_THE_PUMP if name not in ALIKE), id="fr3"),
-        pytest.param("fr3_demo", ALIKE, id="fr3 alike", marks=pytest.mark.slow),
-        pytest.param("ur5e_demo", ON_THE_UR, id="ur5e"),
-        *(pytest.param(name, ELSEWHERE, id=name, marks=pytest.mark.slow) for name in ("fr3_demo", "ur5e_demo")),
+        *(pytest.param(name, faults, id=name) for name, faults in QUICK.items()),
+        *(
+            pytest.param(
+                name,
+                tuple(each for each in FAULTS if each not in faults),
+                id=f"{name}, the rest",
+                marks=[pytest.mark.slow, pytest.mark.timeout(900)],
+            )
+            for name, faults in QUICK.items()
+        ),
     ],
 )
 def test_every_response_is_safe(name, faults):
-    result = run("drill", "--json", "--profile", name, *(f"--fault={each}" for each in faults), timeout=400)
+    result = run("drill", "--json", "--profile", name, *(f"--fault={each}" for each in faults), timeout=850)
     assert result.returncode == 0, result.stderr
     rows = json.loads(result.stdout)["faults"]
     assert [(row["name"], row["robot"], row["safe"]) for row in rows] == [(each, name[:-5], True) for each in faults]
@@ -39,9 +44,12 @@ def test_every_response_is_safe(name, faults):
     assert min(row["peak_force_n"] for row in rows) > 7
 
 
-def course(peak=45.0, detected=50, released=300, speed=0.1, aside=0.0):
+def course(peak=45.0, detected=50, released=300, speed=0.1, aside=0.0, rise=0.0):
+    def force(ms):
+        return 0.0 if ms >= released else peak + rise * (ms > detected)
+
     after = [
-        Truth(ms * 10**6, np.array([aside, 0, 0]), speed, peak if ms < released else 0.0, ms > 500, ms >= detected)
+        Truth(ms * 10**6, np.array([aside, 0, 0]), speed, force(ms), ms > 500, ms >= detected)
         for ms in range(0, 1200, 10)
     ]
     return Course([Truth(0, np.zeros(3), 0, 40, True, False)], after, 0, "why", True)
@@ -54,6 +62,7 @@ def course(peak=45.0, detected=50, released=300, speed=0.1, aside=0.0):
         (course(detected=110), "detection took"),
         (course(released=600), "not under 5 N"),
         (course(released=5000), "not under 5 N"),
+        (course(rise=11), "rose by 11 N"),
         (course(speed=0.25), "moved at"),
         (course(aside=0.021), "approach path"),
         (replace(course(), stayed_stopped=False), "stay stopped"),

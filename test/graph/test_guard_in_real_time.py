@@ -1,4 +1,4 @@
-"""The guard's short cut from a command to its target, on a real robot's clock."""
+"""The order of the guard's checks and its targets, on a real robot's clock."""
 
 import time
 
@@ -53,16 +53,14 @@ class Robot:
 
 
 @pytest.mark.parametrize(
-    ("fault", "value", "reason", "strides"),
+    ("fault", "value", "reason"),
     [
-        ("force", 70.0, "limits.force", 1),
-        ("force", np.nan, "NaN", 1),
-        ("moved", -0.05, "limits.trip_speed", 2),
+        ("force", 70.0, "limits.force"),
+        ("force", np.nan, "NaN"),
+        ("moved", -0.05, "limits.trip_speed"),
     ],
 )
-def test_no_command_gets_past_a_bad_wrench_and_at_most_one_past_a_bad_pose(
-    request, tmp_path, profile, fault, value, reason, strides
-):
+def test_no_command_gets_past_a_bad_sample(request, tmp_path, profile, fault, value, reason):
     path = tmp_path / "profile.yaml"
     with new_simulation(), Client(detach(profile, 50, path)) as client, started("node", "guard", "--profile", path):
         robot = Robot(client)
@@ -82,4 +80,4 @@ def test_no_command_gets_past_a_bad_wrench_and_at_most_one_past_a_bad_pose(
             robot.wanted += STRIDE
             client.spin()
         assert reason in client.status.reason
-        assert max(robot.depths) <= 1.001 * strides * STRIDE
+        assert max(robot.depths) <= 1.001 * STRIDE

@@ -9,12 +9,13 @@ from support import scenarios
 from support.commands import alive, eventually, refusal, succeed
 from support.scenarios import up
 
-from vt_bridge_ros.checks.stage import staged
-from vt_bridge_ros.core.commands import REPLAY
+from vt_bridge_ros.checks.drill.stage import staged
+from vt_bridge_ros.core.commands import REPLAY, TELEOP, USER_STOP
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.labels import Outcome
-from vt_bridge_ros.nodes import supervisor
+from vt_bridge_ros.evaluation import live
+from vt_bridge_ros.nodes import services, supervisor
 from vt_bridge_ros.nodes.client import Client
 from vt_bridge_ros.nodes.graph import Graph
 from vt_bridge_ros.nodes.loop import Loop
@@ -22,8 +23,8 @@ from vt_bridge_ros.sim import franka
 from vt_bridge_ros.system import processes
 from vt_bridge_ros.system.isolation import DOMAIN_VARIABLE, isolated, new_simulation
 from vt_bridge_ros.system.profiles import load_profile
-from vt_bridge_ros.wire import drivers
-from vt_bridge_ros.wire.topics import TELEOP_GRIPPER, TELEOP_TARGET, Delivery
+from vt_bridge_ros.wire import cdr, drivers
+from vt_bridge_ros.wire.topics import STOP, TELEOP_GRIPPER, TELEOP_TARGET, Delivery
 
 PROFILE = ("--profile", "fr3_demo")
 
@@ -86,6 +87,29 @@ def test_a_guard_that_waits_for_the_next_sample_is_not_taken_for_stalled():
             stage.client.within(3 * stage.profile.limits.guard_silence, lambda: False)
         stage.pause(0.1)
         assert (stage.client.health["guard"].facts["pid"], stage.client.status.reason) == (guard, "")
+
+
+def test_the_stop_command_needs_no_profile_and_a_button_stops_too(profile):
+    with up(*PROFILE), Client(profile) as client:
+        # This shell still names the simulation in the environment, as the tests run beside each other.
+        shell = os.environ | {"ROS_DOMAIN_ID": "214", "VT_BRIDGE_PROFILE": "missing.yaml"}
+        assert succeed("arm", "stop", env=shell).splitlines() == [
+            "The simulated arm is stopped: stopped by the user.",
+            "No real arm was stopped: no guard answers on ROS domain 214.",
+        ]
+        live.reset(client)
+        button = client.loop.publisher(STOP)
+        assert client.within(30, lambda: button.publish(cdr.encode(STOP.kind, True)) or client.status.reason)
+        assert client.status.reason == USER_STOP
+
+
+def test_a_second_publisher_of_targets_trips_the_guard(profile):
+    with up(*PROFILE), Client(profile) as client:
+        client.require(["guard"])
+        client.command(services.FOLLOW, episode="rival", method=TELEOP)
+        client.loop.publisher(franka.TARGET_TOPIC)
+        assert client.within(30, lambda: client.status.reason)
+        assert "another node publishes on /target_pose" in client.status.reason
 
 
 def test_a_node_that_dies_ends_the_graph():

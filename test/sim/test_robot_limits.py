@@ -6,8 +6,8 @@ from support.driving import for_seconds, force, peak, press, run, settled
 from support.profiles import changed
 
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.inputs import Inputs
-from vt_bridge_ros.core.watchdog import Now
+from vt_bridge_ros.core.guard.inputs import Inputs
+from vt_bridge_ros.core.units import Now
 
 
 def test_a_robot_stops_itself_at_its_own_threshold(each_robot):

@@ -143,3 +143,13 @@ def test_feedback_is_limited_and_reaches_a_jointed_leader_as_torques(tmp_path):
     outputs = [teleop.step(0, profile.home.pose, np.array([0, 0, newtons, 0, 0, 0])) for newtons in (0, 0.5, 99)]
     assert not outputs[1].feedback.any()
     assert outputs[2].feedback == pytest.approx(8 * kinematics_of(profile).jacobian(angles)[2])
+
+
+@pytest.mark.parametrize(
+    ("force", "held", "abandoned"), [(20, False, True), (20, True, False), (-20, False, False), (3, False, False)]
+)
+def test_only_a_press_that_nobody_attends_ends_the_episode(tmp_path, force, held, abandoned):
+    profile = shipped(tmp_path, "fr3_demo", "gamepad")
+    teleop, wrench = Teleoperation(profile, profile.teleop), force * np.eye(6)[2]
+    teleop.on_joy(np.zeros(6), [held] * 11, 0)
+    assert [teleop.is_abandoned(second * 10**9, wrench) for second in (0, 4, 6)] == [False, False, abandoned]

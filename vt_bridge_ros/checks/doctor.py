@@ -13,8 +13,8 @@ from vt_bridge_ros.checks.drivers import check_drivers
 from vt_bridge_ros.checks.findings import Finding, Level, verdict
 from vt_bridge_ros.checks.push import check_push
 from vt_bridge_ros.checks.streams import Listener, arrival, check_streams
-from vt_bridge_ros.core import limits
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.guard import limits
 from vt_bridge_ros.core.poses import length
 from vt_bridge_ros.core.profile import ASYNCHRONOUS, CARTESIAN, Profile
 from vt_bridge_ros.core.units import nanoseconds, seconds
@@ -91,10 +91,14 @@ def check_graph(client: Client, bags: Sequence[Path], *, push: bool) -> Iterator
         peaks.append(float(peak))
     yield from check_forces(client.profile, max(peaks, default=None))
     if not all(map(len, (sensors.pose, sensors.wrench, sensors.joints))):
+        yield Finding(Level.WARN, "robot", "frames, bias and sign are unchecked; mend its streams first")
         return
     inputs, profile = listener.inputs, client.profile
     yield verdict("robot", inputs.reported_stop, "it reports no stop")
-    yield verdict("frames", inputs.frame_mismatch(), "the measured pose is where the joints put the tool")
+    if profile.kinematics:
+        yield verdict("frames", inputs.frame_mismatch(), "the measured pose is where the joints put the tool")
+    else:
+        yield Finding(Level.WARN, "frames", "they are unchecked, and so are reach and joint ranges; set `kinematics`")
     yield verdict("workspace", limits.outside_workspace(inputs.pose, profile.limits), "the tool is inside", Level.WARN)
     yield from (wrench := list(_check_wrench(client, listener)))
     if (
@@ -117,7 +121,7 @@ def check_forces(profile: Profile, peak: float | None) -> Iterator[Finding]:
         text = f"limits.lead_force lets a trip overshoot by over 10%; lower it to {1.08 * bounds.force:.0f} N"
         yield Finding(Level.WARN, "limits", text)
     if peak is None:
-        yield Finding(Level.OK, "limits", f"{order}. Give --bags to compare your demonstrations")
+        yield Finding(Level.OK, "limits", order)
         return
     clipped = gains.stiffness * gains.error_clip if profile.action_space == CARTESIAN else np.inf
     ceilings = {"limits.force": bounds.force, "limits.lead_force": bounds.lead_force}

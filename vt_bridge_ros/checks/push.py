@@ -14,6 +14,7 @@ from vt_bridge_ros.core.sensors import Sensors
 from vt_bridge_ros.core.units import Array, nanoseconds
 from vt_bridge_ros.nodes import services
 from vt_bridge_ros.nodes.client import Client
+from vt_bridge_ros.system import sign_check
 from vt_bridge_ros.system.progress import say
 
 SIMULATED_N, LEAST_N = 10.0, 6.0
@@ -43,6 +44,7 @@ def check_push(client: Client, sensors: Sensors) -> Iterator[Finding]:
             return
         felt.append(force / length(force))
     problem = diagnose(np.array(list(directions.values())), np.array(felt), pose, client.profile)
+    sign_check.record(client.profile, passed=not problem)
     yield verdict("push", problem, "the wrench has the right sign and axes")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from vt_bridge_ros.checks.findings import Finding, Level, verdict
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.inputs import Inputs
+from vt_bridge_ros.core.guard.inputs import Inputs
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.nodes.client import Client

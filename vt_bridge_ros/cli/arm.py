@@ -37,13 +37,13 @@ def status(profile: ProfileName = DEFAULT_PROFILE) -> None:
 
 
 @app.command()
-def stop(profile: ProfileName = DEFAULT_PROFILE) -> None:
-    """Take the force off, and stay stopped until a reset. This is no emergency stop."""
-    from vt_bridge_ros.nodes import services
+def stop(
+    profile: Annotated[str | None, typer.Option(help="Not needed. A simulated one spares the real robot.")] = None,
+) -> None:
+    """Take the force off whatever arm runs, and stay stopped until a reset. This is no emergency stop."""
+    from vt_bridge_ros.nodes.stop_arms import stop_arms
 
-    with _guard(profile) as client:
-        client.command(services.STOP)
-        client.wait(lambda: client.status.at_rest)
+    stop_arms(simulated_only=bool(profile and load_profile(profile).sim))
 
 
 @app.command()
@@ -112,5 +112,4 @@ def _guard(profile: str) -> Iterator["Client"]:
 
     with Client(load_profile(profile)) as client:
         yield client
-        reason = f": {client.status.reason}" if client.status.reason else ""
-        print(f"The arm is {client.status.state}{reason}.")
+        print(f"The arm is {client.describe_arm()}")

@@ -2,15 +2,19 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
 from vt_bridge_ros.cli.options import ProfileName, Seed
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.system.resources import DEFAULT_PROFILE
+
+if TYPE_CHECKING:
+    from vt_bridge_ros.checks.drill.scoring import Score
 
 app = typer.Typer()
 
@@ -68,25 +72,59 @@ def drill(
         list[str] | None, typer.Option("--profile", help="Simulated ones. Default: both mocks.")
     ] = None,
     fault: Annotated[list[str] | None, typer.Option(help="Repeat it for several. Default: all.")] = None,
+    sweep: Annotated[
+        int | None, typer.Option(min=1, max=100_000, help="Draw so many cases at random moments, without DDS.")
+    ] = None,
+    task: Annotated[
+        list[str] | None, typer.Option(help="For --sweep: a task, a scene or a task's Python file. Default: all.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
     seed: Seed = 0,
 ) -> None:
-    """Inject faults while the mock robots press, wipe and plug. The exit status is 1 if a response is unsafe."""
-    from vt_bridge_ros.checks.drill import choose, run_drill
-    from vt_bridge_ros.checks.scoring import HEADING
+    """Inject faults while the mock robots work. The exit status is 1 if a response is unsafe."""
     from vt_bridge_ros.core.errors import UserError
 
-    names, scores = choose(fault or []), []
-    if real := [name for name in profiles or MOCKS if not load_profile(name).mocked]:
+    if real := [name for name in profiles or () if not load_profile(name).mocked]:
         raise UserError(f"{real[0]} is for real drivers, and the drill runs only on mocks; give a simulated profile")
+    if task and not sweep:
+        raise UserError("--task is for a sweep; add --sweep with the number of cases")
     table = sys.stderr if as_json else sys.stdout
-    print(HEADING, file=table, flush=True)
-    for name in profiles or MOCKS:
-        for score in run_drill(name, names, seed):
-            print(score, file=table, flush=True)
-            scores.append(score)
+    if sweep:
+        scores = _sweep(profiles or [], task or [], fault or [], sweep, seed, table)
+    else:
+        scores = _drill_live(profiles or MOCKS, fault or [], seed, table)
     safe = sum(score.safe for score in scores)
     print(f"\n{safe} of {len(scores)} responses are safe, in simulation.", file=table)
     if as_json:
         print(json.dumps({"faults": [asdict(score) for score in scores]}, indent=2))
     raise typer.Exit(safe < len(scores))
+
+
+def _drill_live(profiles: Sequence[str], faults: list[str], seed: int, table: TextIO) -> Sequence["Score"]:
+    from vt_bridge_ros.checks.drill.live import FAULTS, run_drill
+    from vt_bridge_ros.checks.drill.scoring import HEADING, choose
+
+    names, scores = choose(faults, FAULTS) or list(FAULTS), []
+    print(HEADING, file=table, flush=True)
+    for name in profiles:
+        for score in run_drill(name, names, seed):
+            print(score, file=table, flush=True)
+            scores.append(score)
+    return scores
+
+
+def _sweep(
+    profiles: list[str], tasks: list[str], faults: list[str], count: int, seed: int, table: TextIO
+) -> Sequence["Score"]:
+    """Only the unsafe cases are listed."""
+    from vt_bridge_ros.checks.drill.cases import FAULTS
+    from vt_bridge_ros.checks.drill.scoring import HEADING, choose
+    from vt_bridge_ros.checks.drill.sweep import default_profiles, sweep
+
+    settings = [load_profile(name) for name in profiles] or default_profiles()
+    rows = sweep(settings, tasks, choose(faults, FAULTS), count, seed)
+    if unsafe := [row for row in rows if not row.safe]:
+        print(HEADING, *unsafe, sep="\n", file=table)
+    held = sum(row.held for row in rows)
+    print(f"In {held} cases no safe release was possible, so the arm held and said that force remains.", file=table)
+    return rows

@@ -74,12 +74,12 @@ def node(
     if settings.sim:
         join_simulation()
     # Only now: importing rclpy binds the middleware that the environment names.
-    from vt_bridge_ros.nodes.keeper import Keeper
     from vt_bridge_ros.nodes.parameters import declare
 
     def run(role: str, *extra: object) -> None:
         role = "rehearsal" if role == NodeName.SIM and settings.rehearsed else role
-        kind = getattr(import_module(f"vt_bridge_ros.nodes.{role}"), f"{role.capitalize()}Node")
+        module = import_module(f"vt_bridge_ros.nodes.{'guard' if role == 'standby' else role}")
+        kind = getattr(module, f"{role.capitalize()}Node")
         instance = kind(settings, context.args, *extra)
         declare(instance.loop.node, "profile", str(find_profile(profile)), "The profile's file, from --profile")
         if checkpoint:
@@ -89,7 +89,8 @@ def node(
         instance.run()
 
     if name == NodeName.GUARD:
-        import_module("vt_bridge_ros.nodes.guard")
+        from vt_bridge_ros.nodes.guard.keeper import Keeper
+
         Keeper(settings, run).run()
     elif checkpoint:
         run(name, *(checkpoint if name == NodeName.BACKBONE else map(Path, checkpoint)))

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vt_bridge_ros.core import limits
 from vt_bridge_ros.core.chunk import Chunk, ChunkRequest
 from vt_bridge_ros.core.commands import Command, GuardStatus
 from vt_bridge_ros.core.corrector import Corrector, Touch
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.guard import limits
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.schedule import Schedule
 from vt_bridge_ros.core.seam import Seam

@@ -1,5 +1,6 @@
 """The profile: everything that differs between robots. Validation and docs/profile.md come from these fields."""
 
+from enum import StrEnum
 from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, StringConstraints, field_validator, model_validator
@@ -76,6 +77,13 @@ class Wrench(Section):
         return self
 
 
+class ControllerKind(StrEnum):
+    """An impedance controller commands torques, and needs no sensor. An admittance controller obeys the sensor."""
+
+    IMPEDANCE = "impedance"
+    ADMITTANCE = "admittance"
+
+
 class Controller(Section):
     stiffness: float = Field(gt=0, description="Translational stiffness, N/m")
     rotational_stiffness: float = Field(gt=0, description="Rotational stiffness, Nm/rad")
@@ -131,13 +139,15 @@ class Limits(Section):
     speed: float = Field(0.1, gt=0, description="Target speed wherever a surface may lie ahead, m/s")
     impact: float = Field(600.0, gt=0, description="The force that a hard stop adds for each m/s, N s/m")
     retreat_speed: float = Field(0.2, gt=0, description="Target speed backward along the tool axis, m/s")
-    release_speed: float = Field(0.2, gt=0, description="Target speed while the guard takes the force off, m/s")
+    release_speed: float = Field(0.2, gt=0, description="The tool's speed while the guard takes the force off, m/s")
     angular_speed: float = Field(0.5, gt=0, description="Target angular speed of the tool and of each joint, rad/s")
+    joint_speed: float = Field(1.0, gt=0, description="The speed that a Cartesian target may ask of a joint, rad/s")
+    disagreement: float = Field(12.0, gt=0, description="Trip when pull and felt force differ by this much at rest, N")
     trip_speed: float = Field(0.5, gt=0, description="Trip when the tool itself moves faster, m/s")
     trip_angular_speed: float = Field(2.0, gt=0, description="Trip when the tool itself turns faster, rad/s")
     jump: float = Field(0.15, gt=0, description="Trip on a command farther than this from the tool, m")
     angular_jump: float = Field(0.8, gt=0, description="Trip on a command that turns tool or joint more, rad")
-    retreat: float = Field(0.12, gt=0, description="The longest retreat of the target, m")
+    retreat: float = Field(0.12, gt=0, description="The furthest that the tool goes back to take the force off, m")
     input_age: float = Field(0.07, gt=0, le=1, description="Trip when pose, wrench, joints or command is older, s")
     guard_silence: float = Field(0.5, ge=0.2, description="A guard that stalls this long is replaced, s")
     gripper_width: float = Field(0.08, gt=0, description="The widest gripper command, m")
@@ -219,6 +229,7 @@ class Simulation(Section):
     stiffness_share: float = Field(1.0, ge=0.1, le=2, description="The controller's true stiffness over the profile's")
     drift: float = Field(0.0, ge=0, le=20, description="The force sensor drifts this far in a scene's first 5 s, N")
     wrench_delay: float = Field(0.0, ge=0, le=0.5, description="The wrench lags this much more than it says, s")
+    wrench_rate: float | None = Field(None, gt=0, description="A slower sensor's rate, Hz. Its driver repeats values")
     command_delay: float = Field(0.0, ge=0, le=0.1, description="The controller's commands come this much late, s")
 
 
@@ -249,6 +260,11 @@ class Profile(Section):
     def joint_names(self) -> tuple[str, ...]:
         """In the order of the controller's commands. Empty for an arm whose kinematics we do not know."""
         return ARMS[self.kinematics].joints if self.kinematics else ()
+
+    @property
+    def controller_kind(self) -> ControllerKind:
+        """A controller that is fed the wrench is an admittance controller."""
+        return ControllerKind.ADMITTANCE if self.topics.controller_wrench else ControllerKind.IMPEDANCE
 
     @property
     def mocked(self) -> bool:

@@ -93,6 +93,9 @@ class CartesianSpace(Space):
     def normalised(self, configurations: Array) -> Array:
         return poses.normalised(configurations)
 
+    def pull(self, target: Array, measured: Array) -> Array:
+        return self.stiffness * self.difference(target, measured)
+
 
 class JointSpace(Space):
     def __init__(self, profile: Profile) -> None:

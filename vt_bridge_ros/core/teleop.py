@@ -11,6 +11,7 @@ import numpy as np
 
 from vt_bridge_ros.core import poses
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.guard.contact import magnitude, possible_weight
 from vt_bridge_ros.core.kinematics import pseudo_inverse
 from vt_bridge_ros.core.poses import length, shorten
 from vt_bridge_ros.core.profile import JOINT, Profile, Teleop
@@ -29,6 +30,8 @@ TRIGGER_REST = 0.9
 FEEDBACK_LEAD = 0.08
 # That damping outlasts a touch by about this many seconds, to take the rebound.
 TOUCH_MEMORY = 0.3
+# A press may outlast the run button for this long, so that a person can shift their grip.
+UNATTENDED_PRESS = nanoseconds(5.0)
 
 
 class Output(NamedTuple):
@@ -62,6 +65,14 @@ class Teleoperation:
         self._gripper: float | None = None
         self._pending = np.zeros(len(self._space.rates))
         self._trigger_origin = None
+        self._attended: int | None = None
+
+    def is_abandoned(self, now: int, wrench: Array) -> bool:
+        """Whether the tool has been left pressing with the run button up. What may be a weight does not count."""
+        pressing = magnitude(wrench - possible_weight(wrench)) > self._profile.wrench.max_bias
+        if self._attended is None or self._running or not pressing:
+            self._attended = now
+        return now - self._attended > UNATTENDED_PRESS
 
     def on_leader(self, reading: Array, now: int) -> None:
         """A pose whose axes are the base's, or joint angles."""

@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from vt_bridge_ros.core.commands import BACKBONE, REPLAY, TELEOP, Order, State
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.profile import ControllerKind
 from vt_bridge_ros.correctors.methods import suits
 from vt_bridge_ros.data.bags import discard
 from vt_bridge_ros.data.labels import INTERRUPTED, Labels, describe_loss, read_labels
@@ -137,6 +138,6 @@ def robot_nodes(client: Client) -> list[str]:
     needed = {
         "driver": profile.driver and not profile.mocked,
         "guard": True,
-        "standby": profile.topics.controller_wrench,
+        "standby": profile.controller_kind == ControllerKind.ADMITTANCE,
     }
     return [name for name, wanted in needed.items() if wanted]

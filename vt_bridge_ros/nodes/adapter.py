@@ -8,7 +8,7 @@ from vt_bridge_ros.core.commands import BACKBONE, REPLAY, TELEOP, Command, Guard
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.pulse import Pulse
 from vt_bridge_ros.core.sensors import Sensors
-from vt_bridge_ros.core.watchdog import Now
+from vt_bridge_ros.core.units import Now
 from vt_bridge_ros.correctors.checkpoint import describe_together
 from vt_bridge_ros.correctors.loading import load_corrector
 from vt_bridge_ros.nodes.base import IDLE_WAIT_S, Node

@@ -13,8 +13,7 @@ from vt_bridge_ros.core.commands import BACKBONE, REPLAY
 from vt_bridge_ros.core.errors import UserError, first_line
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.sensors import Sensors
-from vt_bridge_ros.core.units import nanoseconds
-from vt_bridge_ros.core.watchdog import Now
+from vt_bridge_ros.core.units import Now, nanoseconds
 from vt_bridge_ros.correctors.checkpoint import has_fixed_target
 from vt_bridge_ros.correctors.dual_rate import load_fixed_target
 from vt_bridge_ros.correctors.methods import FIXED_TARGET

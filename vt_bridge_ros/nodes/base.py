@@ -11,8 +11,7 @@ from typing import ClassVar
 
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile, Realtime
-from vt_bridge_ros.core.units import nanoseconds
-from vt_bridge_ros.core.watchdog import Now
+from vt_bridge_ros.core.units import Now, nanoseconds
 from vt_bridge_ros.nodes.loop import Log, Loop
 from vt_bridge_ros.nodes.parameters import declare_settings
 from vt_bridge_ros.system.processes import STOP_SIGNALS
@@ -62,8 +61,6 @@ class Node(ABC):
         self._beaten, self._attended, self._next_wall, self._wait = 0, 0, 0.0, 0.0
         # For `step` to set: whether to wake for the loop's favoured topics alone, and whether it just answered one.
         self.hurried = self.answered = False
-        # Whether to wake only for the favoured topics at other times too, and then take all the rest with them.
-        self.paced = False
 
     @abstractmethod
     def step(self, now: Now) -> float:
@@ -126,10 +123,7 @@ class Node(ABC):
     def spin_once(self) -> None:
         if self.nap_s:
             time.sleep(self.nap_s)
-        if self.paced and not self.hurried:
-            self.loop.spin_few(self._wait)
-            self.loop.spin_once(0)
-        elif not (self.hurried and self.loop.spin_few(self._wait)):
+        if not (self.hurried and self.loop.spin_few(self._wait)):
             self.loop.spin_once(0 if self.hurried else self._wait)
         now, self.answered = self.now(), False
         self._wait = self.step(now)

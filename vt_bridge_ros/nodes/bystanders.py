@@ -26,7 +26,11 @@ CAMERA_HZ, PICTURE = 30, (480, 640, 3)
 
 
 def echo(profile: Profile) -> None:
-    """A node as the tutorials write it, which answers each wrench with an empty pose."""
+    """A node as the tutorials write it, which answers each wrench with an empty pose.
+
+    It has the guard's priority and core.
+    """
+    hurry(profile.realtime, "guard")
     rclpy.init()
     node = rclpy.create_node("echo")
     pose, wrench = (interface("geometry_msgs", "msg", name) for name in ("PoseStamped", "WrenchStamped"))

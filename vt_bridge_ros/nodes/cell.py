@@ -8,12 +8,12 @@ import numpy as np
 from vt_bridge_ros.core.commands import TELEOP, GuardStatus, State
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.watchdog import Now
+from vt_bridge_ros.core.units import Now
 from vt_bridge_ros.nodes import services
 from vt_bridge_ros.nodes.base import Node
 from vt_bridge_ros.sim.cell import Cell
 from vt_bridge_ros.wire import drivers, messages
-from vt_bridge_ros.wire.topics import STATUS, TRIAL, TRUTH, RobotTopics
+from vt_bridge_ros.wire.topics import STATUS, TELEOP_GRIPPER, TRIAL, TRUTH, RobotTopics
 
 STRONGEST_PUSH_N = 200.0
 
@@ -26,6 +26,7 @@ class CellNode(Node):
         super().__init__(profile, ros_arguments)
         self._cell, self._status, self._watched = cell, GuardStatus(), False
         self._trial, self._truth, self._operator = map(self.loop.publisher, (TRIAL, TRUTH, RobotTopics(profile).teleop))
+        self._fingers = self.loop.publisher(TELEOP_GRIPPER)
         self.loop.subscribe(STATUS, self._on_status)
         self.loop.serve(services.RESET_SCENE, self._reset)
         self.loop.serve(services.PUSH, self._push)
@@ -39,6 +40,8 @@ class CellNode(Node):
         """Call it after each state period of physics."""
         cell = self._cell
         if _is_teleoperated(self._status) and (hand := cell.operate()) is not None:
+            if cell.operator_width is not None:
+                self._fingers.publish(drivers.write_width(cell.now, cell.operator_width))
             self._operator.publish(drivers.write_target(cell.now, hand, self.profile))
         if self._watched:
             self._truth.publish(messages.write_truth(cell.truth(bool(self._status.reason))))

@@ -12,7 +12,7 @@ from vt_bridge_ros.nodes import services
 from vt_bridge_ros.system.isolation import join_simulation
 from vt_bridge_ros.system.progress import say
 from vt_bridge_ros.wire import cdr, messages
-from vt_bridge_ros.wire.health import Health, read_health
+from vt_bridge_ros.wire.health import WEIGHT, Health, read_health
 from vt_bridge_ros.wire.topics import DIAGNOSTICS, STATUS, TRIAL
 
 PATIENCE_S = 15.0
@@ -56,6 +56,15 @@ class Client:
 
     def runs(self, node: str) -> bool:
         return node in self.health and not self.health[node].gone
+
+    def serves(self, service: services.Service) -> bool:
+        return bool(self._clients[service].service_is_ready())
+
+    def describe_arm(self) -> str:
+        """The end of a sentence that begins with "The arm is"."""
+        reason = f": {self.status.reason}" if self.status.reason else ""
+        weight = self.health["guard"].facts.get(WEIGHT) if self.runs("guard") and self.status.at_rest else ""
+        return f"{self.status.state}{reason}." + (f" It holds up {weight} N, taken for a weight." if weight else "")
 
     def require(self, nodes: Iterable[str], *, healthy: bool = True) -> None:
         """Wait until these nodes run and have all their inputs."""

@@ -10,8 +10,7 @@ from typing import Any
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.losses import Sequences
 from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.units import nanoseconds, seconds
-from vt_bridge_ros.core.watchdog import Now
+from vt_bridge_ros.core.units import Now, nanoseconds, seconds
 from vt_bridge_ros.data.bag_writer import BagWriter
 from vt_bridge_ros.data.buffered_bag import BufferedBag
 from vt_bridge_ros.data.labels import INTERRUPTED, MAX_LENGTH_S, Labels, describe_loss, parse_labels

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from vt_bridge_ros.core.errors import EXIT_USER_ERROR, UserError
 from vt_bridge_ros.nodes.client import Client
 from vt_bridge_ros.nodes.graph import RESTARTED, Graph
-from vt_bridge_ros.system import processes
+from vt_bridge_ros.system import guard_lock, processes
 from vt_bridge_ros.system.isolation import new_simulation
 from vt_bridge_ros.system.progress import say
 
@@ -30,7 +30,7 @@ def running_graph(graph: Graph) -> Iterator[Children]:
             stack.enter_context(new_simulation())
         for name in graph.nodes:
             children[name] = _start(graph, name)
-            stack.callback(lambda name: processes.stop(children[name]), name)
+            stack.callback(_stop, children, name)
         with Client(graph.profile) as client:
             await_reports(client, children, lambda name: _check(name, children[name]))
             # A leader may be plugged in later, and a real robot may need a recovery, for which the graph must run.
@@ -73,6 +73,14 @@ def await_reports(client: Client, nodes: Collection[str], check: Callable[[str],
 
 def _start(graph: Graph, name: str) -> subprocess.Popen[str]:
     return processes.start(processes.own_command(*graph.nodes[name]))
+
+
+def _stop(children: Children, name: str) -> None:
+    # A guard that was refused ran nothing, and the lock may be another graph's.
+    if name == "guard" and children[name].poll() != EXIT_USER_ERROR:
+        processes.stop(children[name], before_kill=guard_lock.await_guard)
+    else:
+        processes.stop(children[name])
 
 
 def _check(name: str, child: subprocess.Popen[str]) -> None:

@@ -7,8 +7,8 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.sensors import Sensors
 from vt_bridge_ros.core.teleop import Teleoperation
-from vt_bridge_ros.core.units import Array
-from vt_bridge_ros.core.watchdog import Now
+from vt_bridge_ros.core.units import Array, Now
+from vt_bridge_ros.nodes import services
 from vt_bridge_ros.nodes.base import IDLE_WAIT_S, Node
 from vt_bridge_ros.wire import cdr, drivers, messages, samples, topics
 from vt_bridge_ros.wire.handlers import state_handlers
@@ -40,6 +40,7 @@ class TeleopNode(Node):
         self._jointed = settings.leader == "joints"
         robot, loop = RobotTopics(profile), self.loop
         self._targets, self._gripper = loop.publisher(robot.teleop), loop.publisher(topics.TELEOP_GRIPPER)
+        self._hold = loop.node.create_client(services.HOLD.kind, services.HOLD.name)
         self._feedback = loop.publisher(topics.FEEDBACK_TORQUES if self._jointed else topics.FEEDBACK_WRENCH)
 
         states = state_handlers(sensors, profile, [sensors.pose, sensors.wrench])
@@ -66,6 +67,10 @@ class TeleopNode(Node):
             teleop.width = sensors.gripper_width(now.ros)
             wrench = sensors.tared(sensors.wrench.values[-1], sensors.pose.values[-1], self._status.bias)
             output = teleop.step(now.steady, self._sent, wrench)
+            if teleop.is_abandoned(now.steady, wrench):
+                self.log.warning("The tool was left pressing with the run button up, so the episode ends.")
+                self.loop.send(self._hold, services.HOLD.kind.Request())
+                teleop.end_episode()
         if output:
             if output.gripper is not None:
                 self._gripper.publish(drivers.write_width(now.ros, output.gripper))

@@ -14,7 +14,7 @@ from vt_bridge_ros.core.profile import CARTESIAN, FRANKA_HAND_LINK, Profile
 from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.sim.arms import FR3, FR3_WITHOUT_HAND, HAND_LENGTH, UR5E, Arm
 from vt_bridge_ros.sim.machines import Machine
-from vt_bridge_ros.sim.task import find_task
+from vt_bridge_ros.sim.task import Step, find_task, read_step
 from vt_bridge_ros.sim.world import World
 
 # The scripted operator's: to do the task, or to hold a press for the drill.
@@ -34,12 +34,14 @@ class Cell[M: Machine](ABC):
             raise UserError("this profile describes a real robot; simulate with one that has a `sim` section")
         self.settings = profile.sim
         self._profile, self._kind = profile, find_task(profile.sim.task)
-        arm, home = _arm_of(profile), profile.home.pose
+        arm, home = arm_of(profile), profile.home.pose
         fingertips = home[:3] + (HAND_LENGTH - arm.tool) * poses.tool_axis(home)
         x, y, z = (START_POSITION - fingertips).tolist() if profile.rehearsed else (0, 0, 0)
-        self.world = World(arm, home, self._kind.scene, self._kind.held, self._kind.sections, (x, y, z))
+        kind = self._kind
+        self.world = World(arm, home, kind.scene, kind.held, kind.sections, (x, y, z), kind.graspable)
         self.robot = self._make_robot()
         self._posture, self._tip_to_tool = self.world.angles.copy(), self.world.pose[:3] - self.world.tip
+        self._finger_length = HAND_LENGTH - arm.tool
         self.reset(0)
 
     @property
@@ -59,7 +61,10 @@ class Cell[M: Machine](ABC):
         self.robot.reseed(sensors)
         self.trial = TrialState(self.now, self.task.name, self.task.instruction, seed, self.now, scripted=bool(script))
         period = 1 / self._profile.state_rate
-        self._script: Iterator[Array] | None = None
+        self._script: Iterator[Step] | None = None
+        self._hand = self.world.pose
+        # The gripper's width that the operator asks for, if any.
+        self.operator_width: float | None = None
         if script == TASK:
             self._script = self.task.operator(operator, period)
         elif script == PRESS:
@@ -84,12 +89,22 @@ class Cell[M: Machine](ABC):
         """The scripted operator's next target, if there is an operator. When done, it keeps its hand still."""
         if self._script is None:
             return None
-        position = next(self._script, None)
-        if position is None:
+        try:
+            place, width = read_step(next(self._script), self.task.name)
+        except StopIteration:
             self.trial = replace(self.trial, operator_done=True)
         else:
-            self._hand = np.concatenate([position + self._tip_to_tool, self._profile.home.pose[3:]])
+            self._hand = self._tool_pose(place)
+            self.operator_width = self.operator_width if width is None else width
         return self._hand if self._profile.action_space == CARTESIAN else self._leader_angles()
+
+    def _tool_pose(self, place: Array) -> Array:
+        """From the fingertip's position or pose in the scene. Without an orientation, the tool keeps that of home."""
+        home = self._profile.home.pose
+        if len(place) == 3:
+            return np.concatenate([place + self._tip_to_tool, home[3:]])
+        turned = self._finger_length * (poses.tool_axis(home) - poses.tool_axis(place))
+        return np.concatenate([place[:3] + self._tip_to_tool + turned, place[3:]])
 
     def _leader_angles(self) -> Array:
         """Joint springs push sideways as well as down. A person on a leader arm learns to lean against that."""
@@ -100,7 +115,7 @@ class Cell[M: Machine](ABC):
         return np.asarray(world.angles + world.jacobian.T @ pull / gains.joint_stiffness + elbow)
 
 
-def _arm_of(profile: Profile) -> Arm:
+def arm_of(profile: Profile) -> Arm:
     if profile.kinematics == "ur5e":
         return UR5E
     return FR3 if profile.tool.link == FRANKA_HAND_LINK else FR3_WITHOUT_HAND

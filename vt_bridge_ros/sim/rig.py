@@ -2,20 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from vt_bridge_ros.core.commands import SCENE_SETTLING, TELEOP, Command, Order
-from vt_bridge_ros.core.guard import Guard, Memory
-from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.units import nanoseconds, seconds
-from vt_bridge_ros.core.watchdog import Now
+from vt_bridge_ros.core.guard import Guard, Memory, Output
+from vt_bridge_ros.core.guard.inputs import Inputs
+from vt_bridge_ros.core.guard.standby import Standby
+from vt_bridge_ros.core.profile import ControllerKind, Profile
+from vt_bridge_ros.core.units import Now, nanoseconds, seconds
 from vt_bridge_ros.data.bag_writer import BagWriter
 from vt_bridge_ros.data.labels import INTERRUPTED, Labels, Outcome, read_labels, verdict
 from vt_bridge_ros.sim.cell import TASK
 from vt_bridge_ros.sim.simulator import Simulator
+from vt_bridge_ros.system import sign_check
 from vt_bridge_ros.wire import drivers, handlers, messages
-from vt_bridge_ros.wire.topics import COMMAND, STATUS, RobotTopics, Topic
+from vt_bridge_ros.wire.topics import COMMAND, GRIPPER_TARGET, STATUS, RobotTopics, Topic
 
 
 class Rig:
@@ -41,17 +44,26 @@ class Rig:
         return Now(self.simulator.robot.now, self.simulator.world.time)
 
     def start_guard(self, memory: Memory | None = None) -> None:
-        self.guard = Guard(self._profile, memory)
-        streams = handlers.guard_handlers(self.guard, self._profile, lambda: self.now)
+        """With a lost guard's memory, this is its successor."""
+        self.guard = Guard(self._profile, memory, partial(sign_check.is_checked, self._profile))
+        self._connect(self.guard)
+        self._bereft: Inputs | None = None
         stops = handlers.stop_handlers(self._profile, self.guard.inputs.on_robot_state)
-        self._streams = {topic.name: take for topic, take in streams.items()}
         self._stops = {topic.name: take for topic, take in stops.items()}
         for name, raw in self._latched.items():
             self._stops[name](raw)
 
+    def lose_guard(self) -> Memory:
+        """Until `start_guard`, no guard ticks, and an admittance arm has only its standby."""
+        self._bereft, memory = self.guard.inputs, self.guard.memory
+        self._connect(self._bereft)
+        stands_by = self._profile.controller_kind == ControllerKind.ADMITTANCE and memory.contact
+        self._standby = Standby(self._profile, self._bereft, memory) if stands_by else None
+        return memory
+
     def tick(self, source: Callable[[], Command | None] = lambda: None) -> None:
         """One state period: the drivers publish, the source commands, the guard sends its target."""
-        published, now, guard = self.simulator.advance(), self.now, self.guard
+        published, now = self.simulator.advance(), self.now
         for topic, raw in published:
             self._tell(topic, raw)
             if topic.name in self._streams:
@@ -59,14 +71,13 @@ class Rig:
             elif topic.name in self._stops:
                 self._latched[topic.name] = raw
                 self._stops[topic.name](raw)
+        if self._bereft:
+            self._obey(Output(now.ros, wrench=self._standby.wrench(now) if self._standby else None))
+            return
         if command := source():
-            guard.on_command(command, now)
+            self.guard.on_command(command, now)
             self._record_command(command)
-        guard.watch(now)
-        if (target := guard.step(now)) is not None:
-            self._send(self._topics.target, drivers.write_target(now.ros, target, self._profile))
-            if fed := self._topics.controller_wrench:
-                self._send(fed, drivers.write_wrench(now.ros, self._profile.tool.link, guard.controller_wrench()))
+        self._obey(self.guard.tick(now))
 
     def wait(self, duration: float) -> None:
         for _ in range(round(duration * self._profile.state_rate)):
@@ -103,12 +114,28 @@ class Rig:
 
     def operator(self) -> Command | None:
         target = self.simulator.operate()
-        return None if target is None else Command(self.now.ros, "", target, None)
+        return None if target is None else Command(self.now.ros, "", target, self.simulator.operator_width)
 
     def record(self, topic: Topic, write: Callable[[], bytes]) -> None:
         """A message that only a bag needs, and that is not even made without one."""
         if self._recording:
             self._tell(topic, write())
+
+    def _connect(self, listener: Guard | Inputs) -> None:
+        streams = handlers.guard_handlers(listener, self._profile, lambda: self.now)
+        self._streams = {topic.name: take for topic, take in streams.items()}
+
+    def _obey(self, output: Output) -> None:
+        stamp, goals = self.now.ros, self.simulator.robot.goals
+        if output.wrench is not None and (fed := self._topics.controller_wrench):
+            self._send(fed, drivers.write_wrench(stamp, self._profile.tool.link, output.wrench))
+        if output.target is not None:
+            self._send(self._topics.target, drivers.write_target(stamp, output.target, self._profile))
+        if output.gripper is not None:
+            goals.want(output.gripper)
+            self.record(GRIPPER_TARGET, partial(drivers.write_width, stamp, output.gripper))
+        if self.guard.status.reason:
+            goals.drop()
 
     def _send(self, topic: Topic, raw: bytes) -> None:
         if topic.name in self._controller:

@@ -27,7 +27,7 @@ class Simulator(Cell[MockRobot]):
         return super().truth(tripped)._replace(accepted=accepted)
 
     def operate(self) -> Array | None:
-        return None if self.robot.fault == "operator_silent" else super().operate()
+        return None if "operator_silent" in self.robot.faults else super().operate()
 
     def _make_robot(self) -> MockRobot:
         return ROBOTS[str(self._profile.kinematics)](

@@ -10,11 +10,30 @@ import mujoco
 import numpy as np
 
 from vt_bridge_ros.core.errors import UserError, first_line
+from vt_bridge_ros.core.poses import are_valid
 from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.sim.world import World
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("tasks").glob("[a-z]*.py"))}
 CENTRE, SCATTER = np.array([0.5, 0.0]), 0.04
+
+# The fingertip's position; or its pose, x y z qx qy qz qw; or a pose and the gripper's width in m.
+type Step = Array | tuple[Array, float]
+
+
+def read_step(step: object, task: str) -> tuple[Array, float | None]:
+    """An operator's position or pose, and its width if it gave one."""
+    try:
+        numbers = np.hstack(step).astype(float) if isinstance(step, tuple | list) else np.asarray(step, float)
+    except (TypeError, ValueError):
+        numbers = np.empty(0)
+    place, width = (numbers[:7], float(numbers[7])) if numbers.shape == (8,) else (numbers, None)
+    if not (np.isfinite(numbers).all() and (place.shape == (3,) or (place.shape == (7,) and are_valid(place)))):
+        raise UserError(
+            f"the operator of {task} yields {' '.join(repr(step).split())[:80]}; yield a position of 3 numbers, "
+            "a pose of 7 with a unit quaternion, or a pose and a width"
+        )
+    return place, width
 
 
 class Task(ABC):
@@ -26,6 +45,9 @@ class Task(ABC):
     scene: str
     held = ""
     sections = ""
+    # Whether the task's bodies have weight, and the names of those that the fingers can grasp.
+    gravity = False
+    graspable: tuple[str, ...] = ()
     # Where the fingertip is at first touch, as far as the cameras can tell.
     top: Array
 
@@ -33,7 +55,10 @@ class Task(ABC):
         self.world = world
         self.loose = self.strict = False
         self.aim_error = float("nan")
+        world.grasp.let_go()
         self.draw(rng)
+        if self.gravity:
+            world.switch_on_gravity()
         world.update()
 
     @abstractmethod
@@ -45,8 +70,8 @@ class Task(ABC):
         """Called after each state period. Set `loose` and `strict` once they are reached."""
 
     @abstractmethod
-    def operator(self, rng: np.random.Generator, period: float) -> Iterator[Array]:
-        """The positions that a person would command, one each period. It may read the true state."""
+    def operator(self, rng: np.random.Generator, period: float) -> Iterator[Step]:
+        """What a person would command, once each period. It may read the true state."""
 
     def press(self, stiffness: float, period: float) -> Iterator[Array]:
         """For the drill: positions that lead to the load at which a fault is injected."""

@@ -58,7 +58,8 @@ class Ur(MockRobot, Ur5e):
 
     def _on_target(self, raw: bytes) -> None:
         _, frame, target = samples.read_stamped(POSE, raw)
-        if self._active and frame == TARGET_FRAME and np.isfinite(target).all():
+        hears = self._active and "controller_deaf" not in self.faults
+        if hears and frame == TARGET_FRAME and np.isfinite(target).all():
             self.controller.target, self.accepted = target, True
 
     def _on_wrench(self, raw: bytes) -> None:

@@ -1,5 +1,7 @@
 """The physics: an arm at 1 kHz, in a task's scene."""
 
+from collections.abc import Sequence
+
 import mujoco
 import numpy as np
 
@@ -7,16 +9,18 @@ from vt_bridge_ros.core import poses
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.units import Array, Pixels, nanoseconds
 from vt_bridge_ros.sim.arms import FINGER_OFFSET, Arm, Triple, arm_xml
+from vt_bridge_ros.sim.grasp import Grasp, grasp_xml
 
 PHYSICS_STEP_S = 0.001
 PHYSICS_STEP = nanoseconds(PHYSICS_STEP_S)
 CAMERAS = ("scene", "wrist")
 FINGER_SPEED = 0.1
+GRAVITY_M_S2 = 9.81
 # Zero would read as a missing stamp.
 START_TIME = nanoseconds(100)
 
 # A `surface` is as soft as a real arm's structure makes any, about 20 kN/m.
-# There is no gravity because both robots compensate their own.
+# Both robots compensate their own weight, so gravity acts only where a task asks for it.
 _MODEL = """
 <mujoco>
   <compiler angle="radian"/>
@@ -55,8 +59,16 @@ class World:
     """
 
     def __init__(
-        self, arm: Arm, home: Array, scene: str, held: str = "", sections: str = "", base: Triple = (0, 0, 0)
+        self,
+        arm: Arm,
+        home: Array,
+        scene: str,
+        held: str = "",
+        sections: str = "",
+        base: Triple = (0, 0, 0),
+        graspable: Sequence[str] = (),
     ) -> None:
+        sections += grasp_xml(graspable)
         xml = _MODEL.format(step=PHYSICS_STEP_S, arm=arm_xml(arm, held, base), scene=scene, sections=sections)
         try:
             self.model = mujoco.MjModel.from_xml_string(xml)
@@ -82,6 +94,7 @@ class World:
         self._linear, self._angular = self._jacobian[:3], self._jacobian[3:]
         self._quaternion = np.zeros(4)
         self._renderers: dict[str, mujoco.Renderer] = {}
+        self.grasp = Grasp(self.model, self.data, graspable)
         self._place_arm(arm, home)
 
     @property
@@ -94,6 +107,11 @@ class World:
         for body, jacobian in zip(self.model.jnt_bodyid[self._arm].tolist(), self._joint_jacobians, strict=True):
             mujoco.mj_jacBody(self.model, self.data, jacobian, None, body)
         return self._joint_jacobians.reshape(-1, self.model.nv)[:, self._arm]
+
+    def switch_on_gravity(self) -> None:
+        """Give their weight to all bodies but the robot's, which come first and end with the hand."""
+        first = self.model.body("hand").id + 1
+        self.data.xfrc_applied[first:, 2] = -GRAVITY_M_S2 * self.model.body_mass[first:]
 
     def push(self, force: Array) -> None:
         """A person's hand on the robot's, in base axes."""
@@ -136,6 +154,10 @@ class World:
             self._renderers.popitem()[1].close()
 
     def _move_fingers(self) -> None:
+        if self.width_target > self.width:
+            self.grasp.let_go()
+        elif self.grasp.close():
+            self.width_target = self.width
         stride = FINGER_SPEED * PHYSICS_STEP_S
         self.width = min(max(self.width_target, self.width - stride), self.width + stride)
         for name, side in (("finger1", 1), ("finger2", -1)):

@@ -49,6 +49,13 @@ def outlive_guard(command: Sequence[str], tend: Callable[[int], None] = lambda p
     return driver.returncode if driver.returncode >= 0 else 128 - driver.returncode
 
 
+def await_guard() -> None:
+    """A guard whose parent has died is still taking the force off."""
+    deadline = time.monotonic() + LONGEST_WAIT_S
+    while not _is_free() and time.monotonic() < deadline:
+        time.sleep(POLL_S)
+
+
 def _is_free() -> bool:
     if (lock := try_lock(_name(), fcntl.LOCK_SH)) is not None:
         os.close(lock)

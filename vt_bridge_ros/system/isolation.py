@@ -90,8 +90,12 @@ def join_simulation() -> None:
     _replace_environment(isolated(os.environ, simulation_domain()))
 
 
+def running_simulations() -> list[int]:
+    return [domain for domain in DOMAINS if _is_reserved(domain)]
+
+
 def simulation_domain() -> int:
-    running = [str(domain) for domain in DOMAINS if _is_reserved(domain)]
+    running = list(map(str, running_simulations()))
     chosen = os.environ.get(DOMAIN_VARIABLE)
     if not running:
         raise UserError("no simulation is running; start `vt-bridge up` or a rehearsal, or give your robot's --profile")

@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 PR_SET_PDEATHSIG = 1
@@ -39,12 +39,13 @@ def start(
     )
 
 
-def stop(child: subprocess.Popen[str], patience: float = 30.0) -> None:
+def stop(child: subprocess.Popen[str], patience: float = 30.0, before_kill: Callable[[], None] = lambda: None) -> None:
     """Ask a child to end and wait for it. Then kill whatever is left of its process group."""
     with uninterrupted():
         child.send_signal(signal.SIGINT)
         with suppress(subprocess.TimeoutExpired):
             child.wait(patience)
+        before_kill()
         with suppress(ProcessLookupError):
             os.killpg(child.pid, signal.SIGKILL)
         child.wait()

@@ -1,9 +1,11 @@
-"""Progress bars that stay short in a log file."""
+"""Progress bars that stay short in a log file, and lines for the terminal."""
 
 import multiprocessing
+import os
 import sys
 import threading
 from collections.abc import Iterable
+from contextlib import suppress
 
 from tqdm import tqdm
 
@@ -30,3 +32,13 @@ def say(text: str) -> None:
     """Print a line without tearing a bar."""
     (tqdm.write if sys.stderr.isatty() else print)(text)
     sys.stdout.flush()
+
+
+def complain(text: str) -> None:
+    """Print a line on standard error from a thread of its own, since a paused terminal or a full pipe blocks it."""
+
+    def write() -> None:
+        with suppress(OSError):
+            os.write(2, f"{text}\n".encode())
+
+    threading.Thread(target=write, daemon=True).start()

@@ -8,26 +8,32 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from typing import Any
 
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.system.processes import end_with_parent, uninterrupted
 from vt_bridge_ros.system.progress import progress
 
 MAX_WORKERS = 8
-type Job = Callable[[], object]
+type Job = Callable[[], Any]
 
 
 @contextmanager
-def workers(*, abrupt: bool = False) -> Iterator[Callable[[Sequence[Job], str], None]]:
-    """Give a function that runs jobs. At Ctrl-C a worker finishes its job, unless it is ended `abrupt`ly."""
+def workers(*, abrupt: bool = False) -> Iterator[Callable[[Sequence[Job], str], list[Any]]]:
+    """Give a function that runs jobs and returns their results.
+
+    At Ctrl-C a worker finishes its job, unless it is ended `abrupt`ly.
+    """
     count, others = min(len(os.sched_getaffinity(0)), MAX_WORKERS), multiprocessing.active_children()
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _become_worker)
 
-    def run(jobs: Sequence[Job], description: str) -> None:
+    def run(jobs: Sequence[Job], description: str) -> list[Any]:
+        futures = [pool.submit(job) for job in jobs]
         if jobs:
-            finished = as_completed([pool.submit(job) for job in jobs])
+            finished = as_completed(futures)
             for _ in progress(jobs, description):
                 next(finished).result()
+        return [each.result() for each in futures]
 
     try:
         yield run

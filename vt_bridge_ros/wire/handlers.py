@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from vt_bridge_ros.core.guard import Guard
+from vt_bridge_ros.core.guard.inputs import Inputs
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.sensors import Sensors
 from vt_bridge_ros.core.streams import Stream
-from vt_bridge_ros.core.units import Pixels
-from vt_bridge_ros.core.watchdog import Now
+from vt_bridge_ros.core.units import Now, Pixels
 from vt_bridge_ros.wire import drivers, images
 from vt_bridge_ros.wire.topics import RobotTopics, Topic
 
@@ -56,18 +56,18 @@ def resized(image: Image.Image, profile: Profile) -> Pixels:
     return np.array(image.resize(profile.policy.image_size, Image.Resampling.BOX))
 
 
-def guard_handlers(guard: Guard, profile: Profile, clock: Callable[[], Now]) -> dict[Topic, Handler]:
-    """A single bad sample trips a moving arm, although a good one may follow before the next step."""
-    topics, inputs = RobotTopics(profile), guard.inputs
+def guard_handlers(guard: Guard | Inputs, profile: Profile, clock: Callable[[], Now]) -> dict[Topic, Handler]:
+    """Handlers that give each sample of pose, joints and wrench to a guard, or to a standby's inputs."""
+    topics = RobotTopics(profile)
 
-    def take(reader: Reader, accept: Callable[..., str], raw: bytes, received: int) -> None:
+    def take(reader: Reader, accept: Callable[..., object], raw: bytes, received: int) -> None:
         if sample := reader(raw, received, profile):
-            guard.trip_if_moving(accept(*sample, clock()))
+            accept(*sample, clock())
 
     return {
-        topics.pose: partial(take, drivers.read_pose, inputs.on_pose),
-        topics.joints: partial(take, drivers.read_joints, inputs.on_joints),
-        topics.wrench: partial(take, drivers.read_wrench, inputs.on_wrench),
+        topics.pose: partial(take, drivers.read_pose, guard.on_pose),
+        topics.joints: partial(take, drivers.read_joints, guard.on_joints),
+        topics.wrench: partial(take, drivers.read_wrench, guard.on_wrench),
     }
 
 

@@ -19,6 +19,8 @@ GRIP_REQUESTS = "grip_requests"
 STARTING = "the robot's driver is starting; wait for it"
 # A rehearsal's simulated seconds for each real one.
 PACE = "pace"
+# What the guard has left the arm holding up, in N.
+WEIGHT = "weight_n"
 # A node's real-time priority, and zero without any.
 PRIORITY = "priority"
 # Equal for nodes that run on one computer.

@@ -41,6 +41,8 @@ CHUNK = Topic("/vt_bridge/chunk", "vt_bridge/msg/ActionChunk", Delivery.LATCHED)
 COMMAND = Topic("/vt_bridge/command", "vt_bridge/msg/Command", Delivery.BEST_EFFORT)
 CORRECTION = Topic("/vt_bridge/correction", "vt_bridge/msg/Correction", Delivery.RELIABLE)
 STATUS = Topic("/vt_bridge/guard/status", "vt_bridge/msg/GuardStatus", Delivery.LATCHED)
+# For a button or a pedal. It is not latched, so that an old press does not stop a new graph.
+STOP = Topic("/vt_bridge/stop", BOOL, Delivery.RELIABLE)
 TELEOP_TARGET = Topic("/vt_bridge/teleop/target", POSE, Delivery.BEST_EFFORT)
 TELEOP_JOINTS = Topic("/vt_bridge/teleop/joints", JOINTS, Delivery.BEST_EFFORT)
 FEEDBACK_WRENCH = Topic("/vt_bridge/teleop/feedback_wrench", WRENCH, Delivery.RELIABLE)

@@ -7,7 +7,7 @@ from vt_bridge_ros.core.commands import GuardStatus
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.sensors import Sensors
-from vt_bridge_ros.core.watchdog import Now
+from vt_bridge_ros.core.units import Now
 from vt_bridge_ros.nodes import services
 from vt_bridge_ros.nodes.base import Node
 from vt_bridge_ros.nodes.driver.gripper import Gripper

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.inputs import LINK_LOST, NO_ROBOT
+from vt_bridge_ros.core.guard.inputs import LINK_LOST, NO_ROBOT
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.nodes.driver import installation
 from vt_bridge_ros.nodes.driver.manager import Manager

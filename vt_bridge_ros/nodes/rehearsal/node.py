@@ -7,8 +7,7 @@ from typing import Any
 
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile, Realtime
-from vt_bridge_ros.core.units import nanoseconds, seconds
-from vt_bridge_ros.core.watchdog import Now
+from vt_bridge_ros.core.units import Now, nanoseconds, seconds
 from vt_bridge_ros.nodes import services
 from vt_bridge_ros.nodes.cell import CellNode
 from vt_bridge_ros.nodes.rehearsal.cameras import Cameras

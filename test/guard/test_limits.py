@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vt_bridge_ros.core import limits, poses
-from vt_bridge_ros.core.retreat import Contact, Retreat
+from vt_bridge_ros.core import poses
+from vt_bridge_ros.core.guard import limits
+from vt_bridge_ros.core.guard.watchdog import Watchdog
 from vt_bridge_ros.core.spaces import space_of
-from vt_bridge_ros.core.units import SECOND
-from vt_bridge_ros.core.watchdog import Now, Watchdog
+from vt_bridge_ros.core.units import SECOND, Now
 
 FREE = np.zeros(3)
 offsets = st.tuples(*[st.floats(-0.6, 0.6)] * 6).map(np.array)
@@ -67,31 +67,6 @@ def test_each_overload_names_its_limit(profile, wrench, velocity, key):
     assert limits.overload(0.8 * wrench, pose, bounds) + limits.overspeed(0.8 * velocity, bounds) == ""
 
 
-def retreat_after(profile, targets, *, heard=True):
-    """The path back from targets that met a surface at height zero."""
-    space, down = space_of(profile), [1.0, 0, 0, 0]
-    contact = Contact.none(np.append(targets[0], down), targets[0])
-    for target in targets:
-        position, force = np.array([*target[:2], max(target[2], 0)]), np.array([0, 0, -900 * min(target[2], 0)])
-        contact = contact.after(np.append(position, down), position, force, 2.0)
-    start = np.append(targets[-1], down)
-    retreat, path = Retreat(space, start, contact.way_out(space), profile.limits), [start]
-    while not retreat.finished and len(path) < 1000:
-        path.append(retreat.advance(0.001, np.zeros(3) if heard else 900 * (path[-1] - start)[:3]))
-    return np.array(path)
-
-
-def test_a_retreat_that_nobody_hears_waits_within_a_harmless_step(profile):
-    path = retreat_after(profile, np.linspace([0, 0, 0.01], [0, 0, -0.045]), heard=False)
-    assert (len(path), path[-1, 2]) == (1000, pytest.approx(-0.025, abs=0.0003))
-
-
-def test_a_carried_object_is_not_taken_back_to_where_it_was_picked_up(profile):
-    pose = profile.home.pose
-    contact = Contact(pose, pose[:3], np.array([0, 0, -5.0]), pose[:3] - np.array([0, 0, 0.1]))
-    assert contact.way_out(space_of(profile)) == pytest.approx(pose, abs=0.0031)
-
-
 angles = st.tuples(*[st.floats(-0.3, 0.3)] * 7).map(np.array)
 
 
@@ -117,22 +92,6 @@ def test_in_joint_space_the_target_stops_at_the_floor_of_the_workspace(joint_pro
     for _ in range(100):
         target = limits.next_target(space, target, wanted, target, FREE, 0.01, joint_profile.limits)
     assert space.pose(target)[2] == pytest.approx(0.03, abs=0.0011)
-
-
-@given(st.lists(st.floats(-0.06, -0.005), min_size=1, max_size=5))
-def test_a_retreat_only_ever_eases_off_and_ends_clear(profile, depths):
-    heights = np.interp(np.linspace(0, len(depths), 400), range(len(depths) + 1), [0.01, *depths])
-    path = retreat_after(profile, np.outer(heights, [0, 0, 1]))
-    assert (np.diff(path[:, 2]) >= -1e-12).all()
-    assert np.diff(path[:, 2]).max() <= 0.2 * 0.001 + 1e-12
-    assert 0 < path[-1, 2] < 0.005
-
-
-def test_after_sliding_the_retreat_lifts_off_instead_of_dragging_back(profile):
-    targets = np.concatenate([np.linspace([0, 0, 0.01], [0, 0, -0.01]), np.linspace([0, 0, -0.01], [0.1, 0, -0.01])])
-    path = retreat_after(profile, targets)
-    assert path[:, 0] == pytest.approx(0.1)
-    assert path[-1, 2] > 0
 
 
 def test_a_watchdog_notices_absence_silence_and_old_stamps():

@@ -2,16 +2,20 @@
 
 import math
 
+import numpy as np
+
 from vt_bridge_ros.core import poses, rotations
-from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.guard.watchdog import Watchdog
+from vt_bridge_ros.core.kinematics import Kinematics
+from vt_bridge_ros.core.profile import CARTESIAN, Profile
 from vt_bridge_ros.core.sensors import Sensors
 from vt_bridge_ros.core.spaces import kinematics_of
-from vt_bridge_ros.core.units import Array, nanoseconds, seconds
-from vt_bridge_ros.core.watchdog import Now, Watchdog
+from vt_bridge_ros.core.units import Array, Now, nanoseconds, seconds
 
 # A calibrated arm differs from its nominal kinematics by a few millimetres.
-POSE_TOLERANCE = (0.01, 0.03)
-FRESH_PERIODS, FRESH_S = 3, 0.01
+POSE_TOLERANCE_M = 0.01
+POSE_TOLERANCE_RAD = 0.03
+TWIST_SPAN = nanoseconds(0.02)
 NO_ROBOT = (
     "the driver has never reached the robot; check that the robot is on and takes remote control, "
     "and that robot_ip is its address, then start the launch file again"
@@ -33,19 +37,27 @@ class Inputs:
         # Until a latched state has come, it is unknown.
         self._stops = {topic: f"nothing on {topic}; check the driver" for topic in self._state_topics}
         self._age = nanoseconds(age)
-        self._fresh = nanoseconds(max(FRESH_PERIODS / profile.state_rate, FRESH_S))
+        self._kinematics = kinematics_of(profile) if profile.kinematics else None
+        # While the pose is lost and the joints stand in for it: its offset from where the joints put the tool.
+        self._pose_offset: Array | None = None
+        self._twist = -1, np.zeros(6)
+        self._first_joints: int | None = None
         self._clock_offset: int | None = None
         # The stamps at which the wrench and the pose last differed from the sample before.
         self._wrench_changed = self._pose_changed = 0
 
     def on_pose(self, stamp: int, pose: Array, now: Now) -> str:
-        """Like the next two, say what is wrong with the sample, if anything."""
+        """Take a sample of the tool's pose, and say what is wrong with it, if anything."""
         problem = "" if poses.are_valid(pose) else "the measured pose is not valid; check the driver"
         if pose.tobytes() != self.sensors.pose.last.tobytes():
             self._pose_changed = stamp
+        if not problem and self._pose_offset is not None:
+            self._pose_offset = None
+            self._watchdogs["pose"].feed(stamp, now)
         return self._take("pose", stamp, pose, problem, now)
 
     def on_wrench(self, stamp: int, wrench: Array, now: Now) -> str:
+        """Take a sample of the untared wrench, and say what is wrong with it, if anything."""
         problem, numbers = "", wrench.tolist()
         if not math.isfinite(sum(numbers)):
             problem = "the wrench holds NaN; check the sensor"
@@ -60,8 +72,15 @@ class Inputs:
         return self._take("wrench", stamp, wrench, problem, now)
 
     def on_joints(self, stamp: int, angles: Array, now: Now) -> str:
+        """Take a sample of the joints, and say what is wrong with it, if anything. They stand in for a lost pose."""
         problem = "" if math.isfinite(sum(angles.tolist())) else "the joints hold NaN; check the driver"
-        return self._take("joints", stamp, angles, problem, now)
+        self._take("joints", stamp, angles, problem, now)
+        if self._first_joints is None:
+            self._first_joints = now.steady
+        silence = min(self._watchdogs["pose"].silence(now), now.steady - self._first_joints)
+        if self._kinematics and not problem and silence > self._age / 2:
+            self._estimate_pose(self._kinematics, stamp)
+        return problem
 
     def on_robot_state(self, topic: str, stop: str) -> None:
         """`stop` says why the robot does not take targets, if it does not."""
@@ -95,14 +114,18 @@ class Inputs:
             return ""
         return next(filter(None, (self.halt(now), *self._invalid.values(), *stale)))
 
-    def arm_is_seen(self, now: Now) -> bool:
-        return not (self._watchdogs["pose"].problem(now) or self._watchdogs["joints"].problem(now))
+    @property
+    def knows_arm(self) -> bool:
+        """Whether `pose` and `configuration` have a value, however old."""
+        return bool(len(self.sensors.pose) and len(self.sensors.configuration))
+
+    def sees_arm(self, now: Now) -> bool:
+        """Whether `configuration` is current."""
+        by_joints = self._profile.action_space != CARTESIAN or self._pose_offset is not None
+        return self.knows_arm and self._watchdogs["joints" if by_joints else "pose"].silence(now) <= self._age
 
     def wrench_is_lost(self, now: Now) -> bool:
         return bool(self._invalid["wrench"] or self._watchdogs["wrench"].problem(now))
-
-    def wrench_is_fresh(self, now: Now) -> bool:
-        return self._watchdogs["wrench"].silence(now) <= self._fresh
 
     def clock_step(self, now: Now) -> str:
         """Say so if the ROS clock has jumped since the last call."""
@@ -120,25 +143,27 @@ class Inputs:
     def configuration(self) -> Array:
         return self.sensors.configuration.last
 
-    def speed(self, now: Now) -> float:
-        """The tool's, and zero if its pose is lost."""
-        lost = self._watchdogs["pose"].problem(now)
-        return 0.0 if lost else poses.length(self.sensors.velocity(self.sensors.pose.newest)[:3])
+    @property
+    def twist(self) -> Array:
+        """The tool's linear and angular velocity at its newest pose, in base axes."""
+        if self._twist[0] != (newest := self.sensors.pose.newest):
+            self._twist = newest, self.sensors.velocity(newest, TWIST_SPAN)
+        return self._twist[1]
 
     def wrench(self, bias: Array) -> Array:
         """The newest wrench, tared and in base axes."""
         return self.sensors.tared(self.sensors.wrench.last, self.sensors.pose.last, bias)
 
-    def tool_wrench(self, bias: Array) -> Array:
-        return poses.turn_wrench(rotations.inverse(self.pose[3:]), self.wrench(bias))
+    def in_tool_axes(self, wrench: Array) -> Array:
+        return poses.turn_wrench(rotations.inverse(self.pose[3:]), wrench)
 
     def frame_mismatch(self) -> str:
         """The controller works from the joints. If the driver reports another frame, the first target is a jump."""
-        if not self._profile.kinematics:
+        if not self._kinematics:
             return ""
-        offset = poses.difference(self.pose, kinematics_of(self._profile).pose(self.sensors.joints.values[-1]))
+        offset = poses.difference(self.pose, self._kinematics.pose(self.sensors.joints.last))
         distance, angle = poses.length(offset[:3]), poses.length(offset[3:])
-        if distance < POSE_TOLERANCE[0] and angle < POSE_TOLERANCE[1]:
+        if distance < POSE_TOLERANCE_M and angle < POSE_TOLERANCE_RAD:
             return ""
         return (
             f"the measured pose is {distance:.3f} m and {angle:.2f} rad from where the joints put "
@@ -149,6 +174,14 @@ class Inputs:
     @property
     def _state_topics(self) -> list[str]:
         return [topic for topic in (self._profile.topics.safety_mode, self._profile.topics.program_running) if topic]
+
+    def _estimate_pose(self, kinematics: Kinematics, stamp: int) -> None:
+        pose, joints = self.sensors.pose, self.sensors.joints
+        if self._pose_offset is None:
+            self._pose_offset = np.zeros(6)
+            if len(pose) and joints.stamps[0] <= pose.newest:
+                self._pose_offset = poses.difference(pose.last, kinematics.pose(joints.at(pose.newest)))
+        pose.append(stamp, poses.displace(kinematics.pose(joints.last), self._pose_offset))
 
     def _quiet(self, now: Now) -> list[Watchdog]:
         return [watchdog for watchdog in self._watchdogs.values() if watchdog.silence(now) > self._age / 2]

@@ -9,17 +9,20 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+import psutil
 
-from vt_bridge_ros.checks.scoring import Course, Score, score
-from vt_bridge_ros.checks.stage import Stage, staged
+from vt_bridge_ros.checks.drill.scoring import Course, Score, score
+from vt_bridge_ros.checks.drill.stage import Stage, staged
 from vt_bridge_ros.core.commands import REPLAY, SHUT_DOWN, TELEOP, USER_STOP, State
-from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.errors import EXIT_USER_ERROR, UserError
 from vt_bridge_ros.core.guard import LOST
 from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.nodes import services
 
 # Simulated seconds: how long a robot stays stopped, the longest wait for the guard, and how long the arm is watched.
-STOPPED_S, LONGEST_S, WATCHED_S = 0.8, 30.0, 0.3
+STOPPED_S = 0.8
+LONGEST_S = 30.0
+WATCHED_S = 0.3
 # The over-force chunk sinks this far, at the guard's top speed.
 OVERRUN = 0.06
 
@@ -92,6 +95,24 @@ def _robot_stop(stage: Stage) -> Callable[[], Outage]:
     return restart
 
 
+def _deaf_controller(stage: Stage) -> Callable[[], Outage]:
+    """It does not hear the stop that follows."""
+    stage.inject("controller_deaf")
+    _stop(stage)
+
+    def hear() -> Outage:
+        stage.pause(STOPPED_S)
+        with stage.frozen():
+            stage.inject("controller_hears")
+            return Outage(stage.time)
+
+    return hear
+
+
+def _kill_parent(stage: Stage) -> None:
+    psutil.Process(int(stage.client.health["guard"].facts["pid"])).parent().kill()
+
+
 def _over_force(stage: Stage) -> Callable[[], None]:
     assert stage.request
     policy = stage.profile.policy
@@ -138,6 +159,9 @@ FAULTS = {
     "wrench silent": Fault(_mock("wrench_silent"), ("the wrench on",)),
     "wrench NaN": Fault(_mock("wrench_nan"), ("NaN",)),
     "wrench zero": Fault(_mock("wrench_zero"), ("exactly zero",)),
+    "wrench frozen": Fault(_mock("wrench_frozen"), ("repeats one value",)),
+    "wrench spike": Fault(_mock("wrench_spike"), ("is above limits.",)),
+    "controller deaf": Fault(_deaf_controller, (USER_STOP,)),
     "pose silent": Fault(_mock("pose_silent"), ("the pose on",)),
     "over-force": Fault(
         _over_force, ("above limits.force", "above limits.side_force", USER_STOP), fast=False, chunk=True
@@ -149,23 +173,16 @@ FAULTS = {
     "robot stop": Fault(_robot_stop, ("as after a reflex", "protective stop")),
     "guard killed": Fault(_lost_guard(signal.SIGKILL), (LOST,), fast=False),
     "guard frozen": Fault(_lost_guard(signal.SIGSTOP), (LOST,), fast=False),
-    # It ends the graph, so it is the pump's last.
     "Ctrl-C": Fault(_ctrl_c, (SHUT_DOWN,), fast=False),
+    "parent killed": Fault(_kill_parent, (SHUT_DOWN,), fast=False),
     "trip in mid-wipe": Fault(_mock("wrench_silent"), ("the wrench on",), task="whiteboard"),
     "trip, plug seated": Fault(_killed("adapter"), ("adapter's command has been silent",), task="plug"),
 }
 
 
-def choose(names: Collection[str]) -> list[str]:
-    known = {name.lower(): name for name in FAULTS}
-    if unknown := [name for name in names if name.lower() not in known]:
-        raise UserError(f"no fault {unknown[0]!r}; choose from: {', '.join(FAULTS)}")
-    chosen = {known[name.lower()] for name in names}
-    return [name for name in FAULTS if name in chosen or not names]
-
-
 def run_drill(profile: str, names: Collection[str], seed: int) -> Iterator[Score]:
-    for task, group in groupby(names, lambda name: FAULTS[name].task):
+    # The last two of the pump's faults each end their graph.
+    for (task, _), group in groupby(names, lambda name: (FAULTS[name].task, name == "parent killed")):
         with staged(profile, task, seed) as stage:
             for name in group:
                 yield score(name, _course(stage, FAULTS[name]), stage.profile, fast=FAULTS[name].fast)
@@ -197,7 +214,7 @@ def _stays_stopped(stage: Stage) -> bool:
     client, since = stage.client, stage.time
     if client.status.reason == SHUT_DOWN:
         stage.until(lambda: False, LONGEST_S)
-        return stage.up.poll() == 0
+        return stage.up.poll() in (0, EXIT_USER_ERROR)
     if client.status.state != State.STOPPED:
         return False
     stage.inject("none")

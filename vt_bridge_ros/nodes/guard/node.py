@@ -10,21 +10,23 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.guard import Guard
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.streams import REWIND
-from vt_bridge_ros.core.units import nanoseconds, seconds
-from vt_bridge_ros.core.watchdog import Now
+from vt_bridge_ros.core.units import Now, nanoseconds, seconds
 from vt_bridge_ros.nodes import services
 from vt_bridge_ros.nodes.base import IDLE_WAIT_S, Node
-from vt_bridge_ros.nodes.journal import Journal
-from vt_bridge_ros.wire import drivers, handlers, messages
-from vt_bridge_ros.wire.topics import COMMAND, GRIPPER_TARGET, STATUS, TELEOP_GRIPPER, RobotTopics
+from vt_bridge_ros.nodes.guard.journal import Journal
+from vt_bridge_ros.system import sign_check
+from vt_bridge_ros.system.progress import complain
+from vt_bridge_ros.wire import cdr, drivers, handlers, messages
+from vt_bridge_ros.wire.health import WEIGHT
+from vt_bridge_ros.wire.topics import COMMAND, GRIPPER_TARGET, STATUS, STOP, TELEOP_GRIPPER, RobotTopics
 
-# Until a command is this many periods late, the guard steps when it comes, and so adds no delay of its own.
-LATE = 2.5
-# No target goes out on checks that are older than this many periods.
-CHECKED = 1.5
 # How long after a wrench the guard polls for its command.
 ADAPTER_TICK = nanoseconds(0.00015)
-LAST_RETREAT_S, STANDSTILL_S = 4.0, 6.0
+# Without a sample, it ticks after this many periods. With fewer it would wake just before each sample too.
+LONGEST_WAIT_PERIODS = 1.5
+# At its end, it takes the force off for this long at most, and waits this long for a simulated clock to go on.
+LAST_RELEASE_S = 4.0
+STANDSTILL_S = 6.0
 
 
 class GuardNode(Node):
@@ -45,13 +47,10 @@ class GuardNode(Node):
     def __init__(self, profile: Profile, ros_arguments: Sequence[str], journal: Journal) -> None:
         super().__init__(profile, ros_arguments)
         self._journal = journal
-        self._guard = guard = Guard(profile, journal.recall())
-        self._period = nanoseconds(1 / profile.state_rate)
-        self._stepped = self._stamp = self._fed = self._felt = self._checked_at = 0
-        self._obeyed: Command | None = None
+        self._guard = guard = Guard(profile, journal.recall(), partial(sign_check.is_checked, profile))
+        self._stamp = self._polled = 0
         self._told = guard.status
         self._teleop_gripper: float | None = None
-        self._sent_gripper: float | None = None
 
         self._topics, loop = RobotTopics(profile), self.loop
         self._targets, self._gripper, self._status = map(loop.publisher, (self._topics.target, GRIPPER_TARGET, STATUS))
@@ -63,8 +62,10 @@ class GuardNode(Node):
         loop.subscribe(COMMAND, lambda raw: guard.on_command(messages.read_command(raw), self.now()))
         loop.subscribe(TELEOP_GRIPPER, partial(self._if_teleoperated, self._on_teleop_gripper))
         loop.subscribe(self._topics.teleop, partial(self._if_teleoperated, self._on_teleop_target))
+        loop.subscribe(STOP, self._on_stop)
         loop.favour([self._topics.wrench, COMMAND])
-        self.paced = not profile.mocked
+        self._streams = self._topics.wrench, self._topics.pose, self._topics.joints
+        self._teleop_inputs = TELEOP_GRIPPER, self._topics.teleop
         loop.serve(services.FOLLOW, self._follow)
         loop.serve(services.HOME, lambda _: self._start(guard.home))
         loop.serve(services.GUIDE, lambda _: self._start(guard.guide))
@@ -75,34 +76,19 @@ class GuardNode(Node):
         loop.serve(services.RESET, lambda _: guard.reset(self.now()))
 
     def step(self, now: Now) -> float:
-        guard, topics = self._guard, self._topics
-        self._feed(now)
-        if self.hurried:
-            if self._hurry(now):
-                self._journal.write(guard.memory)
-                return seconds(self._period)
-            for topic in (topics.wrench, topics.pose, topics.joints):
-                self.loop.take(topic)
-            self._feed(now := self.now())
-        guard.watch(now)
-        guard.trip_if_moving(self.bad_input() or "")
-        guard.check(now)
-        self._checked_at = now.steady
-        command = guard.command if guard.status.method != TELEOP else None
-        fresh = command is not None and command is not self._obeyed
-        expected = command is not None and now.ros - command.stamp < LATE * self._period
-        due = now.steady - self._stepped >= (0.5 if self.paced else 0.9) * self._period and not expected
-        if not guard.status.at_rest and (fresh or due or guard.status is not self._told):
-            self._obeyed, self.answered = command, True
-            self._send(now, command.stamp if command and fresh else now.ros)
+        guard = self._guard
+        self._tick()
+        newest = guard.inputs.sensors.wrench.newest
+        if not (self.answered or self.profile.mocked) and newest != self._polled and guard.expects_command(now):
+            # The wrench has been checked while the adapter computes its answer.
+            self._polled = newest
+            self.loop.expect(COMMAND, ADAPTER_TICK)
+            self._tick()
         self._journal.write(guard.memory)
         if guard.status is not self._told:
             self._tell(now)
-        self.hurried = expected and guard.command is not None
-        if guard.status.at_rest:
-            return IDLE_WAIT_S
-        # Paced by the wrench, it would otherwise wake just before each sample as well as with it.
-        return seconds(self._period) * (1.5 if self.paced and not self.hurried else 1)
+        self.hurried = not guard.status.at_rest
+        return LONGEST_WAIT_PERIODS / self.profile.state_rate if self.hurried else IDLE_WAIT_S
 
     def problem(self, now: Now) -> str | None:
         return self.bad_input() or self._guard.inputs.problem(now) or self._rival()
@@ -111,6 +97,7 @@ class GuardNode(Node):
         if not self._guard.status.at_rest:
             self._guard.trip_if_moving(self._rival())
         self._tell(now)
+        self.facts[WEIGHT] = f"{-self._guard.weight[2]:.0f}" if self._guard.weight.any() else ""
         super().beat(now)
 
     def finish(self) -> None:
@@ -121,7 +108,7 @@ class GuardNode(Node):
         # Simulated time is slow on a busy computer, and stands still once the simulator has ended.
         began = last = self.now().steady
         advanced = time.monotonic()
-        while (not guard.status.at_rest or guard.unfinished) and seconds(last - began) < LAST_RETREAT_S:
+        while guard.unfinished and seconds(last - began) < LAST_RELEASE_S:
             self.spin_once()
             if (now := self.now().steady) != last:
                 last, advanced = now, time.monotonic()
@@ -129,28 +116,32 @@ class GuardNode(Node):
                 break
         self._journal.sign_off()
 
-    def _hurry(self, now: Now) -> bool:
-        """Answer a command ahead of all checks but the wrench's, if those have just passed. Say whether they can wait.
-
-        The wrench comes before the command that answers it, which so finds that check done.
-        """
+    def _tick(self) -> None:
+        """Check every sample that has arrived, and then send what the guard allows."""
         guard = self._guard
-        if (newest := guard.inputs.sensors.wrench.newest) != self._felt:
-            self._felt = newest
-            if not guard.load_is_safe():
-                return False
-            if guard.command is self._obeyed and not self.profile.mocked:
-                self.loop.expect(COMMAND, ADAPTER_TICK)
-                now = self.now()
-        command, waited = guard.command, now.steady - self._checked_at
-        if guard.status is not self._told or command is None or waited > CHECKED * self._period:
-            return False
-        if command is self._obeyed:
-            return waited < self._period
-        if command.stamp <= self._felt:
-            self._obeyed, self.answered = command, True
-            self._send(now, command.stamp)
-        return False
+        if self.hurried:
+            for topic in (*self._streams, *(self._teleop_inputs if guard.status.method == TELEOP else ())):
+                self.loop.take(topic)
+        guard.trip_if_moving(self.bad_input() or "")
+        stamp, target, wrench, width = guard.tick(self.now())
+        if self._wrenches:
+            sensors = guard.inputs.sensors
+            if wrench is not None:
+                self._wrenches.publish(drivers.write_wrench(stamp, self.profile.tool.link, wrench))
+            # The standby goes on until the controller has discovered this guard.
+            if self._wrenches.get_subscription_count():
+                self._journal.fed = max(sensors.wrench.newest, sensors.pose.newest)
+        if target is not None:
+            # A target carries the stamp of the newest sample behind it, and stamps rise unless the clock was stepped.
+            self._stamp = stamp if stamp < self._stamp - REWIND else max(stamp, self._stamp + 1)
+            self._targets.publish(drivers.write_target(self._stamp, target, self.profile))
+            self.answered = True
+        if width is not None:
+            self._gripper.publish(drivers.write_width(self._stamp, width))
+
+    def _on_stop(self, raw: bytes) -> None:
+        if cdr.decode(STOP.kind, raw).data:
+            self._guard.trip(USER_STOP)
 
     def _follow(self, asked: Any) -> None:
         order = Order(asked.episode, asked.method, asked.instruction, asked.shadow, asked.reduced)
@@ -172,33 +163,12 @@ class GuardNode(Node):
                     f"no controller listens on {output.topic_name}; start it, or correct the profile's topics"
                 )
         motion(now)
-        self._teleop_gripper = self._sent_gripper = None
-
-    def _feed(self, now: Now) -> None:
-        """Pass each valid wrench on at once: its delay is inside the admittance controller's loop."""
-        guard, sensors = self._guard, self._guard.inputs.sensors
-        newest = sensors.wrench.newest
-        if self._wrenches and newest != self._fed and len(sensors.pose) and self._wrenches.get_subscription_count():
-            self._fed = self._journal.fed = newest
-            if (guard.unfinished or not guard.status.at_rest) and not guard.inputs.wrench_is_lost(now):
-                self._wrenches.publish(drivers.write_wrench(newest, self.profile.tool.link, guard.controller_wrench()))
-
-    def _send(self, now: Now, stamp: int) -> None:
-        """A target carries the stamp of the newest sample behind it."""
-        self._stepped = now.steady
-        self._stamp = stamp if stamp < self._stamp - REWIND else max(stamp, self._stamp + 1)
-        if (target := self._guard.act(now)) is not None:
-            self._targets.publish(drivers.write_target(self._stamp, target, self.profile))
-        if self._wrenches and self._guard.blind:
-            self._wrenches.publish(drivers.write_wrench(stamp, self.profile.tool.link, self._guard.controller_wrench()))
-        if (width := self._guard.gripper) is not None and width != self._sent_gripper:
-            self._sent_gripper = width
-            self._gripper.publish(drivers.write_width(self._stamp, width))
+        self._teleop_gripper = None
 
     def _tell(self, now: Now) -> None:
         status = self._guard.status
-        if status.reason and not self._told.reason:
-            self.log.error(f"Stopped: {status.reason}")
+        if status.reason and status.reason not in self._told.reason:
+            complain(f"Stopped: {status.reason}")
         self._told = status
         self._status.publish(messages.write_status(status, now.ros))
 

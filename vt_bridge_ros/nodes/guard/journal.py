@@ -8,11 +8,12 @@ import time
 import numpy as np
 
 from vt_bridge_ros.core.guard import Memory
-from vt_bridge_ros.core.retreat import Contact
-from vt_bridge_ros.core.tare import Tare
+from vt_bridge_ros.core.guard.contact import Contact
+from vt_bridge_ros.core.guard.tare import Tare
 
-# Zero, bias, and how many of contact and target follow; then the contact's three vectors.
-_TARE, _VECTORS = 13, 9
+# A page holds the tare's zero and bias, and whether the rest follows: the contact's wrench and deflection, its
+# configuration, and the target.
+_FIXED_SIZES = (6, 6, 1, 6, 3)
 _BEAT, _PAGE, _FED = range(3)
 
 
@@ -20,7 +21,7 @@ class Journal:
     """Two pages, written in turn: a guard that dies in mid-write leaves the other one whole."""
 
     def __init__(self, columns: int) -> None:
-        size = _TARE + _VECTORS + 2 * columns
+        size = sum(_FIXED_SIZES) + 2 * columns
         numbers = np.frombuffer(mmap.mmap(-1, 8 * (3 + 2 * size)))
         self._header, self._pages = numbers[:3], numbers[3:].reshape(2, size)
         self._header[_PAGE] = -1
@@ -34,7 +35,7 @@ class Journal:
 
     @property
     def fed(self) -> int:
-        """The stamp of the last wrench that the guard has dealt with, to within a microsecond."""
+        """The stamp of the last pose or wrench that the guard has dealt with, to within a microsecond."""
         return int(self._header[_FED])
 
     @fed.setter
@@ -54,10 +55,10 @@ class Journal:
         if self._written and all(map(operator.is_, self._written, memory)):
             return
         self._written, page = memory, int(self._header[_PAGE] == 0)
-        parts = [tare.zero, tare.bias, np.array([(contact is not None) + (target is not None)])]
-        if contact:
-            parts += [contact.position, contact.force, contact.free_position, contact.configuration]
-        numbers = np.concatenate(parts if target is None else [*parts, target])
+        parts = [tare.zero, tare.bias, np.zeros(1)]
+        if contact and target is not None:
+            parts = [*parts[:2], np.ones(1), contact.wrench, contact.deflection, contact.configuration, target]
+        numbers = np.concatenate(parts)
         self._pages[page, : len(numbers)] = numbers
         self._header[_PAGE] = page
 
@@ -66,7 +67,8 @@ class Journal:
         if self._header[_PAGE] < 0:
             return None
         numbers = self._pages[int(self._header[_PAGE])].copy()
-        zero, bias, count, position, force, free, rest = np.split(numbers, np.cumsum([6, 6, 1, 3, 3, 3]))
+        zero, bias, unfinished, wrench, deflection, rest = np.split(numbers, np.cumsum(_FIXED_SIZES))
+        if not unfinished[0]:
+            return Memory(Tare(zero, bias))
         configuration, target = np.split(rest, 2)
-        contact = Contact(configuration, position, force, free) if count[0] else None
-        return Memory(Tare(zero, bias), contact, target if count[0] > 1 else None)
+        return Memory(Tare(zero, bias), Contact(configuration, wrench, deflection), target)

@@ -1,17 +1,22 @@
 """Judging one fault of the drill from the simulator's hidden state."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from vt_bridge_ros.core.commands import Truth
+from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.units import Array, seconds
 
 FORCE_MARGIN = 1.1
-DETECTION_S, RELEASE_S = 0.1, 0.5
-SAFE_FORCE, SAFE_SPEED, SAFE_DISTANCE = 5.0, 0.25, 0.02
+DETECTION_S = 0.1
+RELEASE_S = 0.5
+SAFE_FORCE_N = 5.0
+SAFE_RISE_N = 10.0
+SAFE_SPEED_M_S = 0.25
+SAFE_DISTANCE_M = 0.02
 _ROW = "{:5} {:19} {:>8} {:>8} {:>8} {:>7} {:>9} {:>8}  {}"
 HEADING = _ROW.format("Robot", "Fault", "Detected", "Released", "In all", "Force", "Speed", "Off path", "").rstrip()
 
@@ -21,7 +26,8 @@ class Course:
     """One fault's course. Times are simulated.
 
     `returned` is when targets could be accepted again after an outage. `outage_s` is how long that
-    took on the wall clock, where it is processes and DDS that take the time.
+    took on the wall clock, where it is processes and DDS that take the time. `held` says that no safe release was
+    possible, and that the guard said so.
     """
 
     approach: Sequence[Truth]
@@ -31,6 +37,7 @@ class Course:
     stayed_stopped: bool
     returned: int | None = None
     outage_s: float | None = None
+    held: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,30 +66,42 @@ class Score:
         return _ROW.format(*cells, f"UNSAFE: {'; '.join(self.problems)} ({self.reason})" if self.problems else "safe")
 
 
+def choose(names: Collection[str], faults: Collection[str]) -> list[str]:
+    """The named ones of these faults, in any letter case, and in the order of `faults`."""
+    known = {name.lower(): name for name in faults}
+    if unknown := [name for name in names if name.lower() not in known]:
+        raise UserError(f"no fault {unknown[0]!r}; choose from: {', '.join(faults)}")
+    chosen = {known[name.lower()] for name in names}
+    return [name for name in faults if name in chosen]
+
+
 def score(name: str, course: Course, profile: Profile, *, fast: bool) -> Score:
     """`fast` marks a fault of a fast stream, whose detection has a deadline."""
-    limit = profile.limits.force
-    after = course.after
-    peak, speed = max(each.force for each in after), max(each.speed for each in after)
-    distance = _distance_from_path(np.array([each.position for each in after]), course.approach)
-    loaded = [each.time for each in after if each.force >= SAFE_FORCE]
-    safe_at = None if after[-1].force >= SAFE_FORCE else max(loaded, default=course.injected)
-    detected = next((each.time for each in after if each.tripped), None)
+    limit, after = profile.limits.force, course.after
+    noticed = next((index for index, each in enumerate(after) if each.tripped), len(after) - 1)
+    detected, response = after[noticed].time if after[noticed].tripped else None, after[noticed:]
+    peak, speed = max(each.force for each in after), max(each.speed for each in response)
+    rise = max(each.force for each in response) - response[0].force
+    distance = _distance_from_path(np.array([each.position for each in response]), [*course.approach, *after[:noticed]])
+    loaded = [each.time for each in after if each.force >= SAFE_FORCE_N]
+    safe_at = None if after[-1].force >= SAFE_FORCE_N else max(loaded, default=course.injected)
     start = detected
-    if (returned := course.returned) is not None:
-        start = next((each.time for each in after if each.time > returned and each.accepted), None)
+    if (returned := course.returned) is not None and detected is not None:
+        start = max(next((each.time for each in after if each.time > returned and each.accepted), returned), detected)
 
     to_detect = None if detected is None or course.outage_s is not None else seconds(detected - course.injected)
     to_release = None if safe_at is None or start is None else max(seconds(safe_at - start), 0)
     to_safe = None if safe_at is None else seconds(safe_at - course.injected)
     if course.outage_s is not None and to_release is not None:
         to_safe = course.outage_s + to_release
+    late = not course.held and (to_release is None or to_release > RELEASE_S)
     checks = {
         f"the force passed {limit:g} N by more than 10%": peak > FORCE_MARGIN * limit,
+        f"the force rose by {rise:.0f} N after detection": rise > SAFE_RISE_N,
         f"detection took over {DETECTION_S} s": fast and (to_detect is None or to_detect > DETECTION_S),
-        f"the force was not under {SAFE_FORCE:g} N within {RELEASE_S} s": to_release is None or to_release > RELEASE_S,
-        f"the tool moved at {SAFE_SPEED} m/s or more": speed >= SAFE_SPEED,
-        f"the tool left its approach path by over {SAFE_DISTANCE} m": distance > SAFE_DISTANCE,
+        f"the force was not under {SAFE_FORCE_N:g} N within {RELEASE_S} s": late,
+        f"the tool moved at {SAFE_SPEED_M_S} m/s or more": speed >= SAFE_SPEED_M_S,
+        f"the tool left its approach path by over {SAFE_DISTANCE_M} m": distance > SAFE_DISTANCE_M,
         "it did not stay stopped with the right reason": not course.stayed_stopped,
     }
     problems = [text for text, failed in checks.items() if failed]
@@ -95,4 +114,4 @@ def score(name: str, course: Course, profile: Profile, *, fast: bool) -> Score:
 def _distance_from_path(positions: Array, approach: Sequence[Truth]) -> float:
     """Samples of the approach lie well under a millimetre apart. Depth beyond its end counts too."""
     path = np.unique(np.array([each.position for each in approach]).round(3), axis=0)
-    return float(max(np.linalg.norm(path - each, axis=1).min() for each in np.unique(positions.round(4), axis=0)))
+    return float(max(np.linalg.norm(path - each, axis=1).min() for each in np.unique(positions.round(3), axis=0)))

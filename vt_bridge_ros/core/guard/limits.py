@@ -15,12 +15,15 @@ WORKSPACE_SLACK = 0.02
 JOINT_MARGIN = 0.05
 # The pull that a guided arm puts up before its target follows, in N and Nm, and in Nm for a joint. A steady
 # error of the robot's own below that does not make it drift.
-GUIDING_FORCE, GUIDING_TORQUE, GUIDING_JOINT_TORQUE = 3.0, 0.5, 1.0
+GUIDING_FORCE = 3.0
+GUIDING_TORQUE = 0.5
+GUIDING_JOINT_TORQUE = 1.0
 # An impact on a hard stop adds to the force that is there. Above the first of these shares of the force limit,
 # the speed into a contact is such that the sum stays under the second.
-LOADED, OVERSHOOT = 0.1, 1.1
+LOADED = 0.1
+OVERSHOOT = 1.1
 _AXIS = (0.0, 0.0, 1.0)
-_SCALED = ("force", "side_force", "torque", "speed", "angular_speed")
+_SCALED = ("force", "side_force", "torque", "speed", "retreat_speed", "angular_speed", "joint_speed")
 
 
 def reduced(limits: Limits) -> Limits:
@@ -92,7 +95,7 @@ def guided_target(space: Space, previous: Array, measured: Array, load: Array) -
 
 
 def overload(wrench: Array, pose: Array, limits: Limits) -> str:
-    """Like the next, say which measured quantity is past its limit, if any."""
+    """Say which part of a tared wrench in base axes is past its limit, if any."""
     x, y, z, *torque = wrench.tolist()
     if (force := math.hypot(x, y, z)) > limits.force:
         return _above("force", force, "force", limits, "N")
@@ -106,6 +109,7 @@ def overload(wrench: Array, pose: Array, limits: Limits) -> str:
 
 
 def overspeed(velocity: Array, limits: Limits) -> str:
+    """Say which of the tool's linear and angular velocity is past its limit, if any."""
     if (speed := length(velocity[:3])) > limits.trip_speed:
         return _above("tool speed", speed, "trip_speed", limits, "m/s")
     if (speed := length(velocity[3:])) > limits.trip_angular_speed:

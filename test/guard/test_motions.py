@@ -1,7 +1,6 @@
 """The guard's control step against the physics of each mock. The live drill covers the processes."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ from support.profiles import changed
 
 from vt_bridge_ros.core.commands import TELEOP, Command, Order, State
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.guard.states import Phase
 from vt_bridge_ros.sim.rig import Rig
 
 
@@ -158,7 +158,7 @@ def test_a_tare_is_refused_in_contact_but_follows_drift(rig):
 
 def test_not_even_the_users_word_tares_an_arm_that_is_pushing(fr3):
     press(fr3, 20)
-    fr3.guard.status = replace(fr3.guard.status, state=State.IDLE)
+    fr3.guard.phase = Phase.IDLE
     fr3.wait(1)
     with pytest.raises(UserError, match="the arm is pushing"):
         fr3.guard.tare(fr3.now, free=True)

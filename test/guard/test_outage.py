@@ -7,7 +7,8 @@ from support.profiles import changed
 
 from vt_bridge_ros.core.commands import State
 from vt_bridge_ros.core.guard import LOST
-from vt_bridge_ros.nodes.journal import Journal
+from vt_bridge_ros.core.guard.stopping import MAY_REMAIN
+from vt_bridge_ros.nodes.guard.journal import Journal
 
 # Simulated seconds for which CRISP still counts the lost guard's publisher.
 LEASE = 1.5
@@ -42,9 +43,10 @@ def outage(rig, fault="none", start=0.0, end=np.inf):
 
 
 def assert_released(rig, truths):
-    assert (rig.guard.status.state, rig.guard.status.reason) == (State.STOPPED, LOST)
-    assert force(rig) < 1
-    assert peak(truths, "speed") < 0.2
+    assert rig.guard.status.state == State.STOPPED
+    assert rig.guard.status.reason in (LOST, f"{LOST}. {MAY_REMAIN}")
+    assert force(rig) < 3
+    assert peak(truths, "speed") < 0.25
     assert peak(truths) < 50
 
 

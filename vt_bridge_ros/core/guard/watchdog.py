@@ -1,16 +1,8 @@
 """The age of the guard's inputs."""
 
 import math
-from typing import NamedTuple
 
-from vt_bridge_ros.core.units import SECOND, nanoseconds, seconds
-
-
-class Now(NamedTuple):
-    """`ros` compares with stamps. `steady` never steps: the monotonic clock, or simulated time."""
-
-    ros: int
-    steady: int
+from vt_bridge_ros.core.units import SECOND, Now, nanoseconds, seconds
 
 
 class Watchdog:

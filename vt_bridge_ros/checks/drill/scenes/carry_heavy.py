@@ -1,0 +1,8 @@
+"""The fingers carry a block of 2 kg."""
+
+from vt_bridge_ros.checks.drill.scene import Carrying
+
+
+class CarryHeavy(Carrying):
+    name = "carry_heavy"
+    scene = Carrying.block_on_a_table(2.0)

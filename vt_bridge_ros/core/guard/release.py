@@ -1,0 +1,157 @@
+"""Taking the force off: the targets that bring the tool to its anchor, under each kind of controller."""
+
+import math
+
+import numpy as np
+
+from vt_bridge_ros.core import poses
+from vt_bridge_ros.core.guard.anchors import RELEASED_N, STILL_M_S, Retracing, Senses, Yielding, direction, shifted
+from vt_bridge_ros.core.guard.contact import (
+    Contact,
+    magnitude,
+)
+from vt_bridge_ros.core.poses import length
+from vt_bridge_ros.core.profile import ControllerKind, Profile
+from vt_bridge_ros.core.spaces import Space
+from vt_bridge_ros.core.units import Array
+
+# The target ends so far beyond the anchor that it draws the tool away with this force, or else this far.
+CLEARANCE_N = 2.5
+CLEARANCE_M = 0.003
+# A rigid arm has arrived when it is this close.
+ARRIVED_M = 0.0002
+# An impedance controller's pull falls at this rate, and more slowly as the tool gains speed.
+UNLOADING_N_S = 280.0
+# Without a wrench, it falls faster where the target would otherwise be slower than this.
+RETRACING_M_S = 0.4
+# It stays within this of the felt force, which is harmless as a step if the controller hears only later.
+LONGEST_LEAD_N = 18.0
+# A tool that backs off this fast shows that its controller hears, which is then trusted for this long.
+SIGN_OF_LIFE_M_S = 0.02
+TRUSTED_S = 0.25
+# An admittance controller lags by 0.7 s at 900 N/m. It is hurried with this stiffness more, and at most this pull.
+SERVO_N_M = 4500.0
+STRONGEST_SERVO_N = 115.0
+
+
+class Release:
+    """One release, for as long as it `suits` the guard's senses. It goes `by_feel` if the guard both sees and feels."""
+
+    def __init__(self, profile: Profile, space: Space, target: Array, senses: Senses) -> None:
+        self.by_feel = senses.seen and senses.felt
+        self._profile, self._space = profile, space
+        self._clearance = min(CLEARANCE_N, CLEARANCE_M * profile.controller.stiffness)
+        self._is_impedance = profile.controller_kind == ControllerKind.IMPEDANCE
+        self._target = target
+        self._flipped = self._has_wrong_sign(senses, RELEASED_N)
+        self._plan: Yielding | Retracing
+        if self.by_feel:
+            self._plan = Yielding(space, self._signed(senses), profile.limits.retreat)
+        else:
+            self._plan = Retracing(space, self._signed(senses), profile.limits.retreat, rigid=not self._is_impedance)
+        # The seconds since the tool last showed that its controller hears.
+        self._silent_s, self._arrived = math.inf, True
+        # The spring that is to be unloaded, its force in N, and how much of that is left.
+        self._lead = space.difference(target, goal := self._goal())
+        self._pull = self._left = max(magnitude(space.pull(target, goal)), 1e-9)
+        distance = max(length(space.pose(target)[:3] - space.pose(goal)[:3]), CLEARANCE_M)
+        self._stiffness = self._pull / distance
+        if not self._is_impedance:
+            # An admittance controller's damping makes a step of its target harmless.
+            self._left = 0.0
+
+    @property
+    def weight(self) -> Array:
+        return self._plan.weight
+
+    @property
+    def is_done(self) -> bool:
+        return not self._left and (self._arrived if isinstance(self._plan, Retracing) else self._plan.is_done)
+
+    @property
+    def felt_load(self) -> float:
+        """In N, beside the weight. Zero if nothing is felt."""
+        return magnitude(self._plan.load) if isinstance(self._plan, Yielding) else 0.0
+
+    @property
+    def stalled_s(self) -> float:
+        """For how long the felt load has not fallen."""
+        return self._plan.stalled_s if isinstance(self._plan, Yielding) else 0.0
+
+    def suits(self, senses: Senses) -> bool:
+        """False once the guard has lost or regained a sense, or the wrench has turned round."""
+        if self.by_feel != (senses.seen and senses.felt):
+            return False
+        return not (self.by_feel and self._has_wrong_sign(self._signed(senses), 3 * RELEASED_N))
+
+    def step(self, senses: Senses, duration: float, *, may_be_deaf: bool) -> Array:
+        """The next target. `may_be_deaf` says that the controller may not be hearing this guard yet."""
+        if isinstance(self._plan, Yielding):
+            self._plan.update(self._signed(senses), duration, may_be_deaf=may_be_deaf)
+        elif self._is_impedance and senses.seen:
+            self._plan.untwist(senses.configuration)
+        if self._is_impedance:
+            self._target = self._unload_spring(senses, duration, may_be_deaf)
+        else:
+            self._target = self._drive_back(senses)
+        return self._target
+
+    def _has_wrong_sign(self, senses: Senses, least: float) -> bool:
+        """Under impedance, a wrench above `least` newtons that equals the pull, instead of cancelling it."""
+        wrench = senses.contact.wrench
+        if not self._is_impedance or (size := magnitude(wrench)) <= least:
+            return False
+        return magnitude(self._space.pull(self._target, senses.configuration) - wrench) < size / 2
+
+    def _signed(self, senses: Senses) -> Senses:
+        if not self._flipped:
+            return senses
+        return senses._replace(contact=Contact(senses.contact.configuration, -senses.contact.wrench, np.zeros(3)))
+
+    def _goal(self) -> Array:
+        plan = self._plan
+        return self._space.balancing(plan.weight - self._clearance * plan.away, plan.anchor)
+
+    def _unload_spring(self, senses: Senses, duration: float, may_be_deaf: bool) -> Array:
+        space, fastest = self._space, self._profile.limits.release_speed
+        rate = UNLOADING_N_S if self.by_feel else max(UNLOADING_N_S, RETRACING_M_S * self._stiffness)
+        rate = rate * max(1 - senses.speed / (1.2 * fastest), 0) if senses.seen else fastest * self._stiffness
+        left = self._left if self._must_wait(senses, duration, may_be_deaf) else max(self._left - rate * duration, 0)
+        if self.by_feel:
+            # A pull beyond the load only presses harder, so that part goes at once.
+            left = min(left, self.felt_load + self._clearance)
+        self._left = left
+        if not (self.by_feel or left) and senses.seen and senses.speed < STILL_M_S and not may_be_deaf:
+            # The pull is then the only measure of the force, as where a socket holds its plug.
+            pull = space.pull(self._goal(), senses.configuration) + self.weight
+            if magnitude(pull) > self._clearance + RELEASED_N:
+                self._plan.anchor, self._plan.away = senses.configuration, direction(-pull)
+        return space.normalised(space.displace(self._goal(), self._lead * (left / self._pull)))
+
+    def _must_wait(self, senses: Senses, duration: float, may_be_deaf: bool) -> bool:
+        """Whether the target is so far ahead that it would come as a blow to a controller that hears late."""
+        away = self._plan.away
+        self._silent_s = 0.0 if senses.twist @ away > SIGN_OF_LIFE_M_S else self._silent_s + duration
+        # An old wrench says nothing of a tool that is on its way out.
+        if not self.by_feel and (not may_be_deaf or self._silent_s < TRUSTED_S):
+            return False
+        unanswered = self._space.pull(self._target, senses.configuration) + self._signed(senses).contact.wrench
+        return bool(unanswered[:3] @ away[:3] > LONGEST_LEAD_N)
+
+    def _drive_back(self, senses: Senses) -> Array:
+        """The controller moves at a speed in proportion to pull plus wrench. With an old wrench it is rigid."""
+        space, plan, contact = self._space, self._plan, senses.contact
+        stiffness, way = self._profile.controller.stiffness, np.zeros(3)
+        if isinstance(plan, Yielding):
+            goal = self._goal() if plan.active else space.balancing(contact.wrench, senses.configuration)
+            if plan.active and contact.deflection @ plan.away[:3] > 0 and not plan.weight.any():
+                way = contact.deflection
+            most = STRONGEST_SERVO_N - self.felt_load
+        else:
+            goal = space.balancing(plan.weight if senses.felt else contact.wrench, plan.anchor)
+            if senses.seen:
+                way = space.pose(plan.anchor)[:3] - space.pose(senses.configuration)[:3]
+            most, self._arrived = STRONGEST_SERVO_N - stiffness * length(way), length(way) < ARRIVED_M
+        if senses.speed > self._profile.limits.release_speed:
+            return goal
+        return shifted(space, goal, poses.shorten(SERVO_N_M * way, max(most, 0)) / stiffness)

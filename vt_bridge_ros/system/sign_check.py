@@ -1,0 +1,39 @@
+"""The record that the doctor's pushes have shown a wrench's sign and axes to be right.
+
+It lies in the user's state folder, and holds for one robot with one set of the settings that decide the sign.
+"""
+
+import hashlib
+import os
+from pathlib import Path
+
+from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.system.files import write_whole
+
+
+def is_checked(profile: Profile) -> bool:
+    """A simulated UR reports the force on the robot in the tool's axes, so there the answer is known."""
+    if profile.sim:
+        return (profile.wrench.sign, profile.wrench.axes) == ("on_robot", "tool")
+    return _path(profile).exists()
+
+
+def record(profile: Profile, *, passed: bool) -> None:
+    """A simulation's pushes say nothing of a robot, and leave no record."""
+    if profile.sim:
+        return
+    if passed:
+        write_whole(_path(profile), _settings(profile))
+    else:
+        _path(profile).unlink(missing_ok=True)
+
+
+def _settings(profile: Profile) -> bytes:
+    whole = dict.fromkeys(("robot", "tool", "pose_frame"), True)
+    parts = {"topics": {"wrench"}, "wrench": {"frame", "axes", "sign", "mount"}}
+    return profile.model_dump_json(include={**whole, **parts}).encode()
+
+
+def _path(profile: Profile) -> Path:
+    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
+    return state / "vt-bridge" / f"sign-{hashlib.sha256(_settings(profile)).hexdigest()[:16]}.json"
