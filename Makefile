@@ -14,10 +14,12 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: install
 	@exec $(BIN)/vt-bridge demo --out "$(OUT)" --seed "$(SEED)"
 
-# Live graphs get the computer to themselves. The other tests share its cores.
+# Tests with a deadline on the wall clock get the computer to themselves. The others share its cores.
+ALONE := test/launch $(addprefix test/graph/test_,$(addsuffix .py,drill guard_in_real_time latency other_computers recorder))
+
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --ignore test/graph --ignore test/launch
-	$(BIN)/pytest test/graph test/launch
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(addprefix --ignore ,$(ALONE))
+	$(BIN)/pytest $(ALONE)
 
 lint: install
 	$(BIN)/ruff check .

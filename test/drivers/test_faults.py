@@ -19,7 +19,7 @@ from vt_bridge_ros.system.isolation import new_simulation
 
 pytestmark = pytest.mark.drivers
 
-ON_PLATE = f"state_rate: 250\nsim: {{task: {plate()}}}\n"
+ON_PLATE = f"sim: {{task: {plate()}}}\n"
 
 
 def press(client, truths):

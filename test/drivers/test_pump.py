@@ -23,7 +23,7 @@ def evaluate(folder):
 @pytest.mark.timeout(3000)
 @pytest.mark.parametrize("robot", ["fr3", "ur5e"])
 def test_a_policy_from_rehearsed_demonstrations_presses_the_pump(robot, tmp_path, monkeypatch):
-    profile = rehearsal_profile(tmp_path, robot, "state_rate: 250", leader=False)
+    profile = rehearsal_profile(tmp_path, robot, leader=False)
     episodes, dataset, backbone, residuals, corrector = (
         tmp_path / name for name in ("episodes", "dataset", "backbone", "residuals", "corrector")
     )

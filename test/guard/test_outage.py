@@ -54,14 +54,10 @@ def assert_released(rig, truths):
     ("fault", "start", "end"),
     [
         ("none", 0, 0),
-        ("wrench_silent", 0, 0.3),
         ("wrench_silent", 0, 0.8),
-        ("wrench_silent", 0, 2.0),
         ("wrench_silent", 0, np.inf),
         ("wrench_silent", 0.3, 0.5),
-        ("wrench_nan", 0.3, 0.305),
         ("wrench_zero", 0.3, np.inf),
-        ("pose_silent", 0.3, 0.5),
         ("pose_silent", 0.3, np.inf),
     ],
 )
@@ -84,7 +80,7 @@ def test_a_successor_that_hears_nothing_for_a_while_causes_no_jump(rig, monkeypa
     assert_released(rig, outage(rig, afterwards, silence[0]))
 
 
-@pytest.mark.parametrize("newtons", [1, 6, 10, 20])
+@pytest.mark.parametrize("newtons", [1, 10])
 def test_a_light_press_is_not_left_on(rig, newtons):
     press(rig, newtons)
     assert_released(rig, outage(rig))

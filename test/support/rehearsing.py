@@ -33,11 +33,10 @@ PACKAGES = {
     ],
     "robotiq": ["robotiq_description", "parallel_gripper_controller", "joint_state_topic_hardware_interface"],
 }
-# The highest state rates that two cores carry beside the simulated robot.
-RATES = {"fr3": 500, "ur5e": 250}
-# The simulated cell's own place, so that the mocks can run the same checkpoints. The tests are the gamepad.
+# The highest rate that two cores carry beside the simulated robot, and the simulated cell's own place,
+# so that the mocks can run the same checkpoints. The tests are the gamepad.
 CELL = """
-state_rate: {rate}
+state_rate: 250
 time_limit: 20
 home: {{position: [0.5, 0.0, {height}]}}
 limits: {{workspace_min: [0.3, -0.25, {floor}]}}
@@ -56,7 +55,7 @@ def rehearsal_profile(folder, robot, changes="", extends=(), *, flange=False, le
     """The shipped example filled in, with these profiles after it and then these changes."""
     require(robot)
     flange |= robot == "ur5e"
-    lab_profile(folder, robot, CELL.format(rate=RATES[robot], height=0.27 + 0.15 * flange, floor=0.03 + 0.15 * flange))
+    lab_profile(folder, robot, CELL.format(height=0.27 + 0.15 * flange, floor=0.03 + 0.15 * flange))
     if not leader:
         for path, words in ((folder / "example.yaml", ", gamepad"), (folder / "lab.yaml", "teleop: {nodes: []}")):
             path.write_text(path.read_text().replace(words, ""))

@@ -119,7 +119,9 @@ class Case:
 
         status, after = self._rig.guard.status, self._approach.truths[len(before) :]
         said = REMAINS in status.reason or MAY_REMAIN in status.reason
-        held = said and self._may_hold(faults) and after[-1].force >= SAFE_FORCE_N
+        # Behind a lost link the force may also fade by itself, which is no release.
+        left = max(each.force for each in (after if "link lost" in faults else after[-1:]))
+        held = said and self._may_hold(faults) and left >= SAFE_FORCE_N
         stayed = status.at_rest or "guard killed" in faults
         course = Course(before, after, self._began, status.reason, stayed, self._returned, held=held)
         fast = len(faults) == 1 and faults[0] in MOCK_FAULTS and MOCK_FAULTS[faults[0]][1]

@@ -33,7 +33,7 @@ TRIAL_RATE_N_S = 40.0
 MOST_UNCARRIED_N = 8.0
 # It is a weight once the tool has sunk this much further than a contact of this stiffness explains.
 LONGEST_SINK_M = 0.0006
-SOFTEST_LIP_N_M = 8000.0
+SOFTEST_LIP_N_M = 4000.0
 LONGEST_TRIAL_S = 0.4
 SMOOTHING_S = 0.015
 # Without a wrench, the tool goes back this many times its deflection and this much more, but never lower than this.
@@ -66,23 +66,27 @@ class WeightTrial:
     def __init__(self, wrench: Array, height: float) -> None:
         self.carried = self._whole = possible_weight(wrench)
         self.goes_on = bool(self._whole.any())
-        self._is_weight = False
+        # The height at which it proved to be a weight.
+        self._proved_at: float | None = None
         self._height, self._downward, self._elapsed = height, -float(self._whole[2]), 0.0
 
     def update(self, downward: float, height: float, duration: float, *, may_be_deaf: bool) -> None:
-        if not (self.goes_on or self._is_weight):
+        if not self.goes_on and self._proved_at is None:
             return
         whole, carried = -self._whole[2], -self.carried[2]
         self._elapsed += duration
         self._downward += (downward - self._downward) * min(duration / SMOOTHING_S, 1)
         sunk = self._height - height - max(whole - self._downward, 0) / SOFTEST_LIP_N_M
         # The joints' friction may hold up a light weight all by itself.
-        stuck = self._elapsed > LONGEST_TRIAL_S and self._downward < MOST_UNCARRIED_N and not may_be_deaf
+        stuck = self._elapsed > LONGEST_TRIAL_S and whole < MOST_UNCARRIED_N and not may_be_deaf
         if self.goes_on and self._downward < LIGHTEST_WEIGHT_N:
             self.goes_on, carried = False, 0.0
-        elif self._is_weight or sunk > LONGEST_SINK_M or stuck:
-            self.goes_on, self._is_weight = False, True
-            carried = max(carried, min(self._downward, whole + FALL_N))
+        elif self.goes_on and (sunk > LONGEST_SINK_M or stuck):
+            self.goes_on, self._proved_at, carried = False, height, min(self._downward, whole + FALL_N)
+        elif self._proved_at is not None:
+            # A weight feels lighter while it gathers speed. A contact would grow with each newton that is carried.
+            if height < self._proved_at:
+                carried = max(carried, min(self._downward, whole + FALL_N))
         else:
             uncarried = min(TRIAL_N + TRIAL_RATE_N_S * self._elapsed, MOST_UNCARRIED_N)
             carried = min(carried, max(self._downward - uncarried, 0))
@@ -169,11 +173,12 @@ class Retracing:
             way[2] = max(way[2], lowest - pose[2])
         self.anchor = shifted(space, contact.configuration, way)
 
-    def untwist(self, configuration: Array) -> None:
-        """Let the anchor turn with a tool that the last trusted torque turns back."""
-        anchor, pose = self._space.pose(self.anchor), self._space.pose(configuration)
+    def untwist(self, senses: Senses) -> bool:
+        """Let the anchor turn with a tool that the last trusted torque turns back. Say whether it still turns."""
+        anchor, pose = self._space.pose(self.anchor), self._space.pose(senses.configuration)
         if self._twist @ poses.difference(pose, anchor) > 0:
             self.anchor = self._space.reach(np.concatenate([anchor[:3], pose[3:]]), self.anchor)
+        return bool(self._twist @ senses.twist > STILL_M_S)
 
 
 def direction(load: Array) -> Array:

@@ -75,6 +75,7 @@ class Guard:
         self._outage = Outage(new_guard=True) if contact else None
         if contact:
             self._monitor = WrenchMonitor(profile, contact, self.space.pose(contact.configuration)[:3], None)
+            self._show(MAY_REMAIN if self._is_loaded() else "")
         self._ticked_phase, self._sent_at = self.phase, 0
         self._obeyed: Command | None = None
         self._fed: Contact | None = None

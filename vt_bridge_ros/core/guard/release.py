@@ -16,7 +16,8 @@ from vt_bridge_ros.core.spaces import Space
 from vt_bridge_ros.core.units import Array
 
 # The target ends so far beyond the anchor that it draws the tool away with this force, or else this far.
-CLEARANCE_N = 2.5
+# Under impedance that has to overcome the joints' friction.
+CLEARANCE_N = {ControllerKind.IMPEDANCE: 2.5, ControllerKind.ADMITTANCE: 1.0}
 CLEARANCE_M = 0.003
 # A rigid arm has arrived when it is this close.
 ARRIVED_M = 0.0002
@@ -40,8 +41,8 @@ class Release:
     def __init__(self, profile: Profile, space: Space, target: Array, senses: Senses) -> None:
         self.by_feel = senses.seen and senses.felt
         self._profile, self._space = profile, space
-        self._clearance = min(CLEARANCE_N, CLEARANCE_M * profile.controller.stiffness)
         self._is_impedance = profile.controller_kind == ControllerKind.IMPEDANCE
+        self._clearance = min(CLEARANCE_N[profile.controller_kind], CLEARANCE_M * profile.controller.stiffness)
         self._target = target
         self._flipped = self._has_wrong_sign(senses, RELEASED_N)
         self._plan: Yielding | Retracing
@@ -89,7 +90,7 @@ class Release:
         if isinstance(self._plan, Yielding):
             self._plan.update(self._signed(senses), duration, may_be_deaf=may_be_deaf)
         elif self._is_impedance and senses.seen:
-            self._plan.untwist(senses.configuration)
+            self._arrived = not self._plan.untwist(senses)
         if self._is_impedance:
             self._target = self._unload_spring(senses, duration, may_be_deaf)
         else:
@@ -132,8 +133,12 @@ class Release:
         """Whether the target is so far ahead that it would come as a blow to a controller that hears late."""
         away = self._plan.away
         self._silent_s = 0.0 if senses.twist @ away > SIGN_OF_LIFE_M_S else self._silent_s + duration
-        # An old wrench says nothing of a tool that is on its way out.
-        if not self.by_feel and (not may_be_deaf or self._silent_s < TRUSTED_S):
+        hears = self._silent_s < TRUSTED_S
+        # An old wrench says nothing of a tool that may be on its way out.
+        if not self.by_feel and (hears or not may_be_deaf):
+            return False
+        # A well damped arm needs more lead to get going.
+        if hears and senses.speed < self._profile.limits.release_speed / 2:
             return False
         unanswered = self._space.pull(self._target, senses.configuration) + self._signed(senses).contact.wrench
         return bool(unanswered[:3] @ away[:3] > LONGEST_LEAD_N)
