@@ -132,6 +132,18 @@ def test_force_that_cannot_be_taken_off_is_reported(cartesian):
     assert (row.held, MAY_REMAIN in row.reason) == (True, True)
 
 
+def test_the_word_that_force_may_remain_stays_until_the_reset(ur_profile):
+    _, rig, _ = at(ur_profile, "slot", pressing(8))
+    rig.simulator.robot.inject("wrench_nan")
+    run(rig, lambda: rig.guard.status.state == State.STOPPED)
+    rig.guard.hold()
+    assert MAY_REMAIN in rig.guard.status.reason
+    rig.simulator.robot.inject("none")
+    rig.wait(0.1)
+    rig.guard.reset(rig.now)
+    assert rig.guard.status.reason == ""
+
+
 def test_a_blow_during_a_normal_end_is_a_trip(profile):
     _, rig, _ = at(profile, "slot", pressing(8))
     rig.guard.hold()

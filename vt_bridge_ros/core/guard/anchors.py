@@ -70,6 +70,11 @@ class WeightTrial:
         self._proved_at: float | None = None
         self._height, self._downward, self._elapsed = height, -float(self._whole[2]), 0.0
 
+    @property
+    def is_letting_go(self) -> bool:
+        """Whether the force has fallen by more than a weight's inertia explains, so that the tool may come down."""
+        return self.goes_on and -self._whole[2] - self._downward > TRIAL_N
+
     def update(self, downward: float, height: float, duration: float, *, may_be_deaf: bool) -> None:
         if not self.goes_on and self._proved_at is None:
             return
@@ -118,6 +123,8 @@ class Yielding:
     def update(self, senses: Senses, duration: float, *, may_be_deaf: bool) -> None:
         wrench, pose = senses.contact.wrench, self._space.pose(senses.configuration)
         self._trial.update(-wrench[2], pose[2], duration, may_be_deaf=may_be_deaf)
+        if self._trial.is_letting_go:
+            self.anchor = senses.configuration
         self.load = contact = wrench - self.weight
         self.stalled_s += duration
         if wrench[2] < 0 and (self._trial.goes_on or self.weight.any()):

@@ -75,7 +75,7 @@ class Guard:
         self._outage = Outage(new_guard=True) if contact else None
         if contact:
             self._monitor = WrenchMonitor(profile, contact, self.space.pose(contact.configuration)[:3], None)
-            self._show(MAY_REMAIN if self._is_loaded() else "")
+            self._show()
         self._ticked_phase, self._sent_at = self.phase, 0
         self._obeyed: Command | None = None
         self._fed: Contact | None = None
@@ -115,8 +115,8 @@ class Guard:
         self.trip_if_moving(problem)
 
     def on_command(self, command: Command, now: Now) -> None:
-        if self.phase == Phase.FOLLOWING and isinstance(self._motion, Following):
-            self.trip_if_moving(self._motion.take(command, now))
+        if following := self._following():
+            self.trip_if_moving(following.take(command, now))
 
     def follow(self, order: Order, now: Now) -> None:
         if not order.episode or order.episode == self.status.episode:
@@ -188,20 +188,23 @@ class Guard:
     def _fire(self, event: Event) -> None:
         """The only place where the phase changes."""
         self.phase = TRANSITIONS[self.phase].get(event, self.phase)
-        self._show(MAY_REMAIN if self.phase == Phase.SUSPENDED and self._is_loaded() else "")
+        self._show()
 
-    def _show(self, remark: str) -> None:
-        state, reason = SHOWN[self.phase], f"{self._cause}. {remark}" if remark else self._cause
+    def _show(self) -> None:
+        """Bring the status up to date. Its reason is the trip's cause, and then whether force remains."""
+        remark = self._stop.remark if self._stop else ""
+        if self.phase == Phase.SUSPENDED:
+            remark = MAY_REMAIN if magnitude(self._monitor.contact.wrench) > self._profile.wrench.contact_force else ""
+        state, reason = SHOWN[self.phase], f"{self._cause}. {remark}" if self._cause and remark else self._cause
         if (state, reason) != (self.status.state, self.status.reason):
             self.status = replace(self.status, state=state, reason=reason)
 
-    def _is_loaded(self) -> bool:
-        return magnitude(self._monitor.contact.wrench) > self._profile.wrench.contact_force
+    def _following(self) -> Following | None:
+        return self._motion if self.phase == Phase.FOLLOWING and isinstance(self._motion, Following) else None
 
     def _adapter_command(self) -> Command | None:
-        if self.phase == Phase.FOLLOWING and isinstance(self._motion, Following) and self.status.method != TELEOP:
-            return self._motion.command
-        return None
+        following = self._following()
+        return following.command if following and self.status.method != TELEOP else None
 
     def _require_rest(self, action: str, now: Now) -> None:
         if problem := self.inputs.problem(now):
@@ -225,6 +228,9 @@ class Guard:
             explained = not self._is_admittance or (self._stop is not None and bool(self._stop.remark))
             allowed = event != Event.FOLLOW and explained
             self._tare = self._tare.renewed(inputs.sensors, profile.wrench, contact_allowed=allowed)
+            if self._is_admittance:
+                # The tare has taken a light weight for an offset, so the controller is no longer fed it.
+                weight = np.zeros(6)
         target = self.space.balancing(weight, inputs.configuration)
         self._motion, self._stop, self._outage = make_motion(target), None, None
         contact = Contact(inputs.configuration, inputs.wrench(self._tare.bias), np.zeros(3))
@@ -270,8 +276,7 @@ class Guard:
             self.trip(NOT_RELEASED)
         if self._stop.is_over:
             self._fire(Event.HALT if self.status.halted else Event.SETTLE)
-        if self.phase != Phase.SUSPENDED:
-            self._show(self._stop.remark)
+        self._show()
         return target
 
     def _wrench_to_feed(self, *, repeat: bool) -> Array | None:
@@ -283,9 +288,8 @@ class Guard:
         return self.inputs.in_tool_axes(contact.wrench)
 
     def _width_to_send(self) -> float | None:
-        command = (
-            self._motion.command if self.phase == Phase.FOLLOWING and isinstance(self._motion, Following) else None
-        )
+        following = self._following()
+        command = following.command if following else None
         if command is None or command.gripper is None:
             return None
         width = min(max(command.gripper, 0.0), self._profile.limits.gripper_width)

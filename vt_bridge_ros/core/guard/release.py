@@ -138,7 +138,7 @@ class Release:
         if not self.by_feel and (hears or not may_be_deaf):
             return False
         # A well damped arm needs more lead to get going.
-        if hears and senses.speed < self._profile.limits.release_speed / 2:
+        if hears and senses.speed < 0.7 * self._profile.limits.release_speed:
             return False
         unanswered = self._space.pull(self._target, senses.configuration) + self._signed(senses).contact.wrench
         return bool(unanswered[:3] @ away[:3] > LONGEST_LEAD_N)

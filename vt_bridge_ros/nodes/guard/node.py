@@ -18,7 +18,7 @@ from vt_bridge_ros.system import sign_check
 from vt_bridge_ros.system.progress import complain
 from vt_bridge_ros.wire import cdr, drivers, handlers, messages
 from vt_bridge_ros.wire.health import WEIGHT
-from vt_bridge_ros.wire.topics import COMMAND, GRIPPER_TARGET, STATUS, STOP, TELEOP_GRIPPER, RobotTopics
+from vt_bridge_ros.wire.topics import COMMAND, GRIPPER_TARGET, STATUS, STOP, TELEOP_GRIPPER, Delivery, RobotTopics
 
 # How long after a wrench the guard polls for its command.
 ADAPTER_TICK = nanoseconds(0.00015)
@@ -62,7 +62,9 @@ class GuardNode(Node):
         loop.subscribe(COMMAND, lambda raw: guard.on_command(messages.read_command(raw), self.now()))
         loop.subscribe(TELEOP_GRIPPER, partial(self._if_teleoperated, self._on_teleop_gripper))
         loop.subscribe(self._topics.teleop, partial(self._if_teleoperated, self._on_teleop_target))
-        loop.subscribe(STOP, self._on_stop)
+        # A reliable subscription loses no press, and only one of best effort hears every publisher.
+        for topic in (STOP, STOP.using(Delivery.BEST_EFFORT)):
+            loop.subscribe(topic, self._on_stop)
         loop.favour([self._topics.wrench, COMMAND])
         self._streams = self._topics.wrench, self._topics.pose, self._topics.joints
         self._teleop_inputs = TELEOP_GRIPPER, self._topics.teleop
