@@ -12,6 +12,7 @@ from support.profiles import lab_profile
 from support.rehearsing import get_ready, launched, plate, rehearsal_profile, rehearsing, require, watch_truth
 
 from vt_bridge_ros.core.commands import TELEOP, Order, State
+from vt_bridge_ros.core.guard import LOST
 from vt_bridge_ros.core.guard.inputs import LINK_LOST, NO_ROBOT
 from vt_bridge_ros.evaluation import live
 from vt_bridge_ros.nodes import services
@@ -33,6 +34,12 @@ def press(client, truths):
 def stop_robot(client):
     client.call(services.INJECT_FAULT, name="robot_stop")
     assert client.within(10, lambda: client.status.state == State.STOPPED and client.status.halted)
+
+
+def assert_released(truths):
+    forces, speed = [each.force for each in truths], max(each.speed for each in truths)
+    print(f"From {forces[0]:.0f} N by way of {max(forces):.0f} N to {forces[-1]:.1f} N, at {speed:.2f} m/s.")
+    assert (max(forces) < forces[0] + 10, forces[-1] < 5, speed < 0.25) == (True, True, True)
 
 
 def assert_stays_on_this_computer(launch):
@@ -157,6 +164,25 @@ def test_a_ur_does_not_move_by_itself_after_a_stop_even_with_a_slow_stopper(tmp_
         assert truths[-1].position == pytest.approx(resting, abs=0.002)
         assert resting[2] < 0.25
         live.go_home(client)
+
+
+@pytest.mark.parametrize("robot", ["fr3", "ur5e"])
+def test_the_force_comes_off_after_the_death_of_the_guard_and_of_its_parent(robot, tmp_path):
+    with rehearsing(rehearsal_profile(tmp_path, robot, ON_PLATE, leader=False)) as (launch, client):
+        get_ready(client)
+        press(client, truths := watch_truth(client))
+        truths.clear()
+        psutil.Process(int(client.health["guard"].facts["pid"])).kill()
+        assert client.within(30, lambda: client.status.reason == LOST and client.status.state == State.STOPPED)
+        assert_released(truths)
+        live.reset(client)
+        live.go_home(client)
+
+        press(client, truths)
+        truths.clear()
+        psutil.Process(int(client.health["guard"].facts["pid"])).parent().kill()
+        assert client.within(40, lambda: launch.process.poll() is not None)
+        assert_released(truths)
 
 
 def test_a_rehearsal_takes_no_address(tmp_path):

@@ -3,6 +3,7 @@
 import math
 import time
 
+import psutil
 import pytest
 from support.rehearsing import Gamepad, get_ready, plate, rehearsal_profile, rehearsing
 
@@ -32,13 +33,15 @@ def test_twenty_episodes_of_half_a_minute_never_trip(robot, tmp_path):
         get_ready(client)
         for number in range(EPISODES):
             live.begin_episode(client, tmp_path / f"episode_{number}", Labels(method=TELEOP, instruction="Wipe"))
-            began = time.monotonic()
+            began, stolen = time.monotonic(), psutil.cpu_times().steal
             gamepad.sticks = lambda began=began: wiping(began)
             client.within(EPISODE_S, lambda: client.status.state != State.FOLLOWING)
             gamepad.sticks = lambda: None
             live.come_to_rest(client)
             live.close_bag(client, {})
-            print(f"{number}: pace {client.health['sim'].facts['pace']} {client.status.reason}")
+            # A virtual machine's host may pause it for longer than limits.input_age.
+            paused = psutil.cpu_times().steal - stolen
+            print(f"{number}: pace {client.health['sim'].facts['pace']}, paused {paused:.2f} s. {client.status.reason}")
             trips += filter(None, [client.status.reason])
             live.reset(client)
             live.go_home(client)

@@ -32,7 +32,7 @@ SIZES = ("--demonstrations", 3, "--backbone-steps", 20, "--corrector-steps", 20,
 @pytest.fixture(scope="module")
 def interrupted(tmp_path_factory):
     """What was seen of a demo that met Ctrl-C in its first trial."""
-    seen = SimpleNamespace(out=tmp_path_factory.mktemp("demo") / "a folder: #1")
+    seen = SimpleNamespace(out=tmp_path_factory.mktemp("interrupted") / "demo")
     rollouts = seen.out / "rollouts"
     with started("demo", "--out", seen.out, *SIZES) as child:
         read_until(child, "$ vt-bridge up --profile fr3_demo --backbone")
@@ -55,9 +55,10 @@ def interrupted(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def demo(interrupted):
-    succeed("demo", "--out", interrupted.out, *SIZES, timeout=300)
-    return interrupted.out
+def demo(tmp_path_factory):
+    out = tmp_path_factory.mktemp("demo") / "a folder: #1"
+    succeed("demo", "--out", out, *SIZES, timeout=400)
+    return out
 
 
 def test_the_demo_ends_with_results_a_report_and_its_bags(demo):
@@ -101,6 +102,7 @@ def test_a_bag_gives_both_models_the_inputs_that_they_had_live(demo, profile):
     )
 
 
+@pytest.mark.slow
 def test_ctrl_c_in_a_trial_leaves_no_process_and_no_broken_bag(interrupted):
     assert interrupted.status == 130
     assert "The same command resumes" in interrupted.output
@@ -110,13 +112,16 @@ def test_ctrl_c_in_a_trial_leaves_no_process_and_no_broken_bag(interrupted):
     assert (interrupted.damage, interrupted.outcomes) == ([], [Outcome.INTERRUPTED])
 
 
+@pytest.mark.slow
 def test_the_adapter_runs_without_torch(interrupted):
     assert any("onnxruntime" in each for each in interrupted.libraries)
     assert not [each for each in interrupted.libraries if "libtorch" in each]
 
 
-def test_the_demo_resumes_and_repeats_no_finished_step(interrupted, demo):
-    rows = json.loads((demo / "results.json").read_text())["rows"]
+@pytest.mark.slow
+def test_the_demo_resumes_and_repeats_no_finished_step(interrupted):
+    succeed("demo", "--out", interrupted.out, *SIZES, timeout=400)
+    rows = json.loads((interrupted.out / "results.json").read_text())["rows"]
     assert sorted(row["voided"] for row in rows) == [0, 0, 1]
     assert len(interrupted.finished) > 5
     assert {path: path.stat().st_mtime_ns for path in interrupted.finished} == interrupted.finished

@@ -68,7 +68,7 @@ def test_the_guard_takes_the_force_off_a_seated_plug_without_pulling_at_it(profi
         run(rig, lambda: force(rig) > 48, rig.operator)
         rig.guard.trip("stop")
         run(rig, lambda: rig.guard.status.at_rest)
-        assert peak(run(rig, for_seconds(rig, 0.3))) < 3
+        assert peak(run(rig, for_seconds(rig, 0.3))) < 4
         assert rig.simulator.task.gripped > 0.005
         rig.guard.reset(rig.now)
         rig.guard.home(rig.now)

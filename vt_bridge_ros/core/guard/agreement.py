@@ -14,6 +14,8 @@ from vt_bridge_ros.core.units import Array, nanoseconds, seconds
 STIFFNESS_ERROR = 0.25
 # What damping and inertia may take for each m/s of the tool's recent speed.
 DRAG_N_S_M = {ControllerKind.IMPEDANCE: 150.0, ControllerKind.ADMITTANCE: 1500.0}
+# Joint dampers add up to more at the tool, on an FR3 to 450 N s/m along the arm.
+JOINT_SPACE_DRAG_N_S_M = 600.0
 # A speed counts as recent for about this long.
 SPEED_MEMORY_S = 0.1
 # The target waits for this long before the guard trips.
@@ -24,7 +26,9 @@ class Agreement:
     def __init__(self, profile: Profile, now: int) -> None:
         self._tolerance, self._drag = profile.limits.disagreement, DRAG_N_S_M[profile.controller_kind]
         gains = profile.controller
-        self._strongest_pull = gains.stiffness * gains.error_clip if profile.action_space == CARTESIAN else math.inf
+        self._strongest_pull = gains.stiffness * gains.error_clip
+        if profile.action_space != CARTESIAN:
+            self._strongest_pull, self._drag = math.inf, JOINT_SPACE_DRAG_N_S_M
         self._speed, self._updated = 0.0, now
         self._since: int | None = None
 
