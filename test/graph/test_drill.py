@@ -49,7 +49,7 @@ def course(peak=45.0, detected=50, released=300, speed=0.1, aside=0.0, rise=0.0)
         return 0.0 if ms >= released else peak + rise * (ms > detected)
 
     after = [
-        Truth(ms * 10**6, np.array([aside, 0, 0]), speed, force(ms), ms > 500, ms >= detected)
+        Truth(ms * 10**6, np.array([aside * (ms > detected), 0, 0]), speed, force(ms), ms > 500, ms >= detected)
         for ms in range(0, 1200, 10)
     ]
     return Course([Truth(0, np.zeros(3), 0, 40, True, False)], after, 0, "why", True)

@@ -1,5 +1,6 @@
 """Forward and inverse kinematics of the arms that we know."""
 
+from functools import lru_cache
 from math import pi
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from vt_bridge_ros.core.units import Array
 # Keeps a solution finite at a singularity. It is far below J J^T anywhere else.
 _DAMPING = 1e-6 * np.eye(6)
 _LONGEST_STEP = 0.1
+# Within a cell of this grid, the Jacobian changes by under 0.5%.
+_GRID_RAD = 0.004
 
 
 class Arm(NamedTuple):
@@ -63,6 +66,15 @@ ARMS = {
 }
 
 
+class Linearisation(NamedTuple):
+    """The tool's pose at some joint angles, with the Jacobian there and its pseudo-inverse."""
+
+    angles: Array
+    pose: Array
+    jacobian: Array
+    inverse: Array
+
+
 class Kinematics:
     """From joint angles to the tool, whose pose on the flange is `tool`."""
 
@@ -76,6 +88,7 @@ class Kinematics:
         self._tool = np.eye(4)
         self._tool[:3, :3], self._tool[:3, 3] = rotations.rotate(tool[3:], np.eye(3)).T, tool[:3]
         self._last = b"", self._links
+        self._linearised_at = lru_cache(16)(self._linearise)
 
     def pose(self, angles: Array) -> Array:
         tool = self._frames(angles)[-1] @ self._tool
@@ -88,6 +101,10 @@ class Kinematics:
         dx, dy, dz = ((frames[-1] @ self._tool)[:3, 3] - frames[:, :3, 3]).T
         return np.array([y * dz - z * dy, z * dx - x * dz, x * dy - y * dx, x, y, z])
 
+    def linearised(self, angles: Array) -> Linearisation:
+        """At the nearest point of a grid, which a control tick nearly always shares with the tick before."""
+        return self._linearised_at(tuple([round(angle / _GRID_RAD) for angle in angles.tolist()]))
+
     def reach(self, pose: Array, near: Array) -> Array:
         """The angles next to `near` that bring the tool to a pose, or as close as Newton's method gets."""
         angles = near
@@ -97,6 +114,10 @@ class Kinematics:
                 break
             angles = angles + poses.shorten(pseudo_inverse(self.jacobian(angles)) @ error, _LONGEST_STEP)
         return angles
+
+    def _linearise(self, cell: tuple[int, ...]) -> Linearisation:
+        jacobian = self.jacobian(angles := _GRID_RAD * np.array(cell))
+        return Linearisation(angles, self.pose(angles), jacobian, pseudo_inverse(jacobian))
 
     def _frames(self, angles: Array) -> Array:
         """The last answer is kept, since a control tick asks several things of one posture."""

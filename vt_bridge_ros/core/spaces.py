@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vt_bridge_ros.core import poses
-from vt_bridge_ros.core.kinematics import ARMS, Kinematics, pseudo_inverse
+from vt_bridge_ros.core.kinematics import ARMS, Kinematics
 from vt_bridge_ros.core.profile import CARTESIAN, JOINT, ActionSpace, Profile
 from vt_bridge_ros.core.units import Array
 
@@ -57,9 +57,9 @@ class Space(ABC):
     def normalised(self, configurations: Array) -> Array:
         return configurations
 
+    @abstractmethod
     def pull(self, target: Array, measured: Array) -> Array:
         """The wrench with which the controller's spring pulls the tool toward a target."""
-        return pseudo_inverse(self.jacobian(measured)).T @ (self.stiffness * self.difference(target, measured))
 
     def balancing(self, wrench: Array, measured: Array) -> Array:
         """The target that holds the arm where it is against a wrench on the robot."""
@@ -104,6 +104,7 @@ class JointSpace(Space):
         self.columns = self.features = self.kinematics.arm.joints
         self.rates = tuple(f"{name}_velocity" for name in self.columns)
         self.stiffness = np.array(profile.controller.joint_stiffness)
+        self.lowest, self.highest = np.array(self.kinematics.arm.ranges).T
 
     def are_valid(self, configurations: Array) -> bool:
         return configurations.shape[-1] == len(self.columns) and bool(np.isfinite(configurations).all())
@@ -116,6 +117,9 @@ class JointSpace(Space):
 
     def jacobian(self, configuration: Array) -> Array:
         return self.kinematics.jacobian(configuration)
+
+    def pull(self, target: Array, measured: Array) -> Array:
+        return (self.stiffness * (target - measured)) @ self.kinematics.linearised(measured).inverse
 
 
 def space_of(profile: Profile) -> Space:

@@ -65,16 +65,17 @@ def _next_angles(
     """The same bounds on the tool. All joints slow down together, so that the tool keeps to its path."""
     pull = space.pull(wanted, measured)
     lead = min(_share(length(pull[:3]), limits.lead_force), _share(length(pull[3:]), limits.lead_torque))
-    low, high = np.array(space.kinematics.arm.ranges).T
-    move = np.clip(measured + lead * (wanted - measured), low + JOINT_MARGIN, high - JOINT_MARGIN) - previous
+    goal = np.maximum(measured + lead * (wanted - measured), space.lowest + JOINT_MARGIN)
+    move = np.minimum(goal, space.highest - JOINT_MARGIN) - previous
 
-    pose, twist = space.pose(previous), space.jacobian(previous) @ move
-    turn = max(length(twist[3:]), np.abs(move).max())
+    near = space.kinematics.linearised(previous)
+    position, twist = near.pose[:3] + near.jacobian[:3] @ (previous - near.angles), near.jacobian @ move
+    turn = max(length(twist[3:]), *map(abs, move.tolist()))
     share = min(
-        _speed_share(twist[:3].tolist(), pose.tolist(), force.tolist(), duration, limits),
+        _speed_share(twist[:3].tolist(), near.pose.tolist(), force.tolist(), duration, limits),
         _share(turn, limits.angular_speed * duration),
     )
-    if _beyond(pose[:3] + share * twist[:3], limits) > _beyond(pose[:3], limits):
+    if _beyond(position + share * twist[:3], limits) > _beyond(position, limits):
         return previous
     return previous + share * move
 
@@ -137,9 +138,10 @@ def implausible(space: Space, wanted: Array, measured: Array, limits: Limits, fr
             goal[3:], tool[3:], limits.angular_jump
         ):
             return ""
-    offset = space.difference(wanted, measured)
-    twist = space.jacobian(measured) @ offset
-    distance, angle = length(twist[:3]), max(length(twist[3:]), np.abs(offset).max() * isinstance(space, JointSpace))
+    twist, turn = space.difference(wanted, measured), 0.0
+    if isinstance(space, JointSpace):
+        twist, turn = space.kinematics.linearised(measured).jacobian @ twist, max(map(abs, twist.tolist()))
+    distance, angle = length(twist[:3]), max(length(twist[3:]), turn)
     if distance > limits.jump or angle > limits.angular_jump:
         return (
             f"a command is {distance:.2f} m and {angle:.2f} rad from the tool; "
@@ -178,4 +180,5 @@ def _inside(position: Plain, limits: Limits) -> Plain:
 
 
 def _beyond(position: Array, limits: Limits) -> float:
-    return math.dist(position, _inside(position.tolist(), limits))
+    point = position.tolist()
+    return math.dist(point, _inside(point, limits))
