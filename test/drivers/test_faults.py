@@ -82,8 +82,8 @@ def test_an_fr3_grips_recovers_without_a_bounce_and_ends_unloaded(tmp_path, monk
         os.killpg(launch.process.pid, signal.SIGINT)
         assert client.within(40, lambda: launch.process.poll() is not None)
         assert truths[-1].force < 2
-        # Upstream's joint_state_publisher ends with an error at Ctrl-C.
-        assert [line for line in launch.lines if "has died" in line and "[joint_state_publisher" not in line] == []
+        # Upstream's two state publishers may end with an error at Ctrl-C.
+        assert [line for line in launch.lines if "has died" in line and "_state_publisher-" not in line] == []
 
 
 @pytest.mark.parametrize("part", ["no_hand", "robotiq_2f85"])

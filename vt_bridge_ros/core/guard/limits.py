@@ -66,7 +66,7 @@ def _next_angles(
     pull = space.pull(wanted, measured)
     lead = min(_share(length(pull[:3]), limits.lead_force), _share(length(pull[3:]), limits.lead_torque))
     goal = np.maximum(measured + lead * (wanted - measured), space.lowest + JOINT_MARGIN)
-    move = np.minimum(goal, space.highest - JOINT_MARGIN) - previous
+    move: Array = np.minimum(goal, space.highest - JOINT_MARGIN) - previous
 
     near = space.kinematics.linearised(previous)
     position, twist = near.pose[:3] + near.jacobian[:3] @ (previous - near.angles), near.jacobian @ move
