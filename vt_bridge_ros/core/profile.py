@@ -214,7 +214,7 @@ class Teleop(Section):
 class Realtime(Section):
     """For the guard, the adapter and the teleop node on real drivers, where the system permits it."""
 
-    priority: int = Field(40, ge=0, le=98, description="SCHED_FIFO's, below the controller manager's 50. 0: none")
+    priority: int = Field(40, ge=0, le=98, description="SCHED_RR's, below the controller manager's 50. 0: none")
     cores: tuple[NonNegativeInt, NonNegativeInt] | None = Field(
         None, description="The adapter's core, then guard's and teleop's. Default: the last two of two or three, or any"
     )

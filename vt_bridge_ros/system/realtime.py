@@ -21,7 +21,8 @@ def hurry(settings: Realtime, node: str = "") -> int:
     threadpool_limits(1)
     if settings.priority:
         with suppress(PermissionError):
-            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(settings.priority))
+            # Not SCHED_FIFO, under which a thread that spins keeps the others of its priority and core out for ever.
+            os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(settings.priority))
     priority, available = os.sched_getparam(0).sched_priority, sorted(os.sched_getaffinity(0))
     # With few cores, the scheduler often queues one of the two behind the other.
     cores = settings.cores or (available[:-3:-1] if priority and len(available) in (2, 3) else None)
