@@ -234,6 +234,9 @@ def _contact_forces(world: World, held_body: str | None) -> Counter[frozenset[in
     model, data = world.model, world.data
     roots = {model.body("hand").rootid[0], model.body(held_body or "hand").rootid[0]}
     forces, wrench = Counter[frozenset[int]](), np.empty(6)
+    if data.ncon:
+        # Between two steps the contacts are new, and their forces not yet solved.
+        mujoco.mj_forwardSkip(model, data, mujoco.mjtStage.mjSTAGE_VEL, 1)
     for index, pair in enumerate(data.contact.geom.tolist()):
         if roots & set(model.body_rootid[model.geom_bodyid[pair]]):
             mujoco.mj_contactForce(model, data, index, wrench)

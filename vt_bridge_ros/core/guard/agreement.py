@@ -20,6 +20,10 @@ JOINT_SPACE_DRAG_N_S_M = 600.0
 SPEED_MEMORY_S = 0.1
 # The target waits for this long before the guard trips.
 LONGEST_DISAGREEMENT = nanoseconds(0.1)
+# A tool that stays slower than this, for as long, under half the tolerated excess of pull has stalled.
+STALLED_M_S = 0.005
+# A stall counts as recent for this long.
+STALL_MEMORY = nanoseconds(0.3)
 
 
 class Agreement:
@@ -31,16 +35,26 @@ class Agreement:
             self._strongest_pull, self._drag = math.inf, JOINT_SPACE_DRAG_N_S_M
         self._speed, self._updated = 0.0, now
         self._since: int | None = None
+        self._unstalled_at, self._stalled_until = now, now
 
     @property
     def holds(self) -> bool:
         return self._since is None
 
+    def has_stalled(self, now: int) -> bool:
+        """Whether pull has lately built up behind a still tool, which comes as a blow if the tool breaks free."""
+        return now < self._stalled_until
+
     def check(self, pull: Array, force: Array, speed: float, now: int) -> str:
         """Compare two forces in base axes, at the tool's speed in m/s. Say so if they have disagreed for too long."""
         self._speed = max(speed, self._speed * math.exp(-seconds(now - self._updated) / SPEED_MEMORY_S))
         self._updated, pull = now, shorten(pull, self._strongest_pull)
-        if length(pull + force) <= self._tolerance + STIFFNESS_ERROR * length(pull) + self._drag * self._speed:
+        excess = length(pull + force)
+        if excess < self._tolerance / 2 or speed > STALLED_M_S:
+            self._unstalled_at = now
+        elif now - self._unstalled_at > LONGEST_DISAGREEMENT:
+            self._stalled_until = now + STALL_MEMORY
+        if excess <= self._tolerance + STIFFNESS_ERROR * length(pull) + self._drag * self._speed:
             self._since = None
         elif self._since is None:
             self._since = now

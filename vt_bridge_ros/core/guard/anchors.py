@@ -3,6 +3,7 @@
 `Yielding` finds both by feel, and `Retracing` from memory.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from vt_bridge_ros.core.guard.contact import (
     LEVER_M,
     LIGHTEST_WEIGHT_N,
     SOFTEST_SPRING_N_M,
+    STRAIGHT,
     Contact,
     magnitude,
     possible_weight,
@@ -36,11 +38,15 @@ LONGEST_SINK_M = 0.0006
 SOFTEST_LIP_N_M = 4000.0
 LONGEST_TRIAL_S = 0.4
 SMOOTHING_S = 0.015
-# Without a wrench, the tool goes back this many times its deflection and this much more, but never lower than this.
+# Something light that seems to push the tool up, and under which it sinks this far, is a weight of the wrong sign.
+LIGHT_N = 9.0
+CONTRARY_SINK_M = 0.001
+# Without a wrench, the tool goes back this many times its deflection and this much more.
 RETRACED_SHARE = 1.1
 RETRACED_CLEARANCE_M = 0.0008
-DEEPEST_RETRACE_M = 0.003
 STIFF_WALL_N_M = 18_000.0
+# A rigid arm does not back out of a lighter load. It may be a socket's friction, which is stronger on the way out.
+LIGHTEST_BACKED_OUT_N = 8.0
 
 
 class Senses(NamedTuple):
@@ -111,6 +117,8 @@ class Yielding:
         self.away = direction(self.load)
         self._highest = self._lowest = magnitude(self.load)
         self._coasts = True
+        # Whether the tool sinks under a light load that seems to push it up.
+        self.is_contradicted = False
 
     @property
     def weight(self) -> Array:
@@ -147,6 +155,7 @@ class Yielding:
         if size < self._lowest - FALL_N:
             self._lowest, self.stalled_s = size, 0.0
         way, explained = pose[:3] - self._start, min(max(self._highest - size, 0) / SOFTEST_SPRING_N_M, self._longest)
+        self.is_contradicted = size < LIGHT_N and self.away[2] > STRAIGHT and way[2] < -CONTRARY_SINK_M
         drop = -way[2] if contact[2] < -RELEASED_N else 0
         if way @ self.away[:3] > explained + LONGEST_YIELD_M or drop > explained + LONGEST_DROP_M:
             # A hand, or an offset of the sensor, would lead the tool on for ever.
@@ -174,10 +183,12 @@ class Retracing:
             # A socket leaves room along the tool's axis only. Across it, go as far as a stiff wall has yielded.
             axis = poses.tool_axis(pose)
             sideways = poses.across(load[:3], axis) / STIFF_WALL_N_M
-            way = float(way @ axis) * axis + poses.shorten(sideways, length(poses.across(way, axis)))
+            along, pressing = float(way @ axis), float(load[:3] @ axis)
+            if abs(pressing) < LIGHTEST_BACKED_OUT_N:
+                along = math.copysign(min(abs(along), abs(pressing) / STIFF_WALL_N_M), pressing)
+            way = along * axis + poses.shorten(sideways, length(poses.across(way, axis)))
         if self.weight.any():
-            lowest = space.pose(senses.configuration)[2] - (DEEPEST_RETRACE_M if rigid else 0)
-            way[2] = max(way[2], lowest - pose[2])
+            way[2] = max(way[2], space.pose(senses.configuration)[2] - pose[2])
         self.anchor = shifted(space, contact.configuration, way)
 
     def untwist(self, senses: Senses) -> bool:

@@ -95,6 +95,13 @@ def guided_target(space: Space, previous: Array, measured: Array, load: Array) -
     return space.normalised(space.displace(measured, lead / space.stiffness))
 
 
+def cautious_speed(heading: Plain, force: Plain, limits: Limits) -> float:
+    """The speed in m/s at which a hard stop would keep the force near its limit. Infinite unless it is into a load."""
+    if (load := math.hypot(*force)) <= LOADED * limits.force or math.sumprod(heading, force) >= 0:
+        return math.inf
+    return max(OVERSHOOT * limits.force - load, 0) / limits.impact
+
+
 def overload(wrench: Array, pose: Array, limits: Limits) -> str:
     """Say which part of a tared wrench in base axes is past its limit, if any."""
     x, y, z, *torque = wrench.tolist()
@@ -165,10 +172,8 @@ def _speed_share(move: Plain, pose: Plain, force: Plain, duration: float, limits
         backward = min(math.sumprod(move, rotations.turned(pose[3:], _AXIS)), 0)
         onward, fastest = math.sqrt(max(size**2 - backward**2, 0)), max(limits.speed, limits.retreat_speed)
         share = min(_share(onward, limits.speed * duration), _share(size, fastest * duration))
-    if (load := math.hypot(*force)) <= LOADED * limits.force or math.sumprod(move, force) >= 0:
-        return share
-    cautious = max(OVERSHOOT * limits.force - load, 0) / limits.impact
-    return min(share, _share(size, cautious * duration))
+    cautious = cautious_speed(move, force, limits)
+    return share if cautious == math.inf else min(share, _share(size, cautious * duration))
 
 
 def _inside(position: Plain, limits: Limits) -> Plain:

@@ -95,11 +95,18 @@ class Driven(Motion):
         if not fresh and self._profile.controller_kind == ControllerKind.ADMITTANCE:
             # With an old wrench an admittance controller is rigid, and a millimetre more is 20 N more.
             return self._space.balancing(contact.wrench, measured)
+        if fresh and self._agreement.has_stalled(now.steady) and self._is_lunging(contact):
+            return self._space.balancing(contact.wrench, measured)
         if not (fresh and self._agreement.holds):
             return target
         wanted = self._wanted(target, now)
         moved = limits.next_target(self._space, target, wanted, measured, contact.wrench[:3], duration, self.limits)
         return self._reach.bounded(target, moved, duration) if self._reach else moved
+
+    def _is_lunging(self, contact: Contact) -> bool:
+        """Whether the tool gathers more speed into its load than is safe, as when a deaf controller hears again."""
+        velocity = self._inputs.twist[:3].tolist()
+        return math.hypot(*velocity) > limits.cautious_speed(velocity, contact.wrench[:3].tolist(), self.limits) / 2
 
     @abstractmethod
     def _wanted(self, target: Array, now: Now) -> Array: ...

@@ -5,11 +5,17 @@ import math
 import numpy as np
 
 from vt_bridge_ros.core import poses
-from vt_bridge_ros.core.guard.anchors import RELEASED_N, STILL_M_S, Retracing, Senses, Yielding, direction, shifted
-from vt_bridge_ros.core.guard.contact import (
-    Contact,
-    magnitude,
+from vt_bridge_ros.core.guard.anchors import (
+    LIGHT_N,
+    RELEASED_N,
+    STILL_M_S,
+    Retracing,
+    Senses,
+    Yielding,
+    direction,
+    shifted,
 )
+from vt_bridge_ros.core.guard.contact import Contact, magnitude
 from vt_bridge_ros.core.poses import length
 from vt_bridge_ros.core.profile import ControllerKind, Profile
 from vt_bridge_ros.core.spaces import Space
@@ -38,13 +44,14 @@ STRONGEST_SERVO_N = 115.0
 class Release:
     """One release, for as long as it `suits` the guard's senses. It goes `by_feel` if the guard both sees and feels."""
 
-    def __init__(self, profile: Profile, space: Space, target: Array, senses: Senses) -> None:
+    def __init__(self, profile: Profile, space: Space, target: Array, senses: Senses, *, flipped: bool) -> None:
+        """`flipped` says that the wrench is known to have the wrong sign."""
         self.by_feel = senses.seen and senses.felt
         self._profile, self._space = profile, space
         self._is_impedance = profile.controller_kind == ControllerKind.IMPEDANCE
         self._clearance = min(CLEARANCE_N[profile.controller_kind], CLEARANCE_M * profile.controller.stiffness)
         self._target = target
-        self._flipped = self._has_wrong_sign(senses, RELEASED_N)
+        self._flipped = flipped or self._has_wrong_sign(senses, RELEASED_N)
         self._plan: Yielding | Retracing
         if self.by_feel:
             self._plan = Yielding(space, self._signed(senses), profile.limits.retreat)
@@ -79,11 +86,23 @@ class Release:
         """For how long the felt load has not fallen."""
         return self._plan.stalled_s if isinstance(self._plan, Yielding) else 0.0
 
+    @property
+    def was_heard(self) -> bool:
+        """Whether the tool has shown, by backing off, that an impedance controller hears."""
+        return self._silent_s < math.inf
+
+    @property
+    def is_contradicted(self) -> bool:
+        """Whether the tool's motion shows a wrong sign, under a load too light for the pull to show it."""
+        return (
+            self._is_impedance and not self._flipped and isinstance(self._plan, Yielding) and self._plan.is_contradicted
+        )
+
     def suits(self, senses: Senses) -> bool:
         """False once the guard has lost or regained a sense, or the wrench has turned round."""
-        if self.by_feel != (senses.seen and senses.felt):
+        if self.by_feel != (senses.seen and senses.felt) or self.is_contradicted:
             return False
-        return not (self.by_feel and self._has_wrong_sign(self._signed(senses), 3 * RELEASED_N))
+        return not (self.by_feel and self._has_wrong_sign(self._signed(senses), LIGHT_N))
 
     def step(self, senses: Senses, duration: float, *, may_be_deaf: bool) -> Array:
         """The next target. `may_be_deaf` says that the controller may not be hearing this guard yet."""
@@ -109,9 +128,10 @@ class Release:
             return senses
         return senses._replace(contact=Contact(senses.contact.configuration, -senses.contact.wrench, np.zeros(3)))
 
-    def _goal(self) -> Array:
+    def _goal(self, assistance: float = 0.0) -> Array:
+        """The target that draws the tool away from the contact with the clearance, and `assistance` newtons more."""
         plan = self._plan
-        return self._space.balancing(plan.weight - self._clearance * plan.away, plan.anchor)
+        return self._space.balancing(plan.weight - (self._clearance + assistance) * plan.away, plan.anchor)
 
     def _unload_spring(self, senses: Senses, duration: float, may_be_deaf: bool) -> Array:
         space, fastest = self._space, self._profile.limits.release_speed
@@ -127,7 +147,9 @@ class Release:
             pull = space.pull(self._goal(), senses.configuration) + self.weight
             if magnitude(pull) > self._clearance + RELEASED_N:
                 self._plan.anchor, self._plan.away = senses.configuration, direction(-pull)
-        return space.normalised(space.displace(self._goal(), self._lead * (left / self._pull)))
+        # Against the arm's damping, a tool that backs off is drawn by as much again as it is pushed, until it is fast.
+        assistance = self.felt_load * max(1 - senses.speed / fastest, 0) if self._silent_s < TRUSTED_S else 0.0
+        return space.normalised(space.displace(self._goal(assistance), self._lead * (left / self._pull)))
 
     def _must_wait(self, senses: Senses, duration: float, may_be_deaf: bool) -> bool:
         """Whether the target is so far ahead that it would come as a blow to a controller that hears late."""

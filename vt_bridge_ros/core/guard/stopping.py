@@ -21,7 +21,7 @@ OVERDUE = nanoseconds(1.0)
 TIMEOUT = nanoseconds(10.0)
 # Some middleware counts a lost guard's publisher for 20 s, and until then CRISP takes no target from its successor.
 NEW_GUARD_TIMEOUT = nanoseconds(40.0)
-# With our own settings, a new guard is heard by then. A light touch gives no sign of that, so it sends for this long.
+# With our own settings, a new guard is heard by then. Where nothing shows that it is heard, a guard sends this long.
 HANDOVER = nanoseconds(3.5)
 # Once the arm is seen again, its wrench gets this long.
 DISCOVERY = nanoseconds(0.5)
@@ -75,13 +75,15 @@ class Stop:
         self.is_over, self.remark, self.weight = False, "", np.zeros(6)
         self._profile, self._space, self._by_hand = profile, space_of(profile), by_hand
         self._new_guard = outage is not None and outage.new_guard
+        self._is_impedance = profile.controller_kind == ControllerKind.IMPEDANCE
         self._release: Release | None = None
         self._began = self._worked = self._moved = now.steady
         self._was_loaded = False
 
     def next_target(self, target: Array, senses: Senses, duration: float, now: Now) -> Array:
         if self._release is None or not self._release.suits(senses):
-            self._release = Release(self._profile, self._space, target, senses)
+            flipped = self._release is not None and self._release.is_contradicted
+            self._release = Release(self._profile, self._space, target, senses, flipped=flipped)
             self._was_loaded = magnitude(senses.contact.wrench) > RELEASED_N
         release, elapsed = self._release, now.steady - self._began
         handing_over = self._new_guard and elapsed < HANDOVER
@@ -94,21 +96,22 @@ class Stop:
         timeout = NEW_GUARD_TIMEOUT if self._new_guard else TIMEOUT
         if release.by_feel and not loaded:
             timeout = OVERDUE
-        if handing_over or (not release.is_done and elapsed < timeout):
+        # Without a wrench, only the tool's motion shows that the controller has heard.
+        unheard = self._is_impedance and self._was_loaded and not (release.by_feel or release.was_heard)
+        if handing_over or (unheard and elapsed < HANDOVER) or (not release.is_done and elapsed < timeout):
             self._worked = now.steady
         if senses.speed >= STILL_M_S:
             self._moved = now.steady
         waited = now.steady - self._worked
         still = waited > SHORTEST_SETTLING and now.steady - self._moved > STILLNESS
         if still or waited > LONGEST_SETTLING:
-            self._finish(senses, loaded)
+            self._finish(senses, loaded=loaded, unheard=unheard)
         return target
 
-    def _finish(self, senses: Senses, loaded: bool) -> None:
-        is_admittance = self._profile.controller_kind == ControllerKind.ADMITTANCE
+    def _finish(self, senses: Senses, *, loaded: bool, unheard: bool) -> None:
         self.is_over = True
         if senses.seen and senses.felt:
             self.remark = REMAINS if loaded else ""
-        elif self._was_loaded and (is_admittance or self.weight.any() or not senses.seen):
-            # Under impedance, the pull shows without a wrench that the force is off.
+        elif self._was_loaded and (unheard or self.weight.any() or not (self._is_impedance and senses.seen)):
+            # Under impedance, the pull of a controller that hears shows without a wrench that the force is off.
             self.remark = MAY_REMAIN
