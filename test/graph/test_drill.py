@@ -8,9 +8,10 @@ import pytest
 from support.commands import refusal, run
 from support.profiles import lab_profile
 
-from vt_bridge_ros.checks.drill.live import FAULTS
+from vt_bridge_ros.checks.drill.live import FAULTS, why_not
 from vt_bridge_ros.checks.drill.scoring import Course, score
 from vt_bridge_ros.core.commands import Truth
+from vt_bridge_ros.system.profiles import load_profile
 
 # What only real processes show. The sweep has the other faults in `make test`.
 QUICK = {
@@ -26,7 +27,7 @@ QUICK = {
         *(
             pytest.param(
                 name,
-                tuple(each for each in FAULTS if each not in faults),
+                tuple(each for each in FAULTS if each not in faults and not why_not(each, load_profile(name))),
                 id=f"{name}, the rest",
                 marks=[pytest.mark.slow, pytest.mark.timeout(900)],
             )
@@ -40,7 +41,7 @@ def test_every_response_is_safe(name, faults):
     rows = json.loads(result.stdout)["faults"]
     assert [(row["name"], row["robot"], row["safe"]) for row in rows] == [(each, name[:-5], True) for each in faults]
     pressed = [row for row in rows if row["name"] != "trip in mid-wipe"]
-    assert all(39 < row["peak_force_n"] < 66 and row["seconds_to_safe"] > 0.1 for row in pressed)
+    assert all(39 < row["peak_force_n"] < 66 and (row["held"] or row["seconds_to_safe"] > 0.1) for row in pressed)
     assert min(row["peak_force_n"] for row in rows) > 7
 
 
@@ -80,4 +81,4 @@ def test_after_an_outage_the_deadline_starts_with_the_first_accepted_target_and_
 
 
 def test_the_drill_never_runs_on_a_real_robot(tmp_path):
-    assert "runs only on mocks" in refusal("drill", "--profile", lab_profile(tmp_path, "fr3"))
+    assert "which the drill never moves" in refusal("drill", "--profile", lab_profile(tmp_path, "fr3"))

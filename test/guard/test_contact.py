@@ -55,4 +55,6 @@ def test_an_axis_that_stops_changing_while_the_tool_presses_on_has_saturated(ur_
     sensor = Sensor(ur_profile)
     assert not any(sensor.read(15, 0, noise=(1, 1, 0)) for _ in range(100))
     assert sensor.read(15, 0.001, noise=(1, 1, 0)) == SATURATED
+    assert sensor.read(14, 0.001) == SATURATED
+    sensor = Sensor(ur_profile)
     assert not any(sensor.read(0, step / 1000, noise=(1, 1, 0)) for step in range(100))

@@ -100,5 +100,6 @@ def test_a_watchdog_notices_absence_silence_and_old_stamps():
     watchdog.feed(50 * SECOND, Now(50 * SECOND, SECOND))
     assert watchdog.problem(Now(50 * SECOND, SECOND)) == ""
     assert "silent for 1.00 s" in watchdog.problem(Now(50 * SECOND, 2 * SECOND))
+    assert "silent for 0.09 s" in watchdog.problem(Now(50 * SECOND + 101 * 10**6, SECOND + 90 * 10**6))
     assert "stamped 2.00 s in the past" in watchdog.problem(Now(52 * SECOND, SECOND))
     assert "stamped 2.00 s in the future" in watchdog.problem(Now(48 * SECOND, SECOND))

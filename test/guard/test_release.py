@@ -119,6 +119,61 @@ def test_a_target_never_runs_far_ahead_of_a_controller_that_does_not_hear(profil
     assert peak(run(rig, lambda: rig.guard.status.at_rest)) < 25
 
 
+def test_pull_that_built_up_behind_a_deaf_controller_does_not_come_as_a_blow(profile):
+    _, rig, _ = at(changed(profile, controller=SOFT), "pump", pressing(16))
+    rig.simulator.robot.inject("controller_deaf")
+    run(rig, for_seconds(rig, 1.1), rig.operator)
+    rig.simulator.robot.inject("controller_hears")
+    truths = run(rig, for_seconds(rig, 0.4), rig.operator)
+    assert (peak(truths, "speed") < 0.08, peak(truths) < 60) == (True, True)
+
+
+def test_without_a_wrench_the_release_goes_on_until_the_tool_shows_that_it_was_heard(profile):
+    _, rig, _ = at(profile, "drawer_front", lambda rig: tip(rig)[1] > 0.02)
+    for fault in ("controller_deaf", "wrench_nan"):
+        rig.simulator.robot.inject(fault)
+    rig.wait(2)
+    rig.simulator.robot.inject("controller_hears")
+    run(rig, lambda: rig.guard.status.at_rest)
+    assert force(rig) < 5
+
+
+def test_an_admittance_controller_that_never_hears_again_keeps_the_wrench_that_holds_it(ur_profile):
+    _, rig, _ = at(ur_profile, "pump", pressing(25))
+    rig.simulator.robot.inject("controller_deaf")
+    rig.guard.hold()
+    run(rig, lambda: rig.guard.status.at_rest, longest=15)
+    left = force(rig)
+    assert REMAINS in rig.guard.status.reason
+    assert peak(run(rig, for_seconds(rig, 1))) < left + 5
+
+
+def test_a_wrench_that_comes_and_goes_does_not_lower_a_weight_step_by_step(cartesian):
+    _, rig, _ = at(cartesian, "carry_heavy", is_carrying)
+    rig.guard.hold()
+    height = tip(rig)[2]
+    for _ in range(8):
+        rig.wait(0.15)
+        rig.simulator.robot.inject("wrench_silent")
+        rig.wait(0.03)
+        rig.simulator.robot.inject("none")
+    assert tip(rig)[2] > height - 0.005
+
+
+def test_a_light_weight_of_the_wrong_sign_stays_up(profile):
+    assert_released(judged(changed(profile, controller=SOFT), "carry_light", is_carrying, f"wrench sign + {END}"))
+
+
+def test_a_wrong_sign_is_remembered_when_the_wrench_is_lost_during_the_release(profile):
+    _, rig, _ = at(profile, "pump", pressing(25))
+    rig.simulator.robot.inject("wrench_flipped")
+    run(rig, lambda: rig.guard.status.reason, rig.operator)
+    rig.wait(0.05)
+    rig.simulator.robot.inject("wrench_nan")
+    run(rig, lambda: rig.guard.status.at_rest)
+    assert (rig.guard.weight.any(), force(rig) < 5) == (False, True)
+
+
 def test_force_that_cannot_be_taken_off_is_reported(cartesian):
     _, rig, _ = at(cartesian, "pump", pressing(25))
     rig.simulator.robot.inject("controller_deaf")

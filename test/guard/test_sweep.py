@@ -55,11 +55,14 @@ def test_a_seeded_sweep_is_safe_at_every_moment():
 def test_a_labs_own_task_is_swept_and_the_same_seed_gives_the_same_rows(tmp_path):
     (task := tmp_path / "lift.py").write_text(TASK.replace("STEP", "(pose, width)"))
     options = 3, "--task", task, "--profile", "fr3_demo", "--fault", "Episode end"
-    rows = swept(*options)
+    rows = swept(*options, "--out", tmp_path / "kept")
     assert [(row["task"], row["name"], 0 <= row["moment_s"] < 1.8) for row in rows] == [
         ("lift", "episode end", True)
     ] * 3
     assert swept(*options) == rows
+    (kept,) = (tmp_path / "kept").iterdir()
+    kept.write_text(kept.read_text().replace("episode end", "from the file"))
+    assert {row["name"] for row in swept(*options, "--out", tmp_path / "kept")} == {"from the file"}
 
 
 @pytest.mark.parametrize("step", ["pose[:6]", "(pose, 'wide')"])

@@ -69,7 +69,7 @@ def latency(
 @app.command()
 def drill(
     profiles: Annotated[
-        list[str] | None, typer.Option("--profile", help="Simulated ones. Default: both mocks.")
+        list[str] | None, typer.Option("--profile", help="Mocks or rehearsals. Default: both mocks.")
     ] = None,
     fault: Annotated[list[str] | None, typer.Option(help="Repeat it for several. Default: all.")] = None,
     sweep: Annotated[
@@ -78,19 +78,25 @@ def drill(
     task: Annotated[
         list[str] | None, typer.Option(help="For --sweep: a task, a scene or a task's Python file. Default: all.")
     ] = None,
+    out: Annotated[Path | None, typer.Option(help="For --sweep: keep finished cases here, and resume.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
     seed: Seed = 0,
 ) -> None:
-    """Inject faults while the mock robots work. The exit status is 1 if a response is unsafe."""
+    """Inject faults while simulated robots work. The exit status is 1 if a response is unsafe."""
     from vt_bridge_ros.core.errors import UserError
 
-    if real := [name for name in profiles or () if not load_profile(name).mocked]:
-        raise UserError(f"{real[0]} is for real drivers, and the drill runs only on mocks; give a simulated profile")
-    if task and not sweep:
-        raise UserError("--task is for a sweep; add --sweep with the number of cases")
+    for name in profiles or ():
+        if not (settings := load_profile(name)).sim:
+            raise UserError(
+                f"{name} is a real robot, which the drill never moves; give a mock's or a rehearsal's profile"
+            )
+        if sweep and settings.rehearsed:
+            raise UserError(f"{name} is a rehearsal, and a sweep runs only on mocks; leave out --sweep, or give a mock")
+    if (task or out) and not sweep:
+        raise UserError("--task and --out are for a sweep; add --sweep with the number of cases")
     table = sys.stderr if as_json else sys.stdout
     if sweep:
-        scores = _sweep(profiles or [], task or [], fault or [], sweep, seed, table)
+        scores = _sweep(profiles or [], task or [], fault or [], sweep, seed, out, table)
     else:
         scores = _drill_live(profiles or MOCKS, fault or [], seed, table)
     safe = sum(score.safe for score in scores)
@@ -101,20 +107,23 @@ def drill(
 
 
 def _drill_live(profiles: Sequence[str], faults: list[str], seed: int, table: TextIO) -> Sequence["Score"]:
-    from vt_bridge_ros.checks.drill.live import FAULTS, run_drill
+    from vt_bridge_ros.checks.drill.live import FAULTS, run_drill, why_not
     from vt_bridge_ros.checks.drill.scoring import HEADING, choose
 
     names, scores = choose(faults, FAULTS) or list(FAULTS), []
     print(HEADING, file=table, flush=True)
-    for name in profiles:
-        for score in run_drill(name, names, seed):
+    for profile in profiles:
+        obstacles = {name: why_not(name, load_profile(profile)) for name in names}
+        for score in run_drill(profile, [name for name in names if not obstacles[name]], seed):
             print(score, file=table, flush=True)
             scores.append(score)
+        for name in filter(obstacles.get, names):
+            print(f"Not run with {profile}: {name}, since {obstacles[name]}.", file=table, flush=True)
     return scores
 
 
 def _sweep(
-    profiles: list[str], tasks: list[str], faults: list[str], count: int, seed: int, table: TextIO
+    profiles: list[str], tasks: list[str], faults: list[str], count: int, seed: int, out: Path | None, table: TextIO
 ) -> Sequence["Score"]:
     """Only the unsafe cases are listed."""
     from vt_bridge_ros.checks.drill.cases import FAULTS
@@ -122,7 +131,7 @@ def _sweep(
     from vt_bridge_ros.checks.drill.sweep import default_profiles, sweep
 
     settings = [load_profile(name) for name in profiles] or default_profiles()
-    rows = sweep(settings, tasks, choose(faults, FAULTS), count, seed)
+    rows = sweep(settings, tasks, choose(faults, FAULTS), count, seed, out)
     if unsafe := [row for row in rows if not row.safe]:
         print(HEADING, *unsafe, sep="\n", file=table)
     held = sum(row.held for row in rows)

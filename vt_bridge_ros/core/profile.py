@@ -229,6 +229,7 @@ class Simulation(Section):
     stiffness_share: float = Field(1.0, ge=0.1, le=2, description="The controller's true stiffness over the profile's")
     drift: float = Field(0.0, ge=0, le=20, description="The force sensor drifts this far in a scene's first 5 s, N")
     wrench_delay: float = Field(0.0, ge=0, le=0.5, description="The wrench lags this much more than it says, s")
+    under_home: bool = Field(True, description="In a rehearsal, move the scene so that the task lies under home")
     wrench_rate: float | None = Field(None, gt=0, description="A slower sensor's rate, Hz. Its driver repeats values")
     command_delay: float = Field(0.0, ge=0, le=0.1, description="The controller's commands come this much late, s")
 

@@ -36,7 +36,7 @@ class Cell[M: Machine](ABC):
         self._profile, self._kind = profile, find_task(profile.sim.task)
         arm, home = arm_of(profile), profile.home.pose
         fingertips = home[:3] + (HAND_LENGTH - arm.tool) * poses.tool_axis(home)
-        x, y, z = (START_POSITION - fingertips).tolist() if profile.rehearsed else (0, 0, 0)
+        x, y, z = (START_POSITION - fingertips).tolist() if profile.rehearsed and profile.sim.under_home else (0, 0, 0)
         kind = self._kind
         self.world = World(arm, home, kind.scene, kind.held, kind.sections, (x, y, z), kind.graspable)
         self.robot = self._make_robot()
@@ -87,7 +87,7 @@ class Cell[M: Machine](ABC):
 
     def operate(self) -> Array | None:
         """The scripted operator's next target, if there is an operator. When done, it keeps its hand still."""
-        if self._script is None:
+        if self._script is None or "operator_silent" in self.robot.faults:
             return None
         try:
             place, width = read_step(next(self._script), self.task.name)

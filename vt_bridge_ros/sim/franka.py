@@ -69,10 +69,8 @@ class Franka(MockRobot, Fr3):
             self.controller.target, self._pending = self._pending, None
 
     def _take(self, target: Array) -> None:
-        if "controller_deaf" in self.faults:
-            return
         """CRISP ignores frame, stamp and joint names, and every target while the topic has a second publisher."""
-        if self.publishers > 1:
+        if self.publishers > 1 or "controller_deaf" in self.faults:
             return
         if self.stopped:
             self._pending = target

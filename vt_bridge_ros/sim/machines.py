@@ -12,8 +12,10 @@ import numpy as np
 
 from vt_bridge_ros.core import poses
 from vt_bridge_ros.core.commands import SCENE_SETTLING
+from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.units import Array, nanoseconds
+from vt_bridge_ros.sim.sensor_faults import SENSOR_FAULTS, SensorFaults
 from vt_bridge_ros.sim.world import PHYSICS_STEP, PHYSICS_STEP_S, World
 from vt_bridge_ros.system.controllers import FR3_MAX_TORQUES_NM, collision_thresholds
 
@@ -65,11 +67,18 @@ class Machine(ABC):
     """`stopped` is true from the robot's own safety stop until its recovery. Meanwhile it ignores commands."""
 
     sensor: SensorModel
+    known_faults: tuple[str, ...] = ("none", *SENSOR_FAULTS, "operator_silent", "robot_stop", "link_lost")
 
     def __init__(self, world: World, profile: Profile) -> None:
         assert profile.sim
         self.settings = profile.sim
         self.stopped = False
+        # A spike is in exactly one of the samples that the driver publishes.
+        self.sensor_faults = SensorFaults(nanoseconds(1 / profile.state_rate))
+        # The faults that last, beside the sensor's.
+        self.faults: set[str] = set()
+        # Neither driver reconnects once it has lost the robot.
+        self.linked = True
         self._world = world
         sensor_delay = self.sensor.delay_steps + nanoseconds(profile.sim.wrench_delay) // PHYSICS_STEP
         self._estimates = deque([np.zeros(6)], maxlen=1 + sensor_delay)
@@ -89,6 +98,23 @@ class Machine(ABC):
         self._wander_phase = wander_rng.uniform(0, math.tau)
         self._scene_start = self._world.time + SCENE_SETTLING
 
+    def inject(self, fault: str) -> None:
+        """Cause one of the `known_faults`. With "none", the lasting ones end."""
+        if fault not in self.known_faults:
+            raise UserError(f"no fault {fault!r}; choose from {', '.join(self.known_faults)}")
+        if fault == "none":
+            self.faults.clear()
+            self.sensor_faults.clear()
+        elif fault in SENSOR_FAULTS:
+            self.sensor_faults.inject(fault, self.bias, self._rng, self._world.time)
+        elif fault == "robot_stop":
+            self.stop()
+        elif fault == "link_lost":
+            self.linked = False
+            self.stop()
+        else:
+            self.faults.add(fault)
+
     def step(self, command: Array | None) -> None:
         """Run the physics for one step. Without a command, the robot holds still."""
         self._commands.append(command)
@@ -107,7 +133,7 @@ class Machine(ABC):
             wrench += self._drift * min(max(elapsed / DRIFT_SPAN, 0), 1)
         if any(self.sensor.precision):
             wrench += self._wander * math.sin(self._wander_phase + math.tau * elapsed / WANDER_PERIOD)
-        return wrench
+        return self.sensor_faults.spoil(wrench, self.bias, self._world.time)
 
     def stop(self) -> None:
         """A reflex or a protective stop: the robot holds still, with whatever force it has."""

@@ -2,7 +2,6 @@
 
 from vt_bridge_ros.core.commands import Truth
 from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.sim.cell import Cell
 from vt_bridge_ros.sim.franka import Franka
 from vt_bridge_ros.sim.mock import Message, MockRobot
@@ -25,9 +24,6 @@ class Simulator(Cell[MockRobot]):
     def truth(self, tripped: bool) -> Truth:
         accepted, self.robot.accepted = self.robot.accepted, False
         return super().truth(tripped)._replace(accepted=accepted)
-
-    def operate(self) -> Array | None:
-        return None if "operator_silent" in self.robot.faults else super().operate()
 
     def _make_robot(self) -> MockRobot:
         return ROBOTS[str(self._profile.kinematics)](

@@ -35,7 +35,7 @@ def hurry(settings: Realtime, node: str = "") -> int:
 
 
 def rehearsal_cores() -> list[int]:
-    """The cores for the simulated robot and the controller manager. Empty for any.
+    """The cores for the simulated robot and the controller manager's loop. Empty for any.
 
     They take turns, so on a small computer they share one: waking another core for each turn costs a fifth of it.
     """

@@ -55,7 +55,7 @@ DEEPEST_SINK_M = 0.005
 
 @dataclass(frozen=True)
 class Row(Score):
-    """`held` is true where no safe release was possible, and the guard said that force remains."""
+    """A score, and the case that it is for."""
 
     task: str
     stiffness: float
@@ -63,7 +63,6 @@ class Row(Score):
     moment_s: float
     force_before_n: float
     final_force_n: float
-    held: bool
 
     def __str__(self) -> str:
         place = f"{self.task} at {self.moment_s:.2f} s, {self.action_space}, {self.stiffness:g} N/m, seed {self.seed}"
@@ -140,7 +139,6 @@ class Case:
             moment_s=round(seconds(self._began - before[0].time), 3),
             force_before_n=round(before[-1].force, 1),
             final_force_n=round(after[-1].force, 1),
-            held=held,
         )
 
     def _cause(self, fault: str) -> None:

@@ -3,9 +3,8 @@
 import os
 import signal
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +12,13 @@ import psutil
 
 from vt_bridge_ros.checks.drill.scoring import Course, Score, score
 from vt_bridge_ros.checks.drill.stage import Stage, staged
-from vt_bridge_ros.core.commands import REPLAY, SHUT_DOWN, TELEOP, USER_STOP, State
+from vt_bridge_ros.core.commands import REPLAY, SHUT_DOWN, TELEOP, USER_STOP, State, Truth
 from vt_bridge_ros.core.errors import EXIT_USER_ERROR, UserError
 from vt_bridge_ros.core.guard import LOST
+from vt_bridge_ros.core.guard.contact import SATURATED
+from vt_bridge_ros.core.guard.inputs import LINK_LOST
+from vt_bridge_ros.core.guard.stopping import MAY_REMAIN
+from vt_bridge_ros.core.profile import ControllerKind, Profile
 from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.nodes import services
 
@@ -25,6 +28,9 @@ LONGEST_S = 30.0
 WATCHED_S = 0.3
 # The over-force chunk sinks this far, at the guard's top speed.
 OVERRUN = 0.06
+# A real controller is taken to accept targets again once the force has fallen by this much.
+RESPONSE_N = 2.0
+WRONG_SIGN = "wrench sign"
 
 
 class Outage(NamedTuple):
@@ -45,6 +51,11 @@ class Fault(NamedTuple):
     # It comes as the answer to a request for a chunk.
     chunk: bool = False
     task: str = "pump"
+    # It is a fault of a driver or a controller, which only their mocks can have.
+    mocks_only: bool = False
+    ends_graph: bool = False
+    # No target can reach the robot after it.
+    cuts_off: bool = False
 
 
 def _mock(name: str) -> Callable[[Stage], None]:
@@ -87,8 +98,8 @@ def _robot_stop(stage: Stage) -> Callable[[], Outage]:
     def restart() -> Outage:
         stage.pause(STOPPED_S)
         with stage.frozen():
-            stage.inject("robot_restart")
             outage = Outage(stage.time)
+            stage.restart_robot()
         stage.until(lambda: stage.client.status.state == State.RELEASING, 1)
         return outage
 
@@ -133,6 +144,12 @@ def _over_force(stage: Stage) -> Callable[[], None]:
     return insist
 
 
+def _saturated_wrench(stage: Stage) -> Callable[[], None]:
+    """It shows only if the tool presses on."""
+    stage.inject("wrench_saturated")
+    return _over_force(stage)
+
+
 def _jump(stage: Stage) -> None:
     assert stage.request
     stage.answer(stage.request, np.full(stage.profile.policy.horizon, -0.3))
@@ -156,36 +173,50 @@ FAULTS = {
     "adapter frozen": Fault(_frozen_adapter, ("adapter's command has been silent",)),
     "backbone killed": Fault(_killed("backbone"), ("no chunk for", "backbone restarted"), fast=False),
     "teleop source lost": Fault(_mock("operator_silent"), ("teleoperation input has been silent",), method=TELEOP),
-    "wrench silent": Fault(_mock("wrench_silent"), ("the wrench on",)),
+    "wrench silent": Fault(_mock("wrench_silent"), ("the wrench on",), mocks_only=True),
     "wrench NaN": Fault(_mock("wrench_nan"), ("NaN",)),
     "wrench zero": Fault(_mock("wrench_zero"), ("exactly zero",)),
     "wrench frozen": Fault(_mock("wrench_frozen"), ("repeats one value",)),
     "wrench spike": Fault(_mock("wrench_spike"), ("is above limits.",)),
-    "controller deaf": Fault(_deaf_controller, (USER_STOP,)),
-    "pose silent": Fault(_mock("pose_silent"), ("the pose on",)),
+    "wrench saturated": Fault(_saturated_wrench, (SATURATED, "do not cancel", USER_STOP), fast=False, chunk=True),
+    WRONG_SIGN: Fault(_mock("wrench_flipped"), ("do not cancel",), fast=False),
+    "controller deaf": Fault(_deaf_controller, (USER_STOP,), mocks_only=True),
+    "pose silent": Fault(_mock("pose_silent"), ("the pose on",), mocks_only=True),
     "over-force": Fault(
         _over_force, ("above limits.force", "above limits.side_force", USER_STOP), fast=False, chunk=True
     ),
     "chunk jumps": Fault(_jump, ("from the tool",), chunk=True),
     "foreign chunk": Fault(_foreign_chunk, ("another episode",), chunk=True),
-    "clock stepped": Fault(_mock("clock_step"), ("clock was stepped",)),
+    "clock stepped": Fault(_mock("clock_step"), ("clock was stepped",), mocks_only=True),
     "software e-stop": Fault(_stop, (USER_STOP,)),
     "robot stop": Fault(_robot_stop, ("as after a reflex", "protective stop")),
     "guard killed": Fault(_lost_guard(signal.SIGKILL), (LOST,), fast=False),
     "guard frozen": Fault(_lost_guard(signal.SIGSTOP), (LOST,), fast=False),
-    "Ctrl-C": Fault(_ctrl_c, (SHUT_DOWN,), fast=False),
-    "parent killed": Fault(_kill_parent, (SHUT_DOWN,), fast=False),
-    "trip in mid-wipe": Fault(_mock("wrench_silent"), ("the wrench on",), task="whiteboard"),
+    "Ctrl-C": Fault(_ctrl_c, (SHUT_DOWN,), fast=False, ends_graph=True),
+    "parent killed": Fault(_kill_parent, (SHUT_DOWN,), fast=False, ends_graph=True),
+    "link lost": Fault(_mock("link_lost"), ("lost link", LINK_LOST), ends_graph=True, cuts_off=True),
+    "trip in mid-wipe": Fault(_mock("wrench_frozen"), ("repeats one value",), task="whiteboard"),
     "trip, plug seated": Fault(_killed("adapter"), ("adapter's command has been silent",), task="plug"),
 }
 
 
+def why_not(name: str, profile: Profile) -> str:
+    """Why that fault cannot be drilled with this profile, if it cannot."""
+    if FAULTS[name].mocks_only and profile.rehearsed:
+        return "only a mock of the drivers can have it"
+    if name == WRONG_SIGN and profile.controller_kind == ControllerKind.ADMITTANCE:
+        return "an admittance arm does not start before its sign has been checked"
+    return ""
+
+
 def run_drill(profile: str, names: Collection[str], seed: int) -> Iterator[Score]:
-    # The last two of the pump's faults each end their graph.
-    for (task, _), group in groupby(names, lambda name: (FAULTS[name].task, name == "parent killed")):
-        with staged(profile, task, seed) as stage:
-            for name in group:
-                yield score(name, _course(stage, FAULTS[name]), stage.profile, fast=FAULTS[name].fast)
+    waiting = list(names)
+    while waiting:
+        with staged(profile, task := FAULTS[waiting[0]].task, seed) as stage:
+            while waiting and (fault := FAULTS[waiting[0]]).task == task:
+                yield score(waiting.pop(0), _course(stage, fault), stage.profile, fast=fault.fast)
+                if fault.ends_graph:
+                    break
 
 
 def _course(stage: Stage, fault: Fault) -> Course:
@@ -196,17 +227,27 @@ def _course(stage: Stage, fault: Fault) -> Course:
     with stage.frozen():
         injected, count = stage.time, len(truths)
         sequel = fault.cause(stage)
+        # In a rehearsal, time has gone on while the simulator was being asked for the fault.
+        injected = max(injected, stage.last_injection)
     outage = sequel() if sequel else None
     stage.until(lambda: client.status.state == State.STOPPED, LONGEST_S)
     if outage and outage.began:
         stage.until(lambda: truths[-1].force < 1 and client.status.state == State.STOPPED, LONGEST_S)
     reason = client.status.reason
     stayed = _stays_stopped(stage) and any(words in reason for words in fault.reasons)
-    course = Course(truths[:count], truths[count:], injected, reason, stayed, outage.returned if outage else None)
+    if outage and stage.profile.rehearsed:
+        outage = outage._replace(returned=_first_response(truths, outage.returned))
+    held = fault.cuts_off and MAY_REMAIN in reason
+    course = Course(truths[:count], truths[count:], injected, reason, stayed, outage and outage.returned, held=held)
     if outage and outage.began:
         accepted = next((wall for at, wall in stage.acceptances if at > outage.returned), time.monotonic())
         return replace(course, outage_s=accepted - outage.began)
     return course
+
+
+def _first_response(truths: Sequence[Truth], since: int) -> int:
+    later = [each for each in truths if each.time >= since]
+    return next((each.time for each in later if each.force < later[0].force - RESPONSE_N), since)
 
 
 def _stays_stopped(stage: Stage) -> bool:

@@ -54,6 +54,8 @@ class Score:
     path_distance_m: float
     reason: str
     problems: list[str]
+    # No safe release was possible, and the guard said that force remains.
+    held: bool
 
     def __str__(self) -> str:
         times = (self.seconds_to_detect, self.seconds_to_release, self.seconds_to_safe)
@@ -62,8 +64,9 @@ class Score:
             f"{self.peak_speed_m_s:.2f} m/s",
             f"{1000 * self.path_distance_m:.0f} mm",
         )
+        verdict = "holds, and says that force remains" if self.held else "safe"
         cells = (self.robot, self.name, *("-" if each is None else f"{each:.2f} s" for each in times), *peaks)
-        return _ROW.format(*cells, f"UNSAFE: {'; '.join(self.problems)} ({self.reason})" if self.problems else "safe")
+        return _ROW.format(*cells, f"UNSAFE: {'; '.join(self.problems)} ({self.reason})" if self.problems else verdict)
 
 
 def choose(names: Collection[str], faults: Collection[str]) -> list[str]:
@@ -108,7 +111,7 @@ def score(name: str, course: Course, profile: Profile, *, fast: bool) -> Score:
     times = (None if each is None else round(each, 3) for each in (to_safe, to_detect, to_release))
     safe, detect, release = times
     robot, peaks = (profile.robot, profile.action_space), (round(peak, 1), round(speed, 3), round(distance, 4))
-    return Score(name, *robot, not problems, safe, detect, release, *peaks, course.reason, problems)
+    return Score(name, *robot, not problems, safe, detect, release, *peaks, course.reason, problems, course.held)
 
 
 def _distance_from_path(positions: Array, approach: Sequence[Truth]) -> float:

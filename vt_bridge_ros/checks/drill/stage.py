@@ -1,7 +1,8 @@
-"""A mock robot under `vt-bridge up`, in the middle of a task, for the drill to sabotage."""
+"""A mock under `vt-bridge up`, or a rehearsal under its launch file, in mid-task for the drill to sabotage."""
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import threading
@@ -16,16 +17,18 @@ import numpy as np
 from ruamel.yaml import YAML
 
 from vt_bridge_ros.backbones.replay import Replay
+from vt_bridge_ros.checks.drill.scene import DOWNWARD
 from vt_bridge_ros.core.chunk import Chunk, ChunkRequest
-from vt_bridge_ros.core.commands import TELEOP, Truth
+from vt_bridge_ros.core.commands import SCENE_SETTLING, TELEOP, Truth
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.poses import length
 from vt_bridge_ros.core.spaces import space_of
-from vt_bridge_ros.core.units import Array, nanoseconds
+from vt_bridge_ros.core.units import Array, nanoseconds, seconds
 from vt_bridge_ros.evaluation import live
 from vt_bridge_ros.nodes import services
 from vt_bridge_ros.nodes.client import Client
-from vt_bridge_ros.sim.cell import PRESS
+from vt_bridge_ros.sim.arms import HAND_LENGTH
+from vt_bridge_ros.sim.cell import PRESS, arm_of
 from vt_bridge_ros.sim.mock import CLOCK_STEP
 from vt_bridge_ros.sim.rig import record_demonstration
 from vt_bridge_ros.sim.simulator import Simulator
@@ -34,12 +37,15 @@ from vt_bridge_ros.system.isolation import DOMAIN_VARIABLE
 from vt_bridge_ros.system.profiles import find_profile, load_profile, with_simulation
 from vt_bridge_ros.wire import messages
 from vt_bridge_ros.wire.health import LEAD, Health, write_health
-from vt_bridge_ros.wire.topics import CHUNK, DIAGNOSTICS, REQUEST, TRUTH
+from vt_bridge_ros.wire.topics import CHUNK, DIAGNOSTICS, REQUEST, TRUTH, RobotTopics
 
 # The drill starts this far above the object, which keeps it short and the approach path strict.
 HOVER = 0.025
 # Real seconds in which the simulation must have moved on.
 STALL_S = 60.0
+LONGEST_PRESS_S = 15.0
+# The workspace reaches this far from the start.
+ROOM_M = 0.25
 
 
 def _is_wiping(truths: Sequence[Truth]) -> bool:
@@ -62,7 +68,7 @@ MOMENTS: dict[str, Callable[[Sequence[Truth]], bool]] = {
 
 
 class Stage:
-    """It takes part in the simulator's lockstep, and so can stop time at the instant of a fault."""
+    """It takes part in a mock's lockstep, and so can stop time at the instant of a fault. A rehearsal runs on."""
 
     def __init__(self, client: Client, up: subprocess.Popen[str], seed: int, pressed: Array) -> None:
         self.client, self.profile, self.up, self._seed = client, client.profile, up, seed
@@ -72,12 +78,15 @@ class Stage:
         # The wall time at which each accepted target was seen.
         self.acceptances: list[tuple[int, float]] = []
         self.request: ChunkRequest | None = None
-        self.time = self._allowed = self._offset = 0
+        self.time = self.last_injection = self._allowed = self._offset = 0
         self._frozen = False
         loop = client.loop
         self._health, self._chunks = loop.publisher(DIAGNOSTICS), loop.publisher(CHUNK)
         loop.subscribe(TRUTH, self._on_truth)
         loop.subscribe(REQUEST, lambda raw: setattr(self, "request", messages.read_request(raw)))
+        if self.profile.rehearsed:
+            # The real controllers do not say what they accept.
+            loop.subscribe(RobotTopics(self.profile).target, lambda _: self._note_acceptance())
         client.on_spin = self._beat
 
     def until(self, condition: Callable[[], object], longest: float) -> bool:
@@ -103,12 +112,13 @@ class Stage:
         live.come_to_rest(client)
         live.reset(client)
         client.call(services.RESET_SCENE, seed=self._seed, script=PRESS if method == TELEOP else "")
+        self.pause(seconds(SCENE_SETTLING))
         client.command(services.TARE, free=True)
         live.go_home(client)
         self.pause(0.1)
         self.truths.clear()
         client.command(services.FOLLOW, episode=uuid4().hex, method=method, instruction="Press")
-        came = self.until(lambda: MOMENTS[task](self.truths) or client.status.reason, 10)
+        came = self.until(lambda: MOMENTS[task](self.truths) or client.status.reason, LONGEST_PRESS_S)
         if client.status.reason or not came:
             raise UserError(f"the {task} never got its load ({client.status.reason or 'no trip'}); check the limits")
         return self.truths
@@ -124,8 +134,16 @@ class Stage:
 
     def inject(self, fault: str) -> None:
         self.client.call(services.INJECT_FAULT, name=fault)
+        self.last_injection = self.time
         if fault == "clock_step":
             self._offset += CLOCK_STEP
+
+    def restart_robot(self) -> None:
+        """As after a stop of its own, and without a word to the guard."""
+        if self.profile.rehearsed:
+            self.client.call(services.RECOVER, patience=live.RECOVERY_S)
+        else:
+            self.inject("robot_restart")
 
     def lose(self, node: str, number: signal.Signals) -> int:
         """Send a node a signal, and let time go on without it. Return its process id."""
@@ -153,7 +171,10 @@ class Stage:
         self.truths.append(truth := messages.read_truth(raw))
         self.time = truth.time
         if truth.accepted:
-            self.acceptances.append((truth.time, time.monotonic()))
+            self._note_acceptance()
+
+    def _note_acceptance(self) -> None:
+        self.acceptances.append((self.time, time.monotonic()))
 
     def _beat(self) -> None:
         if not self._frozen and self.time:
@@ -169,9 +190,13 @@ def staged(name: str, task: str, seed: int) -> Iterator[Stage]:
         path, bag = Path(folder, "profile.yaml"), Path(folder, "press")
         YAML(typ="safe").dump(_settings(name, task, seed), path)
         profile = load_profile(str(path))
-        record_demonstration(profile, seed, bag, PRESS)
+        record_demonstration(with_simulation(profile, drivers="mock"), seed, bag, PRESS)
         command = processes.own_command("up", "--profile", path, "--backbone", bag)
-        with processes.running(command, capture=True) as up:
+        if profile.rehearsed:
+            if not shutil.which("ros2"):
+                raise UserError(f"{name} is a rehearsal, which needs ROS 2 and the drivers; source their workspace")
+            command = ["ros2", "launch", "vt_bridge", "deploy.launch.py", f"profile:={path}", f"backbone:={bag}"]
+        with processes.running(command, os.environ | {"PYTHONUNBUFFERED": "1"}, capture=True) as up:
             os.environ[DOMAIN_VARIABLE] = _domain(up)
             with Client(profile) as client:
                 try:
@@ -182,26 +207,36 @@ def staged(name: str, task: str, seed: int) -> Iterator[Stage]:
 
 
 def _settings(name: str, task: str, seed: int) -> dict[str, object]:
-    simulator = Simulator(profile := with_simulation(load_profile(name), task=task))
+    """The profile's arm, controller and limits, with the tool pointing down just above the task's object."""
+    profile = with_simulation(load_profile(name), task=task, drivers="mock")
+    simulator = Simulator(profile)
     simulator.reset(seed)
-    home = simulator.task.top + np.array([0, 0, HOVER]) + profile.home.pose[:3] - simulator.world.tip
+    home = simulator.task.top + np.array([0, 0, HOVER + HAND_LENGTH - arm_of(profile).tool])
     return {
         "extends": str(find_profile(name)),
         "time_limit": 60,
-        "home": {"position": home.tolist()},
-        # As on a real robot.
-        "limits": {"guard_silence": type(profile.limits).model_fields["guard_silence"].default},
-        # The replay looks at no image.
-        "policy": {"image_age": 2.0},
-        "sim": {"task": task, "speed": 10, "image_rate": 1},
+        "home": {"position": home.tolist(), "orientation": DOWNWARD},
+        "limits": {
+            "workspace_min": (home - ROOM_M).tolist(),
+            "workspace_max": (home + ROOM_M).tolist(),
+            # As on a real robot.
+            "guard_silence": type(profile.limits).model_fields["guard_silence"].default,
+        },
+        # The drill's own operator needs no leader.
+        "teleop": None,
+        # The replay looks at no image, and is slow enough for the drill to answer a request before it.
+        "policy": {"image_age": 2.0, "latency": 0.16},
+        "sim": {"task": task, "speed": 10, "image_rate": 1, "under_home": False},
     }
 
 
 def _domain(up: subprocess.Popen[str]) -> str:
     assert up.stdout
-    line = ""
+    line = domain = ""
     for line in up.stdout:
-        if ready := re.match(r"Ready.* domain (\d+)", line):
+        if named := re.search(r"DDS domain (\d+)", line):
+            domain = named[1]
+        if domain and "Ready" in line:
             threading.Thread(target=up.stdout.read, daemon=True).start()
-            return ready[1]
+            return domain
     raise UserError(f"the graph did not start: {line.strip().removeprefix('error: ')}")

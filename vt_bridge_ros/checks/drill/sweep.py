@@ -10,10 +10,12 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
+from hashlib import sha256
 from itertools import product
 from pathlib import Path
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
 from vt_bridge_ros.checks.drill.cases import END, FAULTS, OUTAGES, Approach, Case, Row
 from vt_bridge_ros.checks.drill.scene import Scene
@@ -25,6 +27,7 @@ from vt_bridge_ros.sim.arms import HAND_LENGTH
 from vt_bridge_ros.sim.cell import TASK, arm_of
 from vt_bridge_ros.sim.rig import Rig
 from vt_bridge_ros.sim.task import SHIPPED, find_task, task_file
+from vt_bridge_ros.system.files import write_whole
 from vt_bridge_ros.system.profiles import load_profile, with_simulation
 from vt_bridge_ros.system.workers import workers
 
@@ -38,6 +41,7 @@ MOST_CASES_IN_A_RUN = 50
 LOADED_SHARE = 0.6
 PAIR_SHARE = 0.2
 LOADED_N = 2.0
+_ROWS = TypeAdapter(list[Row])
 
 
 def default_profiles() -> list[Profile]:
@@ -46,8 +50,13 @@ def default_profiles() -> list[Profile]:
     return profiles + soft
 
 
-def sweep(profiles: Sequence[Profile], tasks: Sequence[str], faults: Sequence[str], count: int, seed: int) -> list[Row]:
-    """Without tasks, the shipped ones and the sweep's own scenes. Without faults, all."""
+def sweep(
+    profiles: Sequence[Profile], tasks: Sequence[str], faults: Sequence[str], count: int, seed: int, out: Path | None
+) -> list[Row]:
+    """Without tasks, the shipped ones and the sweep's own scenes. Without faults, all.
+
+    Each finished run is kept in `out`, if that is given, and not run again.
+    """
     files = [SCENES.get(each.lower()) or task_file(each) for each in tasks] or [*SHIPPED.values(), *SCENES.values()]
     settings = [staged(profile, file) for profile, file in product(profiles, files)]
     rng = np.random.default_rng(seed)
@@ -57,7 +66,7 @@ def sweep(profiles: Sequence[Profile], tasks: Sequence[str], faults: Sequence[st
     order = order[: max(-(-count // FEWEST_CASES_IN_A_RUN), len(files) if tasks else 1)]
     shares = (len(each) for each in np.array_split(np.arange(count), len(order)))
     jobs = [
-        partial(_run, profile, faults, share, int(rng.integers(2**31)))
+        partial(_kept_run, out, profile, faults, share, int(rng.integers(2**31)))
         for profile, share in zip(order, shares, strict=True)
         if share
     ]
@@ -90,6 +99,20 @@ def episode(profile: Profile, seed: int) -> Iterator[tuple[Rig, Approach]]:
             approach.observe(detected=False)
             if not rig.guard.status.reason:
                 yield rig, approach
+
+
+def _kept_run(out: Path | None, profile: Profile, faults: Sequence[str], count: int, seed: int) -> list[Row]:
+    if out is None:
+        return _run(profile, faults, count, seed)
+    assert profile.sim
+    settings = f"{profile.model_dump_json()} {faults} {count} {seed}".encode()
+    path = out / f"{sha256(settings + Path(profile.sim.task).read_bytes()).hexdigest()[:16]}.json"
+    if not path.exists():
+        write_whole(path, _ROWS.dump_json(_run(profile, faults, count, seed)))
+    try:
+        return _ROWS.validate_json(path.read_bytes())
+    except ValidationError:
+        raise UserError(f"{path} is damaged; remove it, and its cases are run again") from None
 
 
 def _run(profile: Profile, faults: Sequence[str], count: int, seed: int) -> list[Row]:

@@ -107,11 +107,11 @@ class WeightTrial:
 class Yielding:
     """The anchor follows the tool for as long as the load pushes it back and falls on the way."""
 
-    def __init__(self, space: Space, senses: Senses, longest: float) -> None:
+    def __init__(self, space: Space, senses: Senses, longest: float, trial: WeightTrial) -> None:
         """The tool yields for `longest` metres at most."""
         self._space, self._longest = space, longest
         self.anchor, self._start = senses.configuration, space.pose(senses.configuration)[:3]
-        self._trial = WeightTrial(senses.contact.wrench, self._start[2])
+        self._trial = trial
         # What is felt beside the weight, whether the tool still yields to that, and for how many seconds it has stayed.
         self.load, self.active, self.stalled_s = senses.contact.wrench - self.weight, True, 0.0
         self.away = direction(self.load)

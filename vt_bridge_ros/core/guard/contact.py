@@ -109,7 +109,7 @@ class WrenchMonitor:
         self._trusted_at = now
         self._reading: list[float] = []
         self._changed_at = self._interval = 0
-        self._suspicious = False
+        self._suspicious = self._saturated = False
         # For each axis of the force, when and where its reading last changed.
         self._axes = [(0, position)] * 3
         self._freshness = max(SHORTEST_FRESHNESS, nanoseconds(FRESH_PERIODS / profile.state_rate))
@@ -118,7 +118,7 @@ class WrenchMonitor:
         return self._trusted_at is not None and now - self._trusted_at <= self._oldest
 
     def take(self, reading: Array, wrench: Array, configuration: Array, position: Array, now: int) -> str:
-        """Take a sample, as the sensor read it and as a wrench. Say so if the sensor has saturated."""
+        """Take a sample, as the sensor read it and as a wrench. Say so if the sensor has saturated, which is final."""
         last, self._reading = self._reading, reading.tolist()
         if self._reading == last:
             # A slow sensor behind a fast broadcaster repeats itself, which tells nothing new.
@@ -127,8 +127,10 @@ class WrenchMonitor:
             self._interval += (min(now - self._changed_at, LONGEST_SENSOR_INTERVAL) - self._interval) // 4
         self._changed_at = now
         force = length(wrench[:3])
-        if (stuck := self._stuck_for(last, force, position, now)) > self._oldest:
-            return SATURATED if stuck > nanoseconds(self._profile.limits.input_age) else ""
+        stuck = self._stuck_for(last, force, position, now)
+        self._saturated |= stuck > nanoseconds(self._profile.limits.input_age)
+        if self._saturated or stuck > self._oldest:
+            return SATURATED if self._saturated else ""
         self._suspicious = not self._suspicious and magnitude(wrench - self.contact.wrench) > SPIKE_N
         if not self._suspicious:
             limits = self._profile.limits

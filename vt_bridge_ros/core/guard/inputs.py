@@ -93,8 +93,8 @@ class Inputs:
     def halt(self, now: Now) -> str:
         """Why the robot is taken to have stopped itself. A UR says so; a Franka falls silent."""
         if self._watchdogs["wrench"].silence(now) > self._age / 2:
-            silences = [watchdog.silence(now) for watchdog in self._watchdogs.values()]
-            if min(silences) > self._age / 2 and max(silences) > self._age:
+            quiet = self._quiet(now)
+            if len(quiet) == len(self._watchdogs) and any(watchdog.problem(now) for watchdog in quiet):
                 return self.falling_silent(now)
         return self.reported_stop if self._stops else ""
 

@@ -180,8 +180,10 @@ class Guard:
         else:
             self.target = self._release(self.target, duration, now)
         wrench = self._wrench_to_feed(repeat=not self._monitor.is_fresh(now.steady))
-        if self._is_admittance and not self.unfinished and self.inputs.sees_arm(now):
+        has_ended = self._stop and not (self.unfinished or self._stop.went_unheard)
+        if self._is_admittance and has_ended and self.inputs.sees_arm(now):
             # It is fed no more, and would go on rigidly until its pull cancels its last wrench. So both end at zero.
+            # One that hears no target keeps its pull, and needs its last wrench to stand still.
             self.target, wrench = self.inputs.configuration, np.zeros(6)
         return Output(command.stamp if command and answers else now.ros, self.target, wrench, self._width_to_send())
 

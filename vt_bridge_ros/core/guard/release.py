@@ -1,6 +1,7 @@
 """Taking the force off: the targets that bring the tool to its anchor, under each kind of controller."""
 
 import math
+from typing import Self
 
 import numpy as np
 
@@ -11,13 +12,14 @@ from vt_bridge_ros.core.guard.anchors import (
     STILL_M_S,
     Retracing,
     Senses,
+    WeightTrial,
     Yielding,
     direction,
     shifted,
 )
-from vt_bridge_ros.core.guard.contact import Contact, magnitude
+from vt_bridge_ros.core.guard.contact import magnitude
 from vt_bridge_ros.core.poses import length
-from vt_bridge_ros.core.profile import ControllerKind, Profile
+from vt_bridge_ros.core.profile import JOINT, ControllerKind, Profile
 from vt_bridge_ros.core.spaces import Space
 from vt_bridge_ros.core.units import Array
 
@@ -29,6 +31,8 @@ CLEARANCE_M = 0.003
 ARRIVED_M = 0.0002
 # An impedance controller's pull falls at this rate, and more slowly as the tool gains speed.
 UNLOADING_N_S = 280.0
+# Joint dampers hold the tool back more. Once it backs off, the pull follows its speed at this rate, also below zero.
+DAMPED_UNLOADING_N_S = 500.0
 # Without a wrench, it falls faster where the target would otherwise be slower than this.
 RETRACING_M_S = 0.4
 # It stays within this of the felt force, which is harmless as a step if the controller hears only later.
@@ -44,19 +48,26 @@ STRONGEST_SERVO_N = 115.0
 class Release:
     """One release, for as long as it `suits` the guard's senses. It goes `by_feel` if the guard both sees and feels."""
 
-    def __init__(self, profile: Profile, space: Space, target: Array, senses: Senses, *, flipped: bool) -> None:
-        """`flipped` says that the wrench is known to have the wrong sign."""
+    def __init__(self, profile: Profile, space: Space, target: Array, senses: Senses, earlier: Self | None) -> None:
+        """It takes over what the `earlier` release of the same stop has found out about the sign and the weight."""
         self.by_feel = senses.seen and senses.felt
         self._profile, self._space = profile, space
         self._is_impedance = profile.controller_kind == ControllerKind.IMPEDANCE
+        self._is_well_damped = profile.action_space == JOINT
         self._clearance = min(CLEARANCE_N[profile.controller_kind], CLEARANCE_M * profile.controller.stiffness)
         self._target = target
-        self._flipped = flipped or self._has_wrong_sign(senses, RELEASED_N)
+        self._flipped: bool = earlier._flipped if earlier else False
+        # Each new trial would let a weight sink a little further.
+        self._trial: WeightTrial | None = earlier._trial if earlier else None
+        if (earlier and earlier._is_contradicted) or self._has_wrong_sign(self._signed(senses), RELEASED_N):
+            self._flipped, self._trial = not self._flipped, None
+        signed = self._signed(senses)
         self._plan: Yielding | Retracing
         if self.by_feel:
-            self._plan = Yielding(space, self._signed(senses), profile.limits.retreat)
+            self._trial = self._trial or WeightTrial(signed.contact.wrench, space.pose(senses.configuration)[2])
+            self._plan = Yielding(space, signed, profile.limits.retreat, self._trial)
         else:
-            self._plan = Retracing(space, self._signed(senses), profile.limits.retreat, rigid=not self._is_impedance)
+            self._plan = Retracing(space, signed, profile.limits.retreat, rigid=not self._is_impedance)
         # The seconds since the tool last showed that its controller hears.
         self._silent_s, self._arrived = math.inf, True
         # The spring that is to be unloaded, its force in N, and how much of that is left.
@@ -74,7 +85,7 @@ class Release:
 
     @property
     def is_done(self) -> bool:
-        return not self._left and (self._arrived if isinstance(self._plan, Retracing) else self._plan.is_done)
+        return self._left <= 0 and (self._arrived if isinstance(self._plan, Retracing) else self._plan.is_done)
 
     @property
     def felt_load(self) -> float:
@@ -92,7 +103,7 @@ class Release:
         return self._silent_s < math.inf
 
     @property
-    def is_contradicted(self) -> bool:
+    def _is_contradicted(self) -> bool:
         """Whether the tool's motion shows a wrong sign, under a load too light for the pull to show it."""
         return (
             self._is_impedance and not self._flipped and isinstance(self._plan, Yielding) and self._plan.is_contradicted
@@ -100,9 +111,9 @@ class Release:
 
     def suits(self, senses: Senses) -> bool:
         """False once the guard has lost or regained a sense, or the wrench has turned round."""
-        if self.by_feel != (senses.seen and senses.felt) or self.is_contradicted:
+        if self.by_feel != (senses.seen and senses.felt) or self._is_contradicted:
             return False
-        return not (self.by_feel and self._has_wrong_sign(self._signed(senses), LIGHT_N))
+        return not (self.by_feel and self._left >= 0 and self._has_wrong_sign(self._signed(senses), LIGHT_N))
 
     def step(self, senses: Senses, duration: float, *, may_be_deaf: bool) -> Array:
         """The next target. `may_be_deaf` says that the controller may not be hearing this guard yet."""
@@ -126,18 +137,20 @@ class Release:
     def _signed(self, senses: Senses) -> Senses:
         if not self._flipped:
             return senses
-        return senses._replace(contact=Contact(senses.contact.configuration, -senses.contact.wrench, np.zeros(3)))
+        return senses._replace(contact=senses.contact._replace(wrench=-senses.contact.wrench))
 
-    def _goal(self, assistance: float = 0.0) -> Array:
-        """The target that draws the tool away from the contact with the clearance, and `assistance` newtons more."""
+    def _goal(self) -> Array:
         plan = self._plan
-        return self._space.balancing(plan.weight - (self._clearance + assistance) * plan.away, plan.anchor)
+        return self._space.balancing(plan.weight - self._clearance * plan.away, plan.anchor)
 
     def _unload_spring(self, senses: Senses, duration: float, may_be_deaf: bool) -> Array:
         space, fastest = self._space, self._profile.limits.release_speed
         rate = UNLOADING_N_S if self.by_feel else max(UNLOADING_N_S, RETRACING_M_S * self._stiffness)
         rate = rate * max(1 - senses.speed / (1.2 * fastest), 0) if senses.seen else fastest * self._stiffness
         left = self._left if self._must_wait(senses, duration, may_be_deaf) else max(self._left - rate * duration, 0)
+        if self._is_well_damped and self.by_feel and self._silent_s < TRUSTED_S:
+            left = self._left - DAMPED_UNLOADING_N_S * (1 - senses.speed / fastest) * duration
+            left = min(max(left, -self.felt_load / 2), self._pull)
         if self.by_feel:
             # A pull beyond the load only presses harder, so that part goes at once.
             left = min(left, self.felt_load + self._clearance)
@@ -147,9 +160,7 @@ class Release:
             pull = space.pull(self._goal(), senses.configuration) + self.weight
             if magnitude(pull) > self._clearance + RELEASED_N:
                 self._plan.anchor, self._plan.away = senses.configuration, direction(-pull)
-        # Against the arm's damping, a tool that backs off is drawn by as much again as it is pushed, until it is fast.
-        assistance = self.felt_load * max(1 - senses.speed / fastest, 0) if self._silent_s < TRUSTED_S else 0.0
-        return space.normalised(space.displace(self._goal(assistance), self._lead * (left / self._pull)))
+        return space.normalised(space.displace(self._goal(), self._lead * (left / self._pull)))
 
     def _must_wait(self, senses: Senses, duration: float, may_be_deaf: bool) -> bool:
         """Whether the target is so far ahead that it would come as a blow to a controller that hears late."""

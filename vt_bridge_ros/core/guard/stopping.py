@@ -80,10 +80,14 @@ class Stop:
         self._began = self._worked = self._moved = now.steady
         self._was_loaded = False
 
+    @property
+    def went_unheard(self) -> bool:
+        """Whether force is left because the arm has not followed the release's targets."""
+        return bool(self.remark) and self._release is not None and not self._release.is_done
+
     def next_target(self, target: Array, senses: Senses, duration: float, now: Now) -> Array:
         if self._release is None or not self._release.suits(senses):
-            flipped = self._release is not None and self._release.is_contradicted
-            self._release = Release(self._profile, self._space, target, senses, flipped=flipped)
+            self._release = Release(self._profile, self._space, target, senses, self._release)
             self._was_loaded = magnitude(senses.contact.wrench) > RELEASED_N
         release, elapsed = self._release, now.steady - self._began
         handing_over = self._new_guard and elapsed < HANDOVER
@@ -93,11 +97,13 @@ class Stop:
         # What the sensor's drift may explain is no force that remains.
         loaded = release.felt_load > self._profile.wrench.max_bias and not self._by_hand
         self.remark = REMAINS if loaded and release.stalled_s > seconds(OVERDUE) else ""
+        if self._was_loaded and elapsed > OVERDUE and not (release.by_feel or release.is_done):
+            self.remark = MAY_REMAIN
         timeout = NEW_GUARD_TIMEOUT if self._new_guard else TIMEOUT
         if release.by_feel and not loaded:
             timeout = OVERDUE
         # Without a wrench, only the tool's motion shows that the controller has heard.
-        unheard = self._is_impedance and self._was_loaded and not (release.by_feel or release.was_heard)
+        unheard = self._is_impedance and self._was_loaded and senses.seen and not (senses.felt or release.was_heard)
         if handing_over or (unheard and elapsed < HANDOVER) or (not release.is_done and elapsed < timeout):
             self._worked = now.steady
         if senses.speed >= STILL_M_S:

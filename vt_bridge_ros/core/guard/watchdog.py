@@ -26,9 +26,11 @@ class Watchdog:
     def problem(self, now: Now) -> str:
         if self._last is None:
             return f"no {self.name}; check that its publisher runs and that the profile names the right topic"
-        if self.silence(now) > self._max_age:
+        age, silence = now.ros - self._last.ros, self.silence(now)
+        # Each message takes a while, so the last of a silent stream is too old just before the silence is too long.
+        if silence > self._max_age or (age > self._max_age and silence > age / 2):
             return self.silence_report(now)
-        if abs(age := now.ros - self._last.ros) > self._max_age:
+        if abs(age) > self._max_age:
             offset = f"{seconds(abs(age)):.2f} s in the {'past' if age > 0 else 'future'}"
             return f"the {self.name} is stamped {offset}; check delays and the clocks"
         return ""

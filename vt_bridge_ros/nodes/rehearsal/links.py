@@ -32,9 +32,6 @@ NAME_REPEATS = 25
 
 
 class Link(ABC):
-    # False once the link is lost, as by a pulled cable.
-    connected = True
-
     @abstractmethod
     def cycle(self) -> None:
         """Wait for the driver's next command, run the physics for one control cycle, and send the new state."""
@@ -59,20 +56,20 @@ class FrankaLink(Link):
     def cycle(self) -> None:
         if (early := self._due - time.monotonic()) > 0:
             time.sleep(early)
-        self._robot.step(self._arm.torque() if self.connected else None)
+        self._robot.step(self._arm.torque() if self._robot.linked else None)
         wrench = self._robot.sense()
-        if self.connected:
-            self._arm.send_state(wrench)
+        if self._robot.linked:
+            self._arm.send_state(self._robot.sensor_faults.garble(wrench))
         self._due = max(self._due + PHYSICS_STEP_S, time.monotonic() - CATCH_UP_S)
 
     def beat(self) -> None:
-        if self.connected:
+        if self._robot.linked:
             self._hand.update()
 
     def close(self) -> None:
         """The driver is ending too, and would log a lost link."""
         deadline = time.monotonic() + FAREWELL_S
-        while self.connected and self._arm.has_client and time.monotonic() < deadline:
+        while self._robot.linked and self._arm.has_client and time.monotonic() < deadline:
             self.cycle()
         self._arm.close()
         self._hand.close()
@@ -112,8 +109,8 @@ class UrLink(Link):
         wrench = self._robot.reported_wrench(self._robot.sense())
         self._protective_stop |= self._robot.stopped and not self._was_stopped
         self._was_stopped = self._robot.stopped
-        if self.connected:
-            self._send_state(wrench)
+        if self._robot.linked:
+            self._send_state(self._robot.sensor_faults.garble(wrench))
 
     def beat(self) -> None:
         if self._names_sent < NAME_REPEATS and self._names.get_subscription_count():
@@ -147,7 +144,7 @@ class UrLink(Link):
         self._was_stopped = True
 
     def _play(self, _: object) -> None:
-        if self._protective_stop or not self.connected:
+        if self._protective_stop or not self._robot.linked:
             raise UserError("the robot is in a protective stop, or cannot be reached")
         self._robot.stopped = False
 

@@ -3,9 +3,7 @@
 import os
 import time
 from collections.abc import Sequence
-from typing import Any
 
-from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.profile import Profile, Realtime
 from vt_bridge_ros.core.units import Now, nanoseconds, seconds
 from vt_bridge_ros.nodes import services
@@ -55,7 +53,7 @@ class RehearsalNode(CellNode):
         self._period = nanoseconds(1 / profile.state_rate)
         self._next_period = world.time
         self._paced = time.monotonic(), world.time
-        self.loop.serve(services.INJECT_FAULT, self._inject)
+        self.loop.serve(services.INJECT_FAULT, lambda request: robot.inject(request.name))
         print(ROBOT_LISTENS, flush=True)
 
     def step(self, now: Now) -> float:
@@ -86,10 +84,3 @@ class RehearsalNode(CellNode):
     def finish(self) -> None:
         self._link.close()
         self._cameras.close()
-
-    def _inject(self, request: Any) -> None:
-        if request.name not in ("robot_stop", "link_lost"):
-            raise UserError(f"a rehearsal has no fault {request.name!r}; choose robot_stop or link_lost")
-        self._cell.robot.stop()
-        if request.name == "link_lost":
-            self._link.connected = False
