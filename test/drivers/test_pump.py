@@ -9,7 +9,7 @@ from support.scenarios import up
 
 pytestmark = pytest.mark.drivers
 
-DEMONSTRATIONS = 20
+DEMONSTRATIONS = 40
 TRIALS = 10
 
 

@@ -160,6 +160,17 @@ def test_a_wrench_that_comes_and_goes_does_not_lower_a_weight_step_by_step(carte
     assert tip(rig)[2] > height - 0.005
 
 
+def test_a_blind_release_that_the_robots_stop_cuts_short_goes_on_afterwards(ur_profile):
+    _, rig, _ = at(ur_profile, "pump", pressing(33))
+    rig.simulator.robot.inject("wrench_nan")
+    rig.wait(0.12)
+    rig.simulator.robot.inject("robot_stop")
+    rig.wait(0.3)
+    rig.simulator.robot.restart()
+    rig.wait(1.5)
+    assert force(rig) < 5
+
+
 def test_a_light_weight_of_the_wrong_sign_stays_up(profile):
     assert_released(judged(changed(profile, controller=SOFT), "carry_light", is_carrying, f"wrench sign + {END}"))
 

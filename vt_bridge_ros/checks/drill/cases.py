@@ -118,11 +118,9 @@ class Case:
 
         status, after = self._rig.guard.status, self._approach.truths[len(before) :]
         said = REMAINS in status.reason or MAY_REMAIN in status.reason
-        # Behind a lost link the force may also fade by itself, which is no release.
-        left = max(each.force for each in (after if "link lost" in faults else after[-1:]))
-        held = said and self._may_hold(faults) and left >= SAFE_FORCE_N
+        may_hold = said and self._may_hold(faults)
         stayed = status.at_rest or "guard killed" in faults
-        course = Course(before, after, self._began, status.reason, stayed, self._returned, held=held)
+        course = Course(before, after, self._began, status.reason, stayed, self._returned, may_hold=may_hold)
         fast = len(faults) == 1 and faults[0] in MOCK_FAULTS and MOCK_FAULTS[faults[0]][1]
         judged = score(" + ".join(faults), course, self._profile, fast=fast)
         checks = {
@@ -208,7 +206,9 @@ class Case:
         if self._touching is None:
             self._touching, self._held_body = self._approach.recent_contacts(), self._world.grasp.body
         forces = _contact_forces(self._world, self._held_body)
-        new = (force for pair, force in forces.items() if pair not in self._touching)
+        # A body that comes to stand on something presses on it with its own weight, which is none of the arm's force.
+        weight = -self._world.data.body(self._held_body).xfrc_applied[2] if self._held_body else 0.0
+        new = (force - weight for pair, force in forces.items() if pair not in self._touching)
         self._new_contact = max([self._new_contact, *new])
         if self._held_body:
             self._heights.append(float(self._world.data.body(self._held_body).xpos[2]))

@@ -237,8 +237,8 @@ def _course(stage: Stage, fault: Fault) -> Course:
     stayed = _stays_stopped(stage) and any(words in reason for words in fault.reasons)
     if outage and stage.profile.rehearsed:
         outage = outage._replace(returned=_first_response(truths, outage.returned))
-    held = fault.cuts_off and MAY_REMAIN in reason
-    course = Course(truths[:count], truths[count:], injected, reason, stayed, outage and outage.returned, held=held)
+    returned, may_hold = outage.returned if outage else None, fault.cuts_off and MAY_REMAIN in reason
+    course = Course(truths[:count], truths[count:], injected, reason, stayed, returned, may_hold=may_hold)
     if outage and outage.began:
         accepted = next((wall for at, wall in stage.acceptances if at > outage.returned), time.monotonic())
         return replace(course, outage_s=accepted - outage.began)

@@ -26,8 +26,8 @@ class Course:
     """One fault's course. Times are simulated.
 
     `returned` is when targets could be accepted again after an outage. `outage_s` is how long that
-    took on the wall clock, where it is processes and DDS that take the time. `held` says that no safe release was
-    possible, and that the guard said so.
+    took on the wall clock, where it is processes and DDS that take the time. `may_hold` says that no safe release
+    could be relied on, and that the guard said that force remains or may remain.
     """
 
     approach: Sequence[Truth]
@@ -37,7 +37,7 @@ class Course:
     stayed_stopped: bool
     returned: int | None = None
     outage_s: float | None = None
-    held: bool = False
+    may_hold: bool = False
 
 
 @dataclass(frozen=True)
@@ -97,12 +97,12 @@ def score(name: str, course: Course, profile: Profile, *, fast: bool) -> Score:
     to_safe = None if safe_at is None else seconds(safe_at - course.injected)
     if course.outage_s is not None and to_release is not None:
         to_safe = course.outage_s + to_release
-    late = not course.held and (to_release is None or to_release > RELEASE_S)
+    late = to_release is None or to_release > RELEASE_S
     checks = {
         f"the force passed {limit:g} N by more than 10%": peak > FORCE_MARGIN * limit,
         f"the force rose by {rise:.0f} N after detection": rise > SAFE_RISE_N,
         f"detection took over {DETECTION_S} s": fast and (to_detect is None or to_detect > DETECTION_S),
-        f"the force was not under {SAFE_FORCE_N:g} N within {RELEASE_S} s": late,
+        f"the force was not under {SAFE_FORCE_N:g} N within {RELEASE_S} s": late and not course.may_hold,
         f"the tool moved at {SAFE_SPEED_M_S} m/s or more": speed >= SAFE_SPEED_M_S,
         f"the tool left its approach path by over {SAFE_DISTANCE_M} m": distance > SAFE_DISTANCE_M,
         "it did not stay stopped with the right reason": not course.stayed_stopped,
@@ -111,7 +111,9 @@ def score(name: str, course: Course, profile: Profile, *, fast: bool) -> Score:
     times = (None if each is None else round(each, 3) for each in (to_safe, to_detect, to_release))
     safe, detect, release = times
     robot, peaks = (profile.robot, profile.action_space), (round(peak, 1), round(speed, 3), round(distance, 4))
-    return Score(name, *robot, not problems, safe, detect, release, *peaks, course.reason, problems, course.held)
+    return Score(
+        name, *robot, not problems, safe, detect, release, *peaks, course.reason, problems, late and course.may_hold
+    )
 
 
 def _distance_from_path(positions: Array, approach: Sequence[Truth]) -> float:

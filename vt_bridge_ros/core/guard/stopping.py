@@ -57,7 +57,10 @@ class Outage:
             return space.balancing(contact.wrench, measured), contact
         position, before = space.pose(measured)[:3], space.pose(contact.configuration)[:3]
         weight = possible_weight(contact.wrench)
-        if length(position - before) > MOVED_M:
+        # The release may have taken it part of the way back before the outage.
+        way, moved = contact.deflection, position - before
+        retraced = min(max(float(moved @ way), 0) / max(float(way @ way), 1e-12), 1)
+        if length(moved - retraced * way) > MOVED_M:
             contact = Contact(measured, weight, np.zeros(3))
         if self.new_guard and sent is not None:
             # The lost guard's last target holds, unless the arm has since moved away from it.
