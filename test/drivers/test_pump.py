@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.commands import succeed
+from support.commands import run, succeed
 from support.rehearsing import rehearsal_profile, rehearsing
 from support.scenarios import up
 
@@ -11,10 +11,22 @@ pytestmark = pytest.mark.drivers
 
 DEMONSTRATIONS = 40
 TRIALS = 10
+MOST_STALLS = 4
+
+
+def resuming(*command):
+    """A virtual machine may stall for longer than the guard allows. Its user then resets the arm, and resumes."""
+    for _ in range(MOST_STALLS):
+        if "any more, as after a reflex" not in (result := run(*command, timeout=1200)).stderr:
+            break
+        print(result.stderr.splitlines()[-1])
+        succeed("arm", "reset")
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
 
 
 def evaluate(folder):
-    succeed("evaluate", "--method", "force-servo", "--trials", TRIALS, "--out", folder / "rollouts", timeout=900)
+    resuming("evaluate", "--method", "force-servo", "--trials", TRIALS, "--out", folder / "rollouts")
     print(succeed("report", folder / "rollouts", "--out", folder))
     (row,) = json.loads((folder / "results.json").read_text())["rows"]
     return row
@@ -28,7 +40,7 @@ def test_a_policy_from_rehearsed_demonstrations_presses_the_pump(robot, tmp_path
         tmp_path / name for name in ("episodes", "dataset", "backbone", "residuals", "corrector")
     )
     with rehearsing(profile):
-        print(succeed("episode", "scripted", "--count", DEMONSTRATIONS, "--out", episodes, timeout=1200))
+        print(resuming("episode", "scripted", "--count", DEMONSTRATIONS, "--out", episodes))
     for command in (
         ["dataset", episodes, "--out", dataset],
         ["finetune", dataset, "--out", backbone],

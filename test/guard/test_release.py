@@ -171,6 +171,16 @@ def test_a_blind_release_that_the_robots_stop_cuts_short_goes_on_afterwards(ur_p
     assert force(rig) < 5
 
 
+def test_short_gaps_in_the_wrench_do_not_stall_an_admittance_arm(ur_profile):
+    _, rig, _ = at(ur_profile, "pump", lambda rig: tip(rig)[2] < 0.265)
+    for _ in range(8):
+        rig.simulator.robot.inject("wrench_silent")
+        run(rig, for_seconds(rig, 0.02), rig.operator)
+        rig.simulator.robot.inject("none")
+        run(rig, for_seconds(rig, 0.18), rig.operator)
+    assert (rig.guard.status.reason, tip(rig)[2] < 0.22) == ("", True)
+
+
 def test_a_light_weight_of_the_wrong_sign_stays_up(profile):
     assert_released(judged(changed(profile, controller=SOFT), "carry_light", is_carrying, f"wrench sign + {END}"))
 

@@ -148,7 +148,7 @@ class Limits(Section):
     jump: float = Field(0.15, gt=0, description="Trip on a command farther than this from the tool, m")
     angular_jump: float = Field(0.8, gt=0, description="Trip on a command that turns tool or joint more, rad")
     retreat: float = Field(0.12, gt=0, description="The furthest that the tool goes back to take the force off, m")
-    input_age: float = Field(0.07, gt=0, le=1, description="Trip when pose, wrench, joints or command is older, s")
+    input_age: float = Field(0.07, gt=0, le=1, description="Trip when pose, wrench or command is older, s")
     guard_silence: float = Field(0.5, ge=0.2, description="A guard that stalls this long is replaced, s")
     gripper_width: float = Field(0.08, gt=0, description="The widest gripper command, m")
     reduced: float = Field(0.5, gt=0, le=1, description="The share of speed and force in a `--reduced` episode")

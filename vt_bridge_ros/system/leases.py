@@ -1,8 +1,8 @@
-"""Fast DDS settings that let a new guard be heard soon.
+"""DDS settings that let a new guard be heard soon.
 
 CRISP refuses every target while it counts two publishers, and it counts a killed guard's until that
-participant's lease ends: 20 s by default. And a new guard often learns of the controller only by its
-next announcement: 3 s by default.
+participant's lease ends: by default 20 s in Fast DDS, and 10 s in Cyclone DDS.
+And a new guard often learns of the controller only by its next announcement: 3 s by default in Fast DDS.
 """
 
 import os
@@ -17,19 +17,28 @@ from xml.etree.ElementTree import Element, SubElement
 from vt_bridge_ros.core.errors import UserError
 
 VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
-# Discovery settings, in seconds.
+CYCLONE_VARIABLE = "CYCLONEDDS_URI"
+CYCLONE_NAMES = {"leaseAnnouncement": "SPDPInterval", "leaseDuration": "LeaseDuration"}
+# Discovery settings, in seconds and under Fast DDS's names.
 DRIVER = {"leaseAnnouncement": 0.25}
 GUARD = DRIVER | {"leaseDuration": 1.0}
 
 
 @contextmanager
 def discovery(durations: Mapping[str, float]) -> Iterator[None]:
-    """Give this process and its children the present Fast DDS settings, with these durations."""
+    """Give this process and its children the present DDS settings, with these durations."""
     with tempfile.NamedTemporaryFile(prefix="vt-bridge-dds-", suffix=".xml") as file:
         file.write(with_durations(os.environ.get(VARIABLE), durations))
         file.flush()
         os.environ[VARIABLE] = file.name
+        os.environ[CYCLONE_VARIABLE] = cyclone_with_durations(os.environ.get(CYCLONE_VARIABLE), durations)
         yield
+
+
+def cyclone_with_durations(sources: str | None, durations: Mapping[str, float]) -> str:
+    """Cyclone DDS reads a list of files and pieces of XML, of which the later ones prevail."""
+    settings = (f"<{CYCLONE_NAMES[name]}>{1000 * duration:.0f} ms</>" for name, duration in durations.items())
+    return ",".join(filter(None, [sources, f"<Discovery>{''.join(settings)}</Discovery>"]))
 
 
 def with_durations(path: str | None, durations: Mapping[str, float]) -> bytes:

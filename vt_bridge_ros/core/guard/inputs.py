@@ -16,6 +16,9 @@ from vt_bridge_ros.core.units import Array, Now, nanoseconds, seconds
 POSE_TOLERANCE_M = 0.01
 POSE_TOLERANCE_RAD = 0.03
 TWIST_SPAN = nanoseconds(0.02)
+# In Cartesian space the joints may be this many times `input_age` old. No force or speed is judged by them there, and
+# ros2_control publishes them from a thread of ordinary priority.
+CARTESIAN_JOINT_AGES = 4
 NO_ROBOT = (
     "the driver has never reached the robot; check that the robot is on and takes remote control, "
     "and that robot_ip is its address, then start the launch file again"
@@ -32,7 +35,8 @@ class Inputs:
         self._profile = profile
         topics, age = profile.topics, profile.limits.input_age
         streams = {"wrench": topics.wrench, "pose": topics.pose, "joints": topics.joints}
-        self._watchdogs = {name: Watchdog(f"{name} on {topic}", age) for name, topic in streams.items()}
+        ages = {"joints": CARTESIAN_JOINT_AGES * age} if profile.action_space == CARTESIAN else {}
+        self._watchdogs = {name: Watchdog(f"{name} on {topic}", ages.get(name, age)) for name, topic in streams.items()}
         self._invalid = dict.fromkeys(streams, "")
         # Until a latched state has come, it is unknown.
         self._stops = {topic: f"nothing on {topic}; check the driver" for topic in self._state_topics}

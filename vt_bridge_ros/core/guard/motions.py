@@ -74,6 +74,8 @@ class Driven(Motion):
         super().__init__(profile, inputs, now)
         self._agreement = Agreement(profile, now.steady)
         self._compared: Contact | None = None
+        # The target that was set aside when the wrench grew old.
+        self._before_gap: Array | None = None
         self._reach: Reach | None = None
         if profile.kinematics and profile.action_space == CARTESIAN:
             self._reach = Reach(kinematics_of(profile), profile.limits.joint_speed, inputs.sensors.joints.last)
@@ -82,7 +84,7 @@ class Driven(Motion):
         return limits.outside_workspace(pose, self.limits)
 
     def problem(self, target: Array, contact: Contact, now: Now) -> str:
-        if contact is self._compared:
+        if contact is self._compared or self._before_gap is not None:
             return ""
         self._compared, inputs = contact, self._inputs
         if self._reach:
@@ -94,7 +96,11 @@ class Driven(Motion):
         measured = self._inputs.configuration
         if not fresh and self._profile.controller_kind == ControllerKind.ADMITTANCE:
             # With an old wrench an admittance controller is rigid, and a millimetre more is 20 N more.
+            self._before_gap = target if self._before_gap is None else self._before_gap
             return self._space.balancing(contact.wrench, measured)
+        if self._before_gap is not None:
+            # Building up the lead again would take half a second, so a few gaps a second would stall the arm.
+            target, self._before_gap = self._before_gap, None
         if fresh and self._agreement.has_stalled(now.steady) and self._is_lunging(contact):
             return self._space.balancing(contact.wrench, measured)
         if not (fresh and self._agreement.holds):

@@ -4,6 +4,7 @@ import os
 import queue
 import threading
 import time
+from contextlib import suppress
 
 from vt_bridge_ros.core.errors import first_line
 from vt_bridge_ros.core.profile import Profile
@@ -12,6 +13,9 @@ from vt_bridge_ros.nodes.loop import Loop
 from vt_bridge_ros.sim.world import World
 from vt_bridge_ros.wire import images
 from vt_bridge_ros.wire.topics import Delivery, RobotTopics
+
+# At ordinary priority, the thread could be kept waiting while it holds Python's lock, which halts the robot.
+LOWEST_REAL_TIME_PRIORITY = 1
 
 
 class Cameras:
@@ -45,6 +49,9 @@ class Cameras:
                 for name, publisher in self._publishers.items():
                     pixels = self._world.render("wrist" if "wrist" in name else "scene", positions)
                     publisher.publish(images.write_image(stamp, f"{name}_color_optical_frame", pixels))
+                # Only now, so that the renderer's own threads do not inherit it.
+                with suppress(PermissionError):
+                    os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(LOWEST_REAL_TIME_PRIORITY))
         except Exception as error:  # Whatever EGL raises, the doctor must hear of it.
             self.failure = f"the cameras cannot be rendered ({first_line(error)}); check that EGL is installed"
         finally:
