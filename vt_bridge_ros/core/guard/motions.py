@@ -110,9 +110,10 @@ class Driven(Motion):
         return self._reach.bounded(target, moved, duration) if self._reach else moved
 
     def _is_lunging(self, contact: Contact) -> bool:
-        """Whether the tool gathers more speed into its load than is safe, as when a deaf controller hears again."""
+        """Whether the tool has reached half the speed that is safe, as when a deaf controller hears again."""
         velocity = self._inputs.twist[:3].tolist()
-        return math.hypot(*velocity) > limits.cautious_speed(velocity, contact.wrench[:3].tolist(), self.limits) / 2
+        cautious = limits.cautious_speed(velocity, contact.wrench[:3].tolist(), self.limits)
+        return math.hypot(*velocity) > min(cautious, self.limits.speed) / 2
 
     @abstractmethod
     def _wanted(self, target: Array, now: Now) -> Array: ...

@@ -168,7 +168,7 @@ class Release:
         self._silent_s = 0.0 if senses.twist @ away > SIGN_OF_LIFE_M_S else self._silent_s + duration
         hears = self._silent_s < TRUSTED_S
         # An old wrench says nothing of a tool that may be on its way out.
-        if not self.by_feel and (hears or not may_be_deaf):
+        if not self.by_feel and (self.was_heard or not may_be_deaf):
             return False
         # A well damped arm needs more lead to get going.
         if hears and senses.speed < 0.7 * self._profile.limits.release_speed:
