@@ -181,6 +181,14 @@ def test_short_gaps_in_the_wrench_do_not_stall_an_admittance_arm(ur_profile):
     assert (rig.guard.status.reason, tip(rig)[2] < 0.22) == ("", True)
 
 
+def test_a_rigid_arm_that_stops_hearing_after_a_blind_release_is_not_driven_back_in(ur_profile):
+    _, rig, _ = at(ur_profile, "slot", pressing(8))
+    rig.simulator.robot.inject("wrench_nan")
+    rig.wait(0.2)
+    rig.simulator.robot.inject("controller_deaf")
+    assert peak(run(rig, for_seconds(rig, 3))) < 18
+
+
 def test_a_light_weight_of_the_wrong_sign_stays_up(profile):
     assert_released(judged(changed(profile, controller=SOFT), "carry_light", is_carrying, f"wrench sign + {END}"))
 

@@ -287,7 +287,7 @@ class Guard:
         if not self._is_admittance or (contact is self._fed and not repeat):
             return None
         self._fed = contact
-        return self.inputs.in_tool_axes(contact.wrench)
+        return self.inputs.in_tool_axes(self._stop.fed_share * contact.wrench if self._stop else contact.wrench)
 
     def _width_to_send(self) -> float | None:
         following = self._following()

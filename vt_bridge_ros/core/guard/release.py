@@ -43,6 +43,9 @@ TRUSTED_S = 0.25
 # An admittance controller lags by 0.7 s at 900 N/m. It is hurried with this stiffness more, and at most this pull.
 SERVO_N_M = 4500.0
 STRONGEST_SERVO_N = 115.0
+# An old wrench and the pull that cancels it fade together at this rate. If that moves the arm, this much comes back.
+FADING_N_S = 20.0
+RESTORED_N = 4.0
 
 
 class Release:
@@ -51,11 +54,13 @@ class Release:
     def __init__(self, profile: Profile, space: Space, target: Array, senses: Senses, earlier: Self | None) -> None:
         """It takes over what the `earlier` release of the same stop has found out about the sign and the weight."""
         self.by_feel = senses.seen and senses.felt
-        self._profile, self._space = profile, space
+        self._profile, self._space, self._senses = profile, space, (senses.seen, senses.felt)
         self._is_impedance = profile.controller_kind == ControllerKind.IMPEDANCE
         self._is_well_damped = profile.action_space == JOINT
         self._clearance = min(CLEARANCE_N[profile.controller_kind], CLEARANCE_M * profile.controller.stiffness)
         self._target = target
+        # The share of the last trusted wrench that an admittance controller is to be fed.
+        self.fed_share, self._fades = 1.0, not (self._is_impedance or senses.felt) and senses.seen
         self._flipped: bool = earlier._flipped if earlier else False
         # Each new trial would let a weight sink a little further.
         self._trial: WeightTrial | None = earlier._trial if earlier else None
@@ -85,7 +90,9 @@ class Release:
 
     @property
     def is_done(self) -> bool:
-        return self._left <= 0 and (self._arrived if isinstance(self._plan, Retracing) else self._plan.is_done)
+        if self._left > 0 or (self._fades and self.fed_share):
+            return False
+        return self._arrived if isinstance(self._plan, Retracing) else self._plan.is_done
 
     @property
     def felt_load(self) -> float:
@@ -111,7 +118,7 @@ class Release:
 
     def suits(self, senses: Senses) -> bool:
         """False once the guard has lost or regained a sense, or the wrench has turned round."""
-        if self.by_feel != (senses.seen and senses.felt) or self._is_contradicted:
+        if self._senses != (senses.seen, senses.felt) or self._is_contradicted:
             return False
         return not (self.by_feel and self._left >= 0 and self._has_wrong_sign(self._signed(senses), LIGHT_N))
 
@@ -124,7 +131,10 @@ class Release:
         if self._is_impedance:
             self._target = self._unload_spring(senses, duration, may_be_deaf)
         else:
+            had_arrived = self._arrived
             self._target = self._drive_back(senses)
+            if self._fades:
+                self._fade(magnitude(senses.contact.wrench), duration, had_arrived=had_arrived)
         return self._target
 
     def _has_wrong_sign(self, senses: Senses, least: float) -> bool:
@@ -176,6 +186,13 @@ class Release:
         unanswered = self._space.pull(self._target, senses.configuration) + self._signed(senses).contact.wrench
         return bool(unanswered[:3] @ away[:3] > LONGEST_LEAD_N)
 
+    def _fade(self, load: float, duration: float, *, had_arrived: bool) -> None:
+        """Slowly, since a controller that hears no target keeps its pull, and would drive rigidly into the contact."""
+        if self._arrived:
+            self.fed_share = max(self.fed_share - FADING_N_S * duration / max(load, 1), 0)
+        elif had_arrived:
+            self.fed_share = min(self.fed_share + RESTORED_N / max(load, 1), 1)
+
     def _drive_back(self, senses: Senses) -> Array:
         """The controller moves at a speed in proportion to pull plus wrench. With an old wrench it is rigid."""
         space, plan, contact = self._space, self._plan, senses.contact
@@ -186,7 +203,7 @@ class Release:
                 way = contact.deflection
             most = STRONGEST_SERVO_N - self.felt_load
         else:
-            goal = space.balancing(plan.weight if senses.felt else contact.wrench, plan.anchor)
+            goal = space.balancing(plan.weight if senses.felt else self.fed_share * contact.wrench, plan.anchor)
             if senses.seen:
                 way = space.pose(plan.anchor)[:3] - space.pose(senses.configuration)[:3]
             most, self._arrived = STRONGEST_SERVO_N - stiffness * length(way), length(way) < ARRIVED_M

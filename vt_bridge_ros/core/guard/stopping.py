@@ -84,6 +84,11 @@ class Stop:
         self._was_loaded = False
 
     @property
+    def fed_share(self) -> float:
+        """The share of the last trusted wrench that an admittance controller is to be fed."""
+        return self._release.fed_share if self._release else 1.0
+
+    @property
     def went_unheard(self) -> bool:
         """Whether force is left because the arm has not followed the release's targets."""
         return bool(self.remark) and self._release is not None and not self._release.is_done
