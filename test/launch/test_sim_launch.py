@@ -40,5 +40,5 @@ def test_the_doctor_passes_a_killed_guard_is_replaced_and_ctrl_c_takes_the_force
         scenarios.pass_the_doctor(name)
         scenarios.survive_a_killed_guard(client, tmp_path)
         scenarios.end_unloaded(client, tmp_path, launched.press_ctrl_c)
-    eventually(lambda: len(launched.statuses) == 5)
+    eventually(lambda: launched.statuses.keys() == launched.started.keys())
     assert set(launched.statuses.values()) == {0}

@@ -46,6 +46,9 @@ def outlive_guard(command: Sequence[str], tend: Callable[[int], None] = lambda p
             tend(driver.pid)
             time.sleep(POLL_S)
         driver.send_signal(signal.SIGINT)
+    # Python drops its handlers as it ends, and the launch may be sending its own signal just then.
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
     return driver.returncode if driver.returncode >= 0 else 128 - driver.returncode
 
 
