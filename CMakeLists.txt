@@ -30,7 +30,7 @@ endif()
 
 if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)
-  ament_add_pytest_test(launch_tests test/launch TIMEOUT 1200 WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  ament_add_pytest_test(launch_tests test/launching TIMEOUT 1200 WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 endif()
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -15,7 +15,8 @@ demo: install
 	@exec $(BIN)/vt-bridge demo --out "$(OUT)" --seed "$(SEED)"
 
 # Tests with a deadline on the wall clock get the computer to themselves. The others share its cores.
-ALONE := test/launch $(addprefix test/graph/test_,$(addsuffix .py,drill guard_in_real_time latency other_computers recorder))
+ALONE := test/checks/drill/test_drill.py test/latency test/launching test/nodes/graph/test_other_computers.py \
+	test/nodes/guard/test_guard_in_real_time.py test/nodes/test_recorder.py
 
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(addprefix --ignore ,$(ALONE))

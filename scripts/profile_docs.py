@@ -8,8 +8,8 @@ from typing import Literal, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from vt_bridge_ros.core.declaration import Parts
-from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.config.declaration import Parts
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.system.settings_files import section_of
 
 PAGE = Path(__file__).parents[1] / "docs" / "profile.md"

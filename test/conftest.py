@@ -4,11 +4,11 @@ import pytest
 from hypothesis import settings
 from support.profiles import changed
 
+from vt_bridge_ros.data.datasets.lerobot_export import export
 from vt_bridge_ros.data.episodes import read_episode
-from vt_bridge_ros.data.lerobot_export import export
 from vt_bridge_ros.data.provenance import Poses
-from vt_bridge_ros.evaluation.offline import record_in_process
-from vt_bridge_ros.evaluation.plans import demonstration_plan
+from vt_bridge_ros.evaluation.trials.offline import record_in_process
+from vt_bridge_ros.evaluation.trials.plans import demonstration_plan
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.system.workers import prepare_for_torch
 

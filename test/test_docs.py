@@ -3,7 +3,7 @@ import runpy
 from pathlib import Path
 
 from vt_bridge_ros.importing.mapping import Mapping, load_mapping
-from vt_bridge_ros.nodes import services
+from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.system.settings_files import section_of
 from vt_bridge_ros.wire import topics

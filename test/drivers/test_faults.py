@@ -11,11 +11,11 @@ from support.commands import refusal, run, succeed
 from support.profiles import lab_profile
 from support.rehearsing import get_ready, launched, plate, rehearsal_profile, rehearsing, require, watch_truth
 
-from vt_bridge_ros.core.commands import TELEOP, Order, State
 from vt_bridge_ros.core.guard import LOST
 from vt_bridge_ros.core.guard.inputs import LINK_LOST, NO_ROBOT
-from vt_bridge_ros.evaluation import live
-from vt_bridge_ros.nodes import services
+from vt_bridge_ros.core.messages import TELEOP, Order, State
+from vt_bridge_ros.evaluation.trials import live
+from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.system.isolation import new_simulation
 
 pytestmark = pytest.mark.drivers

@@ -8,8 +8,8 @@ import pytest
 from support import responses
 from support.rehearsing import plate, rehearsal_profile, rehearsing
 
-from vt_bridge_ros.core.sensors import Sensors
-from vt_bridge_ros.nodes import services
+from vt_bridge_ros.core.robot.sensors import Sensors
+from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.wire import drivers, handlers, messages
 from vt_bridge_ros.wire.topics import TRUTH, RobotTopics
 

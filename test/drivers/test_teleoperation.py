@@ -7,10 +7,10 @@ import psutil
 import pytest
 from support.rehearsing import Gamepad, get_ready, plate, rehearsal_profile, rehearsing
 
-from vt_bridge_ros.core.commands import TELEOP, State
+from vt_bridge_ros.core.messages import TELEOP, State
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.labels import Labels
-from vt_bridge_ros.evaluation import live
+from vt_bridge_ros.evaluation.trials import live
 
 pytestmark = pytest.mark.drivers
 

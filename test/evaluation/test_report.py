@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from support.bags import rewrite
 
-from vt_bridge_ros.core.commands import TrialState
+from vt_bridge_ros.core.messages import TrialState
 from vt_bridge_ros.data.labels import Labels, verdict
-from vt_bridge_ros.evaluation.pairs import compare
-from vt_bridge_ros.evaluation.plans import MAX_EPISODES, demonstration_plan, trial_plan
-from vt_bridge_ros.evaluation.report import write_report
-from vt_bridge_ros.evaluation.results import Rollout, Row, collect
-from vt_bridge_ros.evaluation.statistics import Paired, Rate
+from vt_bridge_ros.evaluation.report.page import write_report
+from vt_bridge_ros.evaluation.report.pairs import compare
+from vt_bridge_ros.evaluation.report.results import Rollout, Row, collect
+from vt_bridge_ros.evaluation.report.statistics import Paired, Rate
+from vt_bridge_ros.evaluation.trials.plans import MAX_EPISODES, demonstration_plan, trial_plan
 
 
 @given(st.integers(0, 100), st.integers(0, 100))

@@ -5,11 +5,11 @@ import pytest
 from support.driving import for_seconds, force, peak, press, run
 from support.profiles import changed
 
-from vt_bridge_ros.core import poses
-from vt_bridge_ros.core.commands import TELEOP, Order
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.kinematics import ARMS
-from vt_bridge_ros.core.spaces import kinematics_of
+from vt_bridge_ros.core.geometry import poses
+from vt_bridge_ros.core.geometry.kinematics import ARMS
+from vt_bridge_ros.core.messages import TELEOP, Order
+from vt_bridge_ros.core.robot.spaces import kinematics_of
 from vt_bridge_ros.sim import franka, ur
 from vt_bridge_ros.sim.rig import Rig
 from vt_bridge_ros.sim.simulator import Simulator

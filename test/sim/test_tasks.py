@@ -6,8 +6,8 @@ import pytest
 from support.driving import for_seconds, force, peak, run
 from support.profiles import changed
 
-from vt_bridge_ros.core.commands import TELEOP, Command, Order
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.messages import TELEOP, Command, Order
 from vt_bridge_ros.sim.cell import PRESS, TASK
 from vt_bridge_ros.sim.rig import Rig
 from vt_bridge_ros.sim.simulator import Simulator

@@ -7,9 +7,9 @@ import pytest
 from support.driving import for_seconds, force, run
 from support.profiles import changed
 
-from vt_bridge_ros.core import poses
-from vt_bridge_ros.core.commands import TELEOP, Command, Order
-from vt_bridge_ros.core.spaces import kinematics_of
+from vt_bridge_ros.core.geometry import poses
+from vt_bridge_ros.core.messages import TELEOP, Command, Order
+from vt_bridge_ros.core.robot.spaces import kinematics_of
 from vt_bridge_ros.core.teleop import Teleoperation
 from vt_bridge_ros.sim.rig import Rig
 from vt_bridge_ros.system.profiles import load_profile

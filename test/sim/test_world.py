@@ -4,7 +4,7 @@ from support.profiles import changed
 
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.labels import Outcome, read_labels
-from vt_bridge_ros.evaluation.results import collect
+from vt_bridge_ros.evaluation.report.results import collect
 from vt_bridge_ros.sim.lockstep import Lockstep
 from vt_bridge_ros.sim.rig import record_demonstration
 from vt_bridge_ros.sim.simulator import Simulator

@@ -1,5 +1,5 @@
-from vt_bridge_ros.data.bag_writer import BagWriter
-from vt_bridge_ros.data.bags import replay
+from vt_bridge_ros.data.bags.folders import replay
+from vt_bridge_ros.data.bags.writer import BagWriter
 from vt_bridge_ros.data.labels import read_labels
 from vt_bridge_ros.wire.topics import RobotTopics
 

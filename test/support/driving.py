@@ -3,7 +3,7 @@
 import numpy as np
 from support.profiles import changed
 
-from vt_bridge_ros.core.commands import TELEOP, Command, Order
+from vt_bridge_ros.core.messages import TELEOP, Command, Order
 from vt_bridge_ros.sim.cell import PRESS
 from vt_bridge_ros.sim.rig import Rig
 

@@ -8,7 +8,7 @@ import pytest
 from mcap.writer import CompressionType, Writer
 from rosbags import rosbag2
 
-from vt_bridge_ros.data.storage.reader import Bag
+from vt_bridge_ros.data.bags.reader import Bag
 from vt_bridge_ros.wire.cdr import typestore
 
 PUBLIC = Path(__file__).parents[3] / "shared" / "data"

@@ -1,6 +1,6 @@
 import re
 
-from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.system.resources import share_directory
 
 

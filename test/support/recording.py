@@ -8,9 +8,9 @@ from contextlib import contextmanager
 import numpy as np
 from support.commands import started
 
-from vt_bridge_ros.core.commands import GuardStatus
-from vt_bridge_ros.nodes import services
-from vt_bridge_ros.nodes.client import Client
+from vt_bridge_ros.core.messages import GuardStatus
+from vt_bridge_ros.nodes.graph.client import Client
+from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.system.isolation import new_simulation
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.wire import drivers, images, messages

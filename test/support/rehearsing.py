@@ -12,9 +12,9 @@ import pytest
 from support.commands import eventually
 from support.profiles import lab_profile
 
-from vt_bridge_ros.evaluation import live
-from vt_bridge_ros.nodes import services
-from vt_bridge_ros.nodes.client import Client
+from vt_bridge_ros.evaluation.trials import live
+from vt_bridge_ros.nodes.graph.client import Client
+from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.system import processes
 from vt_bridge_ros.system.isolation import DOMAIN_VARIABLE
 from vt_bridge_ros.system.profiles import load_profile

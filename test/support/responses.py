@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from vt_bridge_ros.core import poses
-from vt_bridge_ros.core.spaces import space_of
+from vt_bridge_ros.core.geometry import poses
+from vt_bridge_ros.core.robot.spaces import space_of
 from vt_bridge_ros.core.units import nanoseconds
 
 RECORDED = Path(__file__).parents[1] / "sim" / "responses"

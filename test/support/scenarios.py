@@ -7,11 +7,11 @@ from contextlib import contextmanager
 import psutil
 from support.commands import alive, read_until, run, started, succeed
 
-from vt_bridge_ros.core.commands import REPLAY, Order, State
 from vt_bridge_ros.core.guard import LOST
+from vt_bridge_ros.core.messages import REPLAY, Order, State
 from vt_bridge_ros.data.labels import read_labels
-from vt_bridge_ros.evaluation import live
-from vt_bridge_ros.nodes import services
+from vt_bridge_ros.evaluation.trials import live
+from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.sim.cell import PRESS
 from vt_bridge_ros.sim.rig import record_demonstration
 from vt_bridge_ros.system.isolation import DOMAIN_VARIABLE

@@ -6,10 +6,10 @@ from importlib import import_module
 
 import psutil
 
-from vt_bridge_ros.core.commands import REPLAY, State
-from vt_bridge_ros.nodes import services
-from vt_bridge_ros.nodes.client import Client
-from vt_bridge_ros.nodes.guard.keeper import Keeper
+from vt_bridge_ros.core.messages import REPLAY, State
+from vt_bridge_ros.nodes.graph.client import Client
+from vt_bridge_ros.nodes.guard.supervisor import Keeper
+from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.wire import messages
 from vt_bridge_ros.wire.topics import TRUTH

@@ -1,4 +1,4 @@
-"""A robot's driver as the driver node sees it, in the place of `nodes.vendor.Vendor`.
+"""A robot's driver as the driver node sees it, in the place of `nodes.driver.vendor.Vendor`.
 
 The drivers' service and action types are not on PyPI, so these calls do not cross DDS. What it takes and refuses
 follows the real drivers, on which test/drivers makes the same calls.
@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.nodes.vendor import RefusalError
+from vt_bridge_ros.nodes.driver.vendor import RefusalError
 from vt_bridge_ros.system.controllers import CRISP, FRANKA_BROADCASTERS, FZI, ROBOTIQ_CONTROLLERS
 from vt_bridge_ros.wire import cdr, drivers
 from vt_bridge_ros.wire.topics import DESCRIPTION, ROBOT_MODE, RobotTopics

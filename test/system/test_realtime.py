@@ -3,7 +3,7 @@ import sys
 
 SCRIPT = """
 import os, numpy, threadpoolctl
-from vt_bridge_ros.core.profile import Realtime
+from vt_bridge_ros.core.config.profile import Realtime
 from vt_bridge_ros.system.realtime import hurry
 core = max(os.sched_getaffinity(0))
 priority = hurry(Realtime(priority=7, cores=(4000, core)), "guard")

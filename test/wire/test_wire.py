@@ -9,10 +9,10 @@ from sensor_msgs.msg import Image
 from support.profiles import changed
 from vt_bridge import msg
 
-from vt_bridge_ros.core.adapter import Correction
-from vt_bridge_ros.core.chunk import Chunk, ChunkRequest, Progress
-from vt_bridge_ros.core.commands import Command, GuardStatus, State, TrialState
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.messages import Command, GuardStatus, State, TrialState
+from vt_bridge_ros.core.policy.adapter import Correction
+from vt_bridge_ros.core.policy.chunk import Chunk, ChunkRequest, Progress
 from vt_bridge_ros.wire import drivers, images, messages
 
 STAMP, POSE, SIX = 1_798_000_000_123_456_789, np.array([1, 2, 3, 0.5, -0.5, 0.5, 0.5]), np.arange(6.0)

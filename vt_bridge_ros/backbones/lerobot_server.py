@@ -14,9 +14,9 @@ from lerobot.policies.rtc.action_queue import QueueSnapshot
 from lerobot.remote_inference import RemoteClient
 
 from vt_bridge_ros.backbones.policy import CONNECTING_S, Inputs, Server, Signature, continues
-from vt_bridge_ros.core.chunk import Progress
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError, first_line
-from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.policy.chunk import Progress
 from vt_bridge_ros.core.units import Floats
 
 

@@ -8,7 +8,7 @@ from lerobot.processor import NormalizerProcessorStep, RenameObservationsProcess
 
 from vt_bridge_ros.backbones.policy import Signature
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.features import ACTION
+from vt_bridge_ros.core.policy.features import ACTION
 
 _NEEDED = {
     NormalizationMode.MEAN_STD: ("mean", "std"),

@@ -10,9 +10,9 @@ from zlib import crc32
 from vt_bridge_ros.backbones.checkpoints import find_backbone, weights_fingerprint
 from vt_bridge_ros.backbones.mapped import MappedBackbone
 from vt_bridge_ros.backbones.policy import Policy, Server
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError, first_line
-from vt_bridge_ros.core.layout import OURS
-from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.policy.layout import OURS
 from vt_bridge_ros.data.provenance import RECORD, DatasetRecord
 from vt_bridge_ros.system.records import read_record
 

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from vt_bridge_ros.backbones.policy import Policy, Signature
-from vt_bridge_ros.core.chunk import AT_REST, Progress
-from vt_bridge_ros.core.declaration import Parts
+from vt_bridge_ros.core.config.declaration import Parts
+from vt_bridge_ros.core.config.profile import ASYNCHRONOUS, Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.features import image_key
-from vt_bridge_ros.core.layout import OURS, Layout
-from vt_bridge_ros.core.profile import ASYNCHRONOUS, Profile
-from vt_bridge_ros.core.sensors import Observation
-from vt_bridge_ros.core.spaces import kinematics_of, space_of
+from vt_bridge_ros.core.policy.chunk import AT_REST, Progress
+from vt_bridge_ros.core.policy.features import image_key
+from vt_bridge_ros.core.policy.layout import OURS, Layout
+from vt_bridge_ros.core.robot.sensors import Observation
+from vt_bridge_ros.core.robot.spaces import kinematics_of, space_of
 from vt_bridge_ros.core.units import Array, Floats, Pixels
 
 

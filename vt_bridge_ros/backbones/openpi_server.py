@@ -16,8 +16,8 @@ from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 
 from vt_bridge_ros.backbones.policy import CONNECTING_S, Inputs, Server
-from vt_bridge_ros.core.chunk import Progress
 from vt_bridge_ros.core.errors import UserError, first_line
+from vt_bridge_ros.core.policy.chunk import Progress
 from vt_bridge_ros.core.units import Floats
 
 KEY_VARIABLE = "VT_BRIDGE_OPENPI_KEY"

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from vt_bridge_ros.core.chunk import Progress
+from vt_bridge_ros.core.config.profile import ASYNCHRONOUS, Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import ASYNCHRONOUS, Profile
+from vt_bridge_ros.core.policy.chunk import Progress
 from vt_bridge_ros.core.units import Floats, Pixels
 
 # Each has the axes batch and time, oldest first. Images are then height, width and colour.

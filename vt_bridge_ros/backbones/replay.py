@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from vt_bridge_ros.core.chunk import AT_REST, Progress
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.sensors import Observation
+from vt_bridge_ros.core.policy.chunk import AT_REST, Progress
+from vt_bridge_ros.core.robot.sensors import Observation
 from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.data.episodes import read_episode
 

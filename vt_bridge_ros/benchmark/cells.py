@@ -6,12 +6,12 @@ from itertools import product
 from pathlib import Path
 from zlib import crc32
 
-from vt_bridge_ros.core.commands import BACKBONE
+from vt_bridge_ros.core.config.profile import CARTESIAN, Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import CARTESIAN, Profile
+from vt_bridge_ros.core.messages import BACKBONE
 from vt_bridge_ros.correctors import methods
 from vt_bridge_ros.data.provenance import Poses
-from vt_bridge_ros.evaluation.plans import Trial, demonstration_plan, trial_plan
+from vt_bridge_ros.evaluation.trials.plans import Trial, demonstration_plan, trial_plan
 from vt_bridge_ros.sim.task import SHIPPED, find_task, task_file
 from vt_bridge_ros.system.profiles import with_simulation
 from vt_bridge_ros.system.records import Record

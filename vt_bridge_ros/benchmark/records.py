@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.units import nanoseconds, seconds
 from vt_bridge_ros.data.labels import Labels, verdict
-from vt_bridge_ros.evaluation.plans import Trial
-from vt_bridge_ros.evaluation.results import Rollout
+from vt_bridge_ros.evaluation.report.results import Rollout
+from vt_bridge_ros.evaluation.trials.plans import Trial
 from vt_bridge_ros.sim import rollout
 from vt_bridge_ros.system.records import Record, read_record
 

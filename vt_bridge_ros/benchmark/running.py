@@ -6,9 +6,9 @@ from pathlib import Path
 
 from vt_bridge_ros.benchmark import records, stages
 from vt_bridge_ros.benchmark.cells import Cell
-from vt_bridge_ros.data.residuals import INDEX
-from vt_bridge_ros.evaluation.offline import recording_jobs
-from vt_bridge_ros.evaluation.results import Row
+from vt_bridge_ros.data.datasets.residuals import INDEX
+from vt_bridge_ros.evaluation.report.results import Row
+from vt_bridge_ros.evaluation.trials.offline import recording_jobs
 from vt_bridge_ros.system.workers import Job, workers
 
 

@@ -8,15 +8,15 @@ from pathlib import Path
 from vt_bridge_ros.backbones.loading import load_backbone
 from vt_bridge_ros.benchmark import records
 from vt_bridge_ros.benchmark.cells import NO_FORCE, UNSEEN, Cell
-from vt_bridge_ros.core.chunk import Backbone
-from vt_bridge_ros.core.corrector import Corrector, Touch
-from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.config.profile import Profile
+from vt_bridge_ros.core.policy.chunk import Backbone
+from vt_bridge_ros.core.policy.corrector import Corrector, Touch
 from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.correctors.checkpoint import has_fixed_target
 from vt_bridge_ros.correctors.dual_rate import load_fixed_target
 from vt_bridge_ros.correctors.loading import load_corrector
-from vt_bridge_ros.data.bags import make_way
-from vt_bridge_ros.evaluation.plans import Trial
+from vt_bridge_ros.data.bags.folders import make_way
+from vt_bridge_ros.evaluation.trials.plans import Trial
 from vt_bridge_ros.sim.rollout import roll_out
 from vt_bridge_ros.system.profiles import with_simulation
 
@@ -49,8 +49,8 @@ def train_backbone(cell: Cell) -> None:
 
 def replay_backbone(cell: Cell) -> None:
     from vt_bridge_ros.backbones.loading import identify
+    from vt_bridge_ros.data.datasets.replaying import build
     from vt_bridge_ros.data.provenance import ResidualRecord
-    from vt_bridge_ros.data.replaying import build
 
     profile, place = cell.profile, str(cell.backbone)
     record = ResidualRecord.of(profile, identify(place, profile), seed=cell.seed)

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vt_bridge_ros.cli.options import ProfileName
-from vt_bridge_ros.core.commands import State
+from vt_bridge_ros.core.messages import State
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
 if TYPE_CHECKING:
-    from vt_bridge_ros.nodes.client import Client
+    from vt_bridge_ros.nodes.graph.client import Client
 
 app = typer.Typer(help="Stop, reset, tare or hand-guide the arm, or send it home.", no_args_is_help=True)
 
@@ -21,7 +21,7 @@ app = typer.Typer(help="Stop, reset, tare or hand-guide the arm, or send it home
 @app.command()
 def status(profile: ProfileName = DEFAULT_PROFILE) -> None:
     """Say what the guard is doing, why it stopped, and where the tool is."""
-    from vt_bridge_ros.evaluation.console import Gauge
+    from vt_bridge_ros.evaluation.trials.console import Gauge
 
     with _guard(profile) as client:
         gauge = Gauge(client)
@@ -41,7 +41,7 @@ def stop(
     profile: Annotated[str | None, typer.Option(help="Not needed. A simulated one spares the real robot.")] = None,
 ) -> None:
     """Take the force off whatever arm runs, and stay stopped until a reset. This is no emergency stop."""
-    from vt_bridge_ros.nodes.stop_arms import stop_arms
+    from vt_bridge_ros.nodes.graph.stop_arms import stop_arms
 
     stop_arms(simulated_only=bool(profile and load_profile(profile).sim))
 
@@ -49,7 +49,7 @@ def stop(
 @app.command()
 def reset(profile: ProfileName = DEFAULT_PROFILE) -> None:
     """Allow motion again after a stop. A robot that stopped itself is recovered, and its force taken off."""
-    from vt_bridge_ros.evaluation import live
+    from vt_bridge_ros.evaluation.trials import live
 
     with _guard(profile) as client:
         live.reset(client)
@@ -61,7 +61,7 @@ def tare(
     profile: ProfileName = DEFAULT_PROFILE,
 ) -> None:
     """Take the present wrench as zero. Refused in contact, and without --free if it might be."""
-    from vt_bridge_ros.nodes import services
+    from vt_bridge_ros.nodes.runtime import services
 
     with _guard(profile) as client:
         client.command(services.TARE, free=free)
@@ -74,7 +74,7 @@ def grip(
     profile: ProfileName = DEFAULT_PROFILE,
 ) -> None:
     """Open or close the gripper between episodes."""
-    from vt_bridge_ros.evaluation import live
+    from vt_bridge_ros.evaluation.trials import live
 
     with _guard(profile) as client:
         live.grip(client, width)
@@ -83,9 +83,9 @@ def grip(
 @app.command()
 def guide(profile: ProfileName = DEFAULT_PROFILE) -> None:
     """Move the arm by hand, until a key is pressed. It stays where you leave it."""
-    from vt_bridge_ros.evaluation import live
-    from vt_bridge_ros.evaluation.console import Console
-    from vt_bridge_ros.nodes import services
+    from vt_bridge_ros.evaluation.trials import live
+    from vt_bridge_ros.evaluation.trials.console import Console
+    from vt_bridge_ros.nodes.runtime import services
 
     with _guard(profile) as client, Console(client) as console:
         try:
@@ -100,7 +100,7 @@ def guide(profile: ProfileName = DEFAULT_PROFILE) -> None:
 @app.command()
 def home(profile: ProfileName = DEFAULT_PROFILE) -> None:
     """Back out along the tool axis, rise to the height of home, then move there."""
-    from vt_bridge_ros.evaluation.live import go_home
+    from vt_bridge_ros.evaluation.trials.live import go_home
 
     with _guard(profile) as client:
         go_home(client)
@@ -108,7 +108,7 @@ def home(profile: ProfileName = DEFAULT_PROFILE) -> None:
 
 @contextmanager
 def _guard(profile: str) -> Iterator["Client"]:
-    from vt_bridge_ros.nodes.client import Client
+    from vt_bridge_ros.nodes.graph.client import Client
 
     with Client(load_profile(profile)) as client:
         yield client

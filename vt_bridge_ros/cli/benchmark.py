@@ -38,7 +38,7 @@ def benchmark(
     """
     from vt_bridge_ros.benchmark.cells import Study, choose_cells
     from vt_bridge_ros.benchmark.running import run_benchmark
-    from vt_bridge_ros.evaluation.report import summary, write_report
+    from vt_bridge_ros.evaluation.report.page import summary, write_report
     from vt_bridge_ros.system.files import alone_in
     from vt_bridge_ros.system.profiles import load_profile
 

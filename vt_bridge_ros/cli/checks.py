@@ -30,10 +30,10 @@ def doctor(
     profile: ProfileName = DEFAULT_PROFILE,
 ) -> None:
     """Check a live graph against its profile. Nothing moves. The exit status is 1 if a check fails."""
-    from vt_bridge_ros.checks.doctor import check_checkpoints, check_graph
-    from vt_bridge_ros.checks.findings import Level
-    from vt_bridge_ros.data.bags import find_bags
-    from vt_bridge_ros.nodes.client import Client
+    from vt_bridge_ros.checks.doctor.findings import Level
+    from vt_bridge_ros.checks.doctor.graph import check_checkpoints, check_graph
+    from vt_bridge_ros.data.bags.folders import find_bags
+    from vt_bridge_ros.nodes.graph.client import Client
 
     settings, found, levels = load_profile(profile), find_bags(bags or []), []
     for finding in check_checkpoints(profile, backbone, corrector):
@@ -60,7 +60,7 @@ def latency(
     """Measure whether this computer holds the control rate. It has a DDS domain of its own, and reaches no robot."""
     settings = load_profile(profile)
     from vt_bridge_ros.latency.measuring import measure
-    from vt_bridge_ros.latency.telling import tell
+    from vt_bridge_ros.latency.text import tell
 
     figures = measure(settings, corrector and corrector.absolute(), rate or settings.state_rate, seconds, record=record)
     print(json.dumps(figures, indent=2) if as_json else tell(figures))

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import typer
 
 from vt_bridge_ros.cli.options import Out, Seed
-from vt_bridge_ros.core.commands import BACKBONE
+from vt_bridge_ros.core.messages import BACKBONE
 from vt_bridge_ros.correctors.methods import VT_BRIDGE, best
 from vt_bridge_ros.system.files import refuse_existing
 from vt_bridge_ros.system.profiles import load_profile
@@ -47,8 +47,8 @@ def demo(
 ) -> None:
     """Take a simulated arm from demonstrations to a pressed pump. Run it again to resume."""
     from vt_bridge_ros.backbones.checkpoints import MODEL_FOLDER
-    from vt_bridge_ros.data.residuals import INDEX
-    from vt_bridge_ros.evaluation.plans import demonstration_plan, remaining, trial_plan
+    from vt_bridge_ros.data.datasets.residuals import INDEX
+    from vt_bridge_ros.evaluation.trials.plans import demonstration_plan, remaining, trial_plan
 
     record = DemoRecord(
         profile=name,
@@ -118,8 +118,8 @@ class _Steps:
 
 @contextmanager
 def _graph(profile: str, backbone: Path | None = None, *correctors: Path) -> Iterator[None]:
-    from vt_bridge_ros.nodes.graph import describe_graph
-    from vt_bridge_ros.nodes.supervisor import running_graph
+    from vt_bridge_ros.nodes.graph.description import describe_graph
+    from vt_bridge_ros.nodes.graph.running import running_graph
 
     options = [word for each in correctors for word in ("--corrector", each)]
     _show("up", "--profile", profile, *(("--backbone", backbone) if backbone else ()), *options)

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 import typer
 
 from vt_bridge_ros.cli.options import Bags, FallbackInstruction, Instruction, ProfileName, Seed, Task
-from vt_bridge_ros.core.commands import TELEOP
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.messages import TELEOP
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
@@ -35,9 +35,9 @@ def record(
 ) -> None:
     """Record one episode after another with single keys, and watch the force."""
     from vt_bridge_ros.data.labels import Labels
-    from vt_bridge_ros.evaluation.console import Console
-    from vt_bridge_ros.evaluation.recording import Recording
-    from vt_bridge_ros.nodes.client import Client
+    from vt_bridge_ros.evaluation.trials.console import Console
+    from vt_bridge_ros.evaluation.trials.recording import Recording
+    from vt_bridge_ros.nodes.graph.client import Client
 
     labels = Labels(task=task, method=method, instruction=instruction, shadow=shadow, reduced=reduced)
     with Client(load_profile(profile)) as client, Console(client) as console:
@@ -56,10 +56,10 @@ def start(
     profile: ProfileName = DEFAULT_PROFILE,
 ) -> None:
     """Start recording, tare, and let the arm move."""
-    from vt_bridge_ros.data.bags import next_bag
+    from vt_bridge_ros.data.bags.folders import next_bag
     from vt_bridge_ros.data.labels import Labels
-    from vt_bridge_ros.evaluation.live import begin_episode
-    from vt_bridge_ros.nodes.client import Client
+    from vt_bridge_ros.evaluation.trials.live import begin_episode
+    from vt_bridge_ros.nodes.graph.client import Client
 
     path = next_bag(out)
     labels = Labels(task=task, method=method, instruction=instruction, shadow=shadow, reduced=reduced)
@@ -74,8 +74,8 @@ def stop(
     profile: ProfileName = DEFAULT_PROFILE,
 ) -> None:
     """Take the force off, and close the bag."""
-    from vt_bridge_ros.evaluation.live import close_bag, come_to_rest
-    from vt_bridge_ros.nodes.client import Client
+    from vt_bridge_ros.evaluation.trials.live import close_bag, come_to_rest
+    from vt_bridge_ros.nodes.graph.client import Client
 
     with Client(load_profile(profile)) as client:
         try:
@@ -98,7 +98,7 @@ def mark(bag: Path, outcome: Annotated[Verdict, typer.Argument(case_sensitive=Fa
 @app.command()
 def discard(bags: Bags) -> None:
     """Move bags into `discarded` beside them, where no command looks. Nothing is deleted."""
-    from vt_bridge_ros.data import bags as storage
+    from vt_bridge_ros.data.bags import folders as storage
 
     for bag in storage.find_bags(bags):
         print(f"Moved {bag} to {storage.discard(bag)}.")
@@ -107,7 +107,7 @@ def discard(bags: Bags) -> None:
 @app.command()
 def keep(bags: Bags) -> None:
     """Bring discarded bags back."""
-    from vt_bridge_ros.data import bags as storage
+    from vt_bridge_ros.data.bags import folders as storage
 
     for bag in storage.find_bags(bags):
         print(f"Kept as {storage.keep(bag)}.")
@@ -125,7 +125,7 @@ def cut(
     profile: ProfileName = DEFAULT_PROFILE,
 ) -> None:
     """Copy a long bag's episodes into bags of their own: each --span, the guard's episodes, or those between pauses."""
-    from vt_bridge_ros.data.cutting import cut_bag
+    from vt_bridge_ros.data.bags.cutting import cut_bag
 
     count = cut_bag(bag, span or [], pause, instruction, load_profile(profile), out)
     print(f"{count} episodes are in {out}.")
@@ -134,7 +134,7 @@ def cut(
 @app.command()
 def repair(bag: Path, out: Annotated[Path, typer.Option(help="The new bag's folder.")]) -> None:
     """Copy all that is intact in a damaged or unfinished bag into a whole one, which `ros2 bag` opens."""
-    from vt_bridge_ros.data.cutting import repair_bag
+    from vt_bridge_ros.data.bags.cutting import repair_bag
 
     print(f"{repair_bag(bag, out)} messages are in {out}.")
 
@@ -149,19 +149,19 @@ def scripted(
 ) -> None:
     """Record the simulator's scripted operator. Run it again to resume."""
     from vt_bridge_ros.data.labels import read_labels
-    from vt_bridge_ros.evaluation.plans import demonstration_plan
+    from vt_bridge_ros.evaluation.trials.plans import demonstration_plan
 
     settings, plan = load_profile(profile), demonstration_plan(out, count, seed)
     if not settings.sim:
         raise UserError(f"{profile} describes a real robot, which has no scripted operator; use `episode start`")
     if in_process:
-        from vt_bridge_ros.evaluation.offline import record_in_process
+        from vt_bridge_ros.evaluation.trials.offline import record_in_process
 
         record_in_process(settings, plan)
     else:
-        from vt_bridge_ros.evaluation.referees import SimReferee
-        from vt_bridge_ros.evaluation.trials import run_trials
-        from vt_bridge_ros.nodes.client import Client
+        from vt_bridge_ros.evaluation.trials.protocol import run_trials
+        from vt_bridge_ros.evaluation.trials.referees import SimReferee
+        from vt_bridge_ros.nodes.graph.client import Client
 
         with Client(settings) as client:
             run_trials(client, SimReferee(client), plan, "record")

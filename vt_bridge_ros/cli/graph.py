@@ -39,8 +39,8 @@ def up(
     ] = None,
 ) -> None:
     """Start the graph, until Ctrl-C. Nothing moves."""
-    from vt_bridge_ros.nodes.graph import describe_graph
-    from vt_bridge_ros.nodes.supervisor import running_graph, watch
+    from vt_bridge_ros.nodes.graph.description import describe_graph
+    from vt_bridge_ros.nodes.graph.running import running_graph, watch
     from vt_bridge_ros.system.isolation import simulation_domain
 
     graph = describe_graph(profile, backbone, corrector or [])
@@ -74,7 +74,7 @@ def node(
     if settings.sim:
         join_simulation()
     # Only now: importing rclpy binds the middleware that the environment names.
-    from vt_bridge_ros.nodes.parameters import declare
+    from vt_bridge_ros.nodes.runtime.parameters import declare
 
     def run(role: str, *extra: object) -> None:
         role = "rehearsal" if role == NodeName.SIM and settings.rehearsed else role
@@ -89,7 +89,7 @@ def node(
         instance.run()
 
     if name == NodeName.GUARD:
-        from vt_bridge_ros.nodes.guard.keeper import Keeper
+        from vt_bridge_ros.nodes.guard.supervisor import Keeper
 
         Keeper(settings, run).run()
     elif checkpoint:

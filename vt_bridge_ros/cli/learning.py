@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from vt_bridge_ros.cli.options import BACKBONES, Bags, FallbackInstruction, Out, ProfileName, Seed
+from vt_bridge_ros.core.config.profile import CARTESIAN
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import CARTESIAN
 from vt_bridge_ros.correctors import methods
 from vt_bridge_ros.data.provenance import Poses, ResidualRecord, describe_dataset
 from vt_bridge_ros.system.files import alone_in
@@ -32,9 +32,9 @@ def dataset(
     profile: ProfileName = DEFAULT_PROFILE,
 ) -> None:
     """Turn demonstrations into a LeRobot dataset. Run it again to resume."""
-    from vt_bridge_ros.data.bags import find_bags
-    from vt_bridge_ros.data.imported import profile_for
-    from vt_bridge_ros.data.lerobot_export import export
+    from vt_bridge_ros.data.bags.folders import find_bags
+    from vt_bridge_ros.data.datasets.lerobot_export import export
+    from vt_bridge_ros.data.loading.imported import profile_for
 
     found = find_bags(bags)
     record = export(found, profile_for(found, load_profile(profile)), out, actions, instruction, relative=relative)
@@ -90,9 +90,9 @@ def residuals(
     Run it again to resume, or with another --contact-force, which needs no backbone.
     """
     from vt_bridge_ros.backbones.loading import identify, load_backbone, locate
-    from vt_bridge_ros.data.bags import find_bags
-    from vt_bridge_ros.data.imported import profile_for, refuse_without_residuals
-    from vt_bridge_ros.data.replaying import build
+    from vt_bridge_ros.data.bags.folders import find_bags
+    from vt_bridge_ros.data.datasets.replaying import build
+    from vt_bridge_ros.data.loading.imported import profile_for, refuse_without_residuals
 
     refuse_without_residuals(found := find_bags(bags))
     settings = profile_for(found, load_profile(profile))
@@ -125,8 +125,8 @@ def train(
     """Train a corrector. Run it again to resume."""
     method = method and methods.choose("method", method, methods.CORRECTORS)
     from vt_bridge_ros.correctors.checkpoint import Architecture
-    from vt_bridge_ros.data.bags import find_bags, is_bag
-    from vt_bridge_ros.data.imported import profile_for
+    from vt_bridge_ros.data.bags.folders import find_bags, is_bag
+    from vt_bridge_ros.data.loading.imported import profile_for
 
     if len(data) == 1 and not any(map(is_bag, [data[0], *data[0].glob("[!.]*/")])):
         from vt_bridge_ros.training import train_corrector

@@ -28,8 +28,8 @@ def inspect(
     ] = None,
 ) -> None:
     """Say what a recording holds, and whether it is fit to train on. Nothing in it is changed."""
-    from vt_bridge_ros.data import inspection
-    from vt_bridge_ros.data.bags import find_bags
+    from vt_bridge_ros.data.bags.folders import find_bags
+    from vt_bridge_ros.data.quality import inspection
     from vt_bridge_ros.system.progress import progress, say
 
     found, shown = find_bags(bags), find_bags(demonstrations or [])
@@ -53,7 +53,7 @@ def inspect(
     elif len(found) > 1:
         print(inspection.tally(summaries))
     if page:
-        from vt_bridge_ros.evaluation.episode_page import write_page
+        from vt_bridge_ros.evaluation.episode_page.page import write_page
 
         with redirect_stdout(sys.stderr if as_json else sys.stdout):
             write_page(found[0], summary, used, shown, corrector or [], page)

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from vt_bridge_ros.cli.options import Bags, Out, ProfileName, Seed
-from vt_bridge_ros.core.commands import TELEOP
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.messages import TELEOP
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
@@ -26,12 +26,12 @@ def evaluate(
     profile: ProfileName = DEFAULT_PROFILE,
 ) -> None:
     """Run trials on the live graph, one bag each. The arm moves. Run it again to resume."""
-    from vt_bridge_ros.evaluation.console import Console
-    from vt_bridge_ros.evaluation.live import methods, require_method
-    from vt_bridge_ros.evaluation.plans import trial_plan
-    from vt_bridge_ros.evaluation.referees import OperatorReferee, Referee, SimReferee
-    from vt_bridge_ros.evaluation.trials import claim_folder, run_trials
-    from vt_bridge_ros.nodes.client import Client
+    from vt_bridge_ros.evaluation.trials.console import Console
+    from vt_bridge_ros.evaluation.trials.live import methods, require_method
+    from vt_bridge_ros.evaluation.trials.plans import trial_plan
+    from vt_bridge_ros.evaluation.trials.protocol import claim_folder, run_trials
+    from vt_bridge_ros.evaluation.trials.referees import OperatorReferee, Referee, SimReferee
+    from vt_bridge_ros.nodes.graph.client import Client
 
     settings = load_profile(profile)
     automatic = settings.sim and not by_hand
@@ -58,9 +58,9 @@ def evaluate(
 @app.command()
 def report(bags: Bags, out: Out, profile: ProfileName = DEFAULT_PROFILE) -> None:
     """Write results.json and report.html from judged bags."""
-    from vt_bridge_ros.data.bags import find_bags
-    from vt_bridge_ros.evaluation.report import summary, write_report
-    from vt_bridge_ros.evaluation.results import collect
+    from vt_bridge_ros.data.bags.folders import find_bags
+    from vt_bridge_ros.evaluation.report.page import summary, write_report
+    from vt_bridge_ros.evaluation.report.results import collect
 
     settings = load_profile(profile)
     rows, left_out = collect(find_bags(bags), settings)

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vt_bridge_ros.core import poses
+from vt_bridge_ros.core.config.profile import JOINT, Profile, Teleop
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.geometry import poses
+from vt_bridge_ros.core.geometry.kinematics import pseudo_inverse
+from vt_bridge_ros.core.geometry.poses import length, shorten
 from vt_bridge_ros.core.guard.contact import magnitude, possible_weight
-from vt_bridge_ros.core.kinematics import pseudo_inverse
-from vt_bridge_ros.core.poses import length, shorten
-from vt_bridge_ros.core.profile import JOINT, Profile, Teleop
-from vt_bridge_ros.core.spaces import kinematics_of, space_of
+from vt_bridge_ros.core.robot.spaces import kinematics_of, space_of
 from vt_bridge_ros.core.units import LONGEST_TICK_S, Array, nanoseconds, seconds
 
 AXES = ("x", "y", "z", "rx", "ry", "rz")

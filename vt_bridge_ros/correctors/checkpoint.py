@@ -7,9 +7,9 @@ import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel, ConfigDict, Field
 
+from vt_bridge_ros.core.config.profile import ActionSpace, Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import ActionSpace, Profile
-from vt_bridge_ros.core.spaces import GEOMETRIES
+from vt_bridge_ros.core.robot.spaces import GEOMETRIES
 from vt_bridge_ros.core.units import Array, Floats
 from vt_bridge_ros.correctors import methods
 from vt_bridge_ros.data.provenance import ResidualRecord

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vt_bridge_ros.core import poses
-from vt_bridge_ros.core.chunk import AT_REST, Progress
-from vt_bridge_ros.core.corrector import Corrector, Touch
-from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.sensors import Observation
+from vt_bridge_ros.core.config.profile import Profile
+from vt_bridge_ros.core.geometry import poses
+from vt_bridge_ros.core.policy.chunk import AT_REST, Progress
+from vt_bridge_ros.core.policy.corrector import Corrector, Touch
+from vt_bridge_ros.core.robot.sensors import Observation
 from vt_bridge_ros.core.units import Array, Floats
 from vt_bridge_ros.correctors import methods
 from vt_bridge_ros.correctors.checkpoint import CorrectorRecord, describe, read_weights

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vt_bridge_ros.core import poses
+from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.correctors.checkpoint import Normalisation
 

@@ -8,9 +8,9 @@ from math import hypot, sumprod
 from operator import add, sub
 from typing import NamedTuple
 
-from vt_bridge_ros.core import rotations
-from vt_bridge_ros.core.corrector import Touch
-from vt_bridge_ros.core.poses import Plain, crossed, within
+from vt_bridge_ros.core.geometry import rotations
+from vt_bridge_ros.core.geometry.poses import Plain, crossed, within
+from vt_bridge_ros.core.policy.corrector import Touch
 from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.correctors.force_band import Band
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from vt_bridge_ros.core.corrector import Corrector, Touch
+from vt_bridge_ros.core.policy.corrector import Corrector, Touch
 from vt_bridge_ros.core.units import Array, Floats
 from vt_bridge_ros.correctors import force_band
 from vt_bridge_ros.correctors.checkpoint import CorrectorRecord

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from vt_bridge_ros.core.corrector import Corrector, Touch
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.policy.corrector import Corrector, Touch
 from vt_bridge_ros.core.units import Floats
 from vt_bridge_ros.correctors import methods
 from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS, CorrectorRecord, describe, read_weights

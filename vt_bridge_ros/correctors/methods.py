@@ -1,7 +1,7 @@
 """The correctors' names."""
 
+from vt_bridge_ros.core.config.profile import CARTESIAN, ActionSpace
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import CARTESIAN, ActionSpace
 
 FORCE_SERVO = "force-servo"
 VT_BRIDGE, STREAMING, VT_BRIDGE_EXECUTED = "vt-bridge", "vt-bridge-streaming", "vt-bridge-executed"

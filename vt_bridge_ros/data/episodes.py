@@ -5,20 +5,20 @@ from pathlib import Path
 
 import numpy as np
 
-from vt_bridge_ros.core.commands import GuardStatus, State
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.sensors import TARE_SPAN, VELOCITY_SPAN, Sensors
-from vt_bridge_ros.core.stamps import crosses, runs
-from vt_bridge_ros.core.streams import Stream
+from vt_bridge_ros.core.messages import GuardStatus, State
+from vt_bridge_ros.core.robot.sensors import TARE_SPAN, VELOCITY_SPAN, Sensors
+from vt_bridge_ros.core.robot.stamps import crosses, runs
+from vt_bridge_ros.core.robot.streams import Stream
 from vt_bridge_ros.core.units import Array, Stamps, nanoseconds, seconds
-from vt_bridge_ros.data import signals as roles
-from vt_bridge_ros.data.capture import Capture, Events, Pictures, read_capture
-from vt_bridge_ros.data.imported import as_recorded
 from vt_bridge_ros.data.labels import MAX_LENGTH_S, Labels
+from vt_bridge_ros.data.loading import signals as roles
+from vt_bridge_ros.data.loading.capture import Capture, Events, Pictures, read_capture
+from vt_bridge_ros.data.loading.imported import as_recorded
+from vt_bridge_ros.data.loading.signals import Signal
+from vt_bridge_ros.data.loading.spool import Spool
 from vt_bridge_ros.data.provenance import Poses
-from vt_bridge_ros.data.signals import Signal
-from vt_bridge_ros.data.spool import Spool
 from vt_bridge_ros.wire import messages, samples
 from vt_bridge_ros.wire.handlers import resized
 from vt_bridge_ros.wire.topics import STATUS

@@ -9,10 +9,10 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Json, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
-from vt_bridge_ros.core.commands import TrialState
+from vt_bridge_ros.core.config.section import Name
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.settings import Name
-from vt_bridge_ros.data.storage.metadata import METADATA, read_metadata, write_metadata
+from vt_bridge_ros.core.messages import TrialState
+from vt_bridge_ros.data.bags.metadata import METADATA, read_metadata, write_metadata
 
 MAX_LENGTH_S = 1800
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
+from vt_bridge_ros.core.config.profile import CARTESIAN, ActionSpace, Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import CARTESIAN, ActionSpace, Profile
 from vt_bridge_ros.system.records import Record, differences, read_record
 
 RECORD = "vt_bridge.json"

@@ -14,7 +14,7 @@ import pyarrow
 from pyarrow import parquet
 
 from vt_bridge_ros.core.errors import UserError, first_line
-from vt_bridge_ros.core.stamps import runs
+from vt_bridge_ros.core.robot.stamps import runs
 from vt_bridge_ros.importing.mapping import Column
 from vt_bridge_ros.importing.runs import Run, find, select
 

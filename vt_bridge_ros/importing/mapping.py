@@ -6,8 +6,8 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 
+from vt_bridge_ros.core.config.section import Name, Section
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.settings import Name, Section
 from vt_bridge_ros.system.settings_files import read_settings, validated
 
 PAGE = "docs/import.md"

@@ -13,13 +13,13 @@ from select import select
 from typing import NamedTuple
 from uuid import uuid4
 
-from vt_bridge_ros.core.commands import Order
+from vt_bridge_ros.core.config.profile import CARTESIAN, Profile, Realtime
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import CARTESIAN, Profile, Realtime
+from vt_bridge_ros.core.messages import Order
 from vt_bridge_ros.latency.probe import Probe, Trips
-from vt_bridge_ros.nodes import services
-from vt_bridge_ros.nodes.bystanders import ECHO
-from vt_bridge_ros.nodes.client import Client
+from vt_bridge_ros.nodes.graph.client import Client
+from vt_bridge_ros.nodes.latency_peers import ECHO
+from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.system import processes
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.system.realtime import hurry
@@ -121,7 +121,7 @@ class Bench:
             yield
 
     def _bystander(self, role: str) -> AbstractContextManager[subprocess.Popen[str]]:
-        command = [sys.executable, "-P", "-m", "vt_bridge_ros.nodes.bystanders", role, str(self._path)]
+        command = [sys.executable, "-P", "-m", "vt_bridge_ros.nodes.latency_peers", role, str(self._path)]
         return processes.running(command, capture=True)
 
     def _memory(self) -> dict[str, float]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vt_bridge_ros.core.profile import CARTESIAN, Profile
+from vt_bridge_ros.core.config.profile import CARTESIAN, Profile
 from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.correctors import methods
 from vt_bridge_ros.correctors.checkpoint import describe

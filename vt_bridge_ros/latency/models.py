@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from vt_bridge_ros.core.corrector import Touch
-from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.spaces import space_of
+from vt_bridge_ros.core.config.profile import Profile
+from vt_bridge_ros.core.policy.corrector import Touch
+from vt_bridge_ros.core.robot.spaces import space_of
 from vt_bridge_ros.core.units import Floats
 from vt_bridge_ros.correctors import force_band, methods
 from vt_bridge_ros.correctors.checkpoint import Architecture, CorrectorRecord, Normalisation

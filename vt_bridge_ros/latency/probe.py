@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vt_bridge_ros.core.chunk import Chunk, ChunkRequest
-from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.spaces import kinematics_of, space_of
+from vt_bridge_ros.core.config.profile import Profile
+from vt_bridge_ros.core.policy.chunk import Chunk, ChunkRequest
+from vt_bridge_ros.core.robot.spaces import kinematics_of, space_of
 from vt_bridge_ros.core.units import SECOND, Array, Stamps, nanoseconds
-from vt_bridge_ros.nodes.loop import Loop
+from vt_bridge_ros.nodes.runtime.loop import Loop
 from vt_bridge_ros.wire import drivers, messages, samples
 from vt_bridge_ros.wire.topics import CHUNK, REQUEST, RobotTopics, Topic
 

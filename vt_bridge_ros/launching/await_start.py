@@ -4,8 +4,8 @@ import sys
 from contextlib import suppress
 
 from vt_bridge_ros.core.errors import EXIT_USER_ERROR, UserError, explain
-from vt_bridge_ros.nodes.client import Client
-from vt_bridge_ros.nodes.supervisor import await_reports
+from vt_bridge_ros.nodes.graph.client import Client
+from vt_bridge_ros.nodes.graph.running import await_reports
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.wire.health import STARTING
 

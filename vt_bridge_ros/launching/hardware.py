@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from vt_bridge_ros.core.config.profile import FRANKA_HAND_LINK, Camera, Driver, Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import FRANKA_HAND_LINK, Camera, Driver, Profile
 from vt_bridge_ros.launching.parts import File, Hardware, Include, Manager, Program, Spawn, TopicHardware
 from vt_bridge_ros.system import controllers
 from vt_bridge_ros.system.realtime import rehearsal_cores

@@ -12,7 +12,7 @@ from typing import Any
 
 from vt_bridge_ros.core.errors import EXIT_USER_ERROR, UserError, explain
 from vt_bridge_ros.launching.hardware import describe_hardware
-from vt_bridge_ros.nodes.graph import RESTARTED, describe_graph
+from vt_bridge_ros.nodes.graph.description import RESTARTED, describe_graph
 from vt_bridge_ros.system.profiles import find_profile
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from vt_bridge_ros.core.adapter import Adapter
-from vt_bridge_ros.core.commands import BACKBONE, REPLAY, TELEOP, Command, GuardStatus, State
-from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.pulse import Pulse
-from vt_bridge_ros.core.sensors import Sensors
+from vt_bridge_ros.core.config.profile import Profile
+from vt_bridge_ros.core.messages import BACKBONE, REPLAY, TELEOP, Command, GuardStatus, State
+from vt_bridge_ros.core.policy.adapter import Adapter
+from vt_bridge_ros.core.robot.sensors import Sensors
 from vt_bridge_ros.core.units import Now
 from vt_bridge_ros.correctors.checkpoint import describe_together
 from vt_bridge_ros.correctors.loading import load_corrector
-from vt_bridge_ros.nodes.base import IDLE_WAIT_S, Node
+from vt_bridge_ros.nodes.runtime.node import IDLE_WAIT_S, Node
+from vt_bridge_ros.nodes.runtime.rate_monitor import Pulse
 from vt_bridge_ros.system.files import fingerprint
 from vt_bridge_ros.wire import messages
 from vt_bridge_ros.wire.handlers import state_handlers

@@ -7,16 +7,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.losses import Sequences
-from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.units import Now, nanoseconds, seconds
-from vt_bridge_ros.data.bag_writer import BagWriter
-from vt_bridge_ros.data.buffered_bag import BufferedBag
+from vt_bridge_ros.data.bags.buffered_writer import BufferedBag
+from vt_bridge_ros.data.bags.writer import BagWriter
 from vt_bridge_ros.data.labels import INTERRUPTED, MAX_LENGTH_S, Labels, describe_loss, parse_labels
-from vt_bridge_ros.nodes import services
-from vt_bridge_ros.nodes.base import IDLE_WAIT_S, Node
-from vt_bridge_ros.nodes.loop import Loop
+from vt_bridge_ros.nodes.runtime import services
+from vt_bridge_ros.nodes.runtime.dropped_messages import Sequences
+from vt_bridge_ros.nodes.runtime.loop import Loop
+from vt_bridge_ros.nodes.runtime.node import IDLE_WAIT_S, Node
 from vt_bridge_ros.wire.health import FAILURE, LOST
 from vt_bridge_ros.wire.topics import IMAGE, STATUS, Delivery, RobotTopics, Topic
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from vt_bridge_ros.core.commands import TELEOP, GuardStatus, State
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.sensors import Sensors
+from vt_bridge_ros.core.messages import TELEOP, GuardStatus, State
+from vt_bridge_ros.core.robot.sensors import Sensors
 from vt_bridge_ros.core.teleop import Teleoperation
 from vt_bridge_ros.core.units import Array, Now
-from vt_bridge_ros.nodes import services
-from vt_bridge_ros.nodes.base import IDLE_WAIT_S, Node
+from vt_bridge_ros.nodes.runtime import services
+from vt_bridge_ros.nodes.runtime.node import IDLE_WAIT_S, Node
 from vt_bridge_ros.wire import cdr, drivers, messages, samples, topics
 from vt_bridge_ros.wire.handlers import state_handlers
 from vt_bridge_ros.wire.topics import Delivery, RobotTopics, Topic

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vt_bridge_ros.core.profile import CARTESIAN, FRANKA_HAND_LINK, Profile
+from vt_bridge_ros.core.config.profile import CARTESIAN, FRANKA_HAND_LINK, Profile
 from vt_bridge_ros.core.units import Array, nanoseconds
 from vt_bridge_ros.sim.arms import FR3
 from vt_bridge_ros.sim.controllers import CartesianImpedance, JointImpedance

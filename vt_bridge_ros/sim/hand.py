@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vt_bridge_ros.core import poses
+from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.units import Array
 
 

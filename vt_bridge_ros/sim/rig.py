@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from vt_bridge_ros.core.commands import SCENE_SETTLING, TELEOP, Command, Order
+from vt_bridge_ros.core.config.profile import ControllerKind, Profile
 from vt_bridge_ros.core.guard import Guard, Memory, Output
 from vt_bridge_ros.core.guard.inputs import Inputs
 from vt_bridge_ros.core.guard.standby import Standby
-from vt_bridge_ros.core.profile import ControllerKind, Profile
+from vt_bridge_ros.core.messages import SCENE_SETTLING, TELEOP, Command, Order
 from vt_bridge_ros.core.units import Now, nanoseconds, seconds
-from vt_bridge_ros.data.bag_writer import BagWriter
+from vt_bridge_ros.data.bags.writer import BagWriter
 from vt_bridge_ros.data.labels import INTERRUPTED, Labels, Outcome, read_labels, verdict
 from vt_bridge_ros.sim.cell import TASK
 from vt_bridge_ros.sim.simulator import Simulator

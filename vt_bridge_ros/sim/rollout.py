@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from vt_bridge_ros.core.adapter import Adapter, Correction
-from vt_bridge_ros.core.chunk import Backbone, Chunk
-from vt_bridge_ros.core.commands import BACKBONE, Command, GuardStatus, Order, State, TrialState
-from vt_bridge_ros.core.corrector import Corrector
-from vt_bridge_ros.core.poses import length
-from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.sensors import Sensors
+from vt_bridge_ros.core.config.profile import Profile
+from vt_bridge_ros.core.geometry.poses import length
+from vt_bridge_ros.core.messages import BACKBONE, Command, GuardStatus, Order, State, TrialState
+from vt_bridge_ros.core.policy.adapter import Adapter, Correction
+from vt_bridge_ros.core.policy.chunk import Backbone, Chunk
+from vt_bridge_ros.core.policy.corrector import Corrector
+from vt_bridge_ros.core.robot.sensors import Sensors
 from vt_bridge_ros.core.units import Array, Pixels, nanoseconds
 from vt_bridge_ros.data.labels import Labels
 from vt_bridge_ros.sim.rig import Rig

@@ -1,7 +1,7 @@
 """The cell behind a mock robot: all that the sim node and the in-process rig run."""
 
-from vt_bridge_ros.core.commands import Truth
-from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.config.profile import Profile
+from vt_bridge_ros.core.messages import Truth
 from vt_bridge_ros.sim.cell import Cell
 from vt_bridge_ros.sim.franka import Franka
 from vt_bridge_ros.sim.mock import Message, MockRobot

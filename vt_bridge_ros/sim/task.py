@@ -10,7 +10,7 @@ import mujoco
 import numpy as np
 
 from vt_bridge_ros.core.errors import UserError, first_line
-from vt_bridge_ros.core.poses import are_valid
+from vt_bridge_ros.core.geometry.poses import are_valid
 from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.sim.world import World
 

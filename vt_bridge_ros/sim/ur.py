@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vt_bridge_ros.core import poses
-from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.config.profile import Profile
+from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.units import Array, nanoseconds
 from vt_bridge_ros.sim.arms import UR5E
 from vt_bridge_ros.sim.controllers import Compliance

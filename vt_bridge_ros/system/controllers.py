@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from ruamel.yaml import YAML
 
-from vt_bridge_ros.core.profile import CARTESIAN, Limits, Profile
+from vt_bridge_ros.core.config.profile import CARTESIAN, Limits, Profile
 from vt_bridge_ros.system.resources import share_directory
 
 CRISP, FZI = "cartesian_impedance_controller", "cartesian_compliance_controller"

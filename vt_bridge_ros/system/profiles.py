@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.system.resources import DEFAULT_PROFILE, share_directory
 from vt_bridge_ros.system.settings_files import read_settings, validated
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from vt_bridge_ros.core.config.profile import Realtime
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import Realtime
 
 MCL_CURRENT, MCL_ONFAULT = 1, 4
 # Which of the profile's two cores each node takes.

@@ -7,7 +7,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.system.files import write_whole
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from vt_bridge_ros.backbones.checkpoints import MODEL_FOLDER
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.data.lerobot_export import REPO_ID
+from vt_bridge_ros.data.datasets.lerobot_export import REPO_ID
 from vt_bridge_ros.data.provenance import RECORD, DatasetRecord, describe_dataset
 from vt_bridge_ros.system import processes
 from vt_bridge_ros.system.files import refuse_existing

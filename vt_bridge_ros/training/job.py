@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from vt_bridge_ros.core.units import Floats
 from vt_bridge_ros.correctors.checkpoint import Architecture, Normalisation
+from vt_bridge_ros.data.datasets.residuals import ResidualEpisode
 from vt_bridge_ros.data.provenance import ResidualRecord
-from vt_bridge_ros.data.residuals import ResidualEpisode
 from vt_bridge_ros.training.curves import Curves
 
 

@@ -11,13 +11,13 @@ from lerobot.configs import FeatureType, PolicyFeature
 from vt_bridge_ros.backbones.stand_in import StandInConfig
 from vt_bridge_ros.backbones.stand_in.modeling_stand_in import StandInPolicy
 from vt_bridge_ros.backbones.stand_in.processor_stand_in import make_stand_in_pre_post_processors
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.features import ACTION, STATE, image_key
-from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.data.fitness import demonstrations
-from vt_bridge_ros.data.lerobot_export import frames
-from vt_bridge_ros.data.problems import Use
+from vt_bridge_ros.core.policy.features import ACTION, STATE, image_key
+from vt_bridge_ros.data.datasets.lerobot_export import frames
 from vt_bridge_ros.data.provenance import RECORD, DatasetRecord, Poses, Setting
+from vt_bridge_ros.data.quality.fitness import demonstrations
+from vt_bridge_ros.data.quality.problems import Use
 from vt_bridge_ros.system.files import new_folder
 
 BATCH = 32

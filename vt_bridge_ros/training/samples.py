@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vt_bridge_ros.core.profile import CARTESIAN, JOINT, ActionSpace
-from vt_bridge_ros.core.spaces import GEOMETRIES
+from vt_bridge_ros.core.config.profile import CARTESIAN, JOINT, ActionSpace
+from vt_bridge_ros.core.robot.spaces import GEOMETRIES
 from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.correctors.checkpoint import Normalisation
-from vt_bridge_ros.data.residuals import ResidualEpisode
+from vt_bridge_ros.data.datasets.residuals import ResidualEpisode
 
 
 class Batch(NamedTuple):

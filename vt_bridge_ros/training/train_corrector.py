@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
+from vt_bridge_ros.core.config.profile import CARTESIAN
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import CARTESIAN
 from vt_bridge_ros.core.units import Floats
 from vt_bridge_ros.correctors import methods
 from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS, Architecture, CorrectorRecord
-from vt_bridge_ros.data import residuals
+from vt_bridge_ros.data.datasets import residuals
 from vt_bridge_ros.data.provenance import Poses
 from vt_bridge_ros.system.files import new_folder, refuse_existing
 from vt_bridge_ros.training.curves import CURVES, Curves, logged

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vt_bridge_ros.core import rotations
+from vt_bridge_ros.core.geometry import rotations
 from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.correctors import force_band
 from vt_bridge_ros.correctors.mlp import Mlp
-from vt_bridge_ros.data.residuals import ResidualEpisode
+from vt_bridge_ros.data.datasets.residuals import ResidualEpisode
 from vt_bridge_ros.training.job import Job, Trained
 from vt_bridge_ros.training.mlp import Design, Pairs, fit, root_mean_square
 

@@ -9,18 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
-from vt_bridge_ros.core import poses
+from vt_bridge_ros.core.config.profile import CARTESIAN, Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import CARTESIAN, Profile
-from vt_bridge_ros.core.stamps import crosses
+from vt_bridge_ros.core.geometry import poses
+from vt_bridge_ros.core.robot.stamps import crosses
 from vt_bridge_ros.core.units import Floats, nanoseconds
 from vt_bridge_ros.correctors import methods
 from vt_bridge_ros.correctors.checkpoint import CorrectorRecord, Normalisation
 from vt_bridge_ros.correctors.mlp import Mlp
 from vt_bridge_ros.data.episodes import Episode
-from vt_bridge_ros.data.fitness import TOUCHED, demonstrations
-from vt_bridge_ros.data.problems import Use
 from vt_bridge_ros.data.provenance import ResidualRecord
+from vt_bridge_ros.data.quality.fitness import TOUCHED, demonstrations
+from vt_bridge_ros.data.quality.problems import Use
 from vt_bridge_ros.system.files import refuse_existing
 from vt_bridge_ros.training.curves import Curves, logged
 from vt_bridge_ros.training.mlp import BATCH, Design, Pairs, fit, root_mean_square

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from vt_bridge_ros.core.profile import CARTESIAN
+from vt_bridge_ros.core.config.profile import CARTESIAN
 from vt_bridge_ros.correctors.checkpoint import Normalisation
 from vt_bridge_ros.system.progress import progress
 from vt_bridge_ros.training import curves

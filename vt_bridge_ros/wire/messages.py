@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from vt_bridge_ros.core.adapter import Correction
-from vt_bridge_ros.core.chunk import Chunk, ChunkRequest, Progress
-from vt_bridge_ros.core.commands import Command, GuardStatus, State, TrialState, Truth
+from vt_bridge_ros.core.messages import Command, GuardStatus, State, TrialState, Truth
+from vt_bridge_ros.core.policy.adapter import Correction
+from vt_bridge_ros.core.policy.chunk import Chunk, ChunkRequest, Progress
 from vt_bridge_ros.wire import samples
 from vt_bridge_ros.wire.cdr import decode, encode, make_header, make_time, read_time
 from vt_bridge_ros.wire.topics import CHUNK, CORRECTION, REQUEST, STATUS, TRIAL, TRUTH

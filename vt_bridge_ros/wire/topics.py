@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from enum import Enum
 
-from vt_bridge_ros.core.profile import CARTESIAN, Profile
+from vt_bridge_ros.core.config.profile import CARTESIAN, Profile
 
 POSE = "geometry_msgs/msg/PoseStamped"
 WRENCH = "geometry_msgs/msg/WrenchStamped"

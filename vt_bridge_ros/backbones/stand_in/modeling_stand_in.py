@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from vt_bridge_ros.backbones.stand_in.configuration_stand_in import StandInConfig
-from vt_bridge_ros.core.features import ACTION, STATE
+from vt_bridge_ros.core.policy.features import ACTION, STATE
 
 # A typical motion within a chunk, in metres or radians.
 MOTION = 0.03

@@ -9,11 +9,11 @@ import mujoco
 import numpy as np
 
 from vt_bridge_ros.checks.drill.scoring import SAFE_FORCE_N, Course, Score, score
-from vt_bridge_ros.core import poses
-from vt_bridge_ros.core.commands import SHUT_DOWN, USER_STOP, Command, Truth
+from vt_bridge_ros.core.config.profile import ControllerKind, Profile
+from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.guard.contact import LEVER_M
 from vt_bridge_ros.core.guard.stopping import MAY_REMAIN, REMAINS
-from vt_bridge_ros.core.profile import ControllerKind, Profile
+from vt_bridge_ros.core.messages import SHUT_DOWN, USER_STOP, Command, Truth
 from vt_bridge_ros.core.units import nanoseconds, seconds
 from vt_bridge_ros.sim.rig import Rig
 from vt_bridge_ros.sim.world import World

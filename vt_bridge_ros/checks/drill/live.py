@@ -12,15 +12,15 @@ import psutil
 
 from vt_bridge_ros.checks.drill.scoring import Course, Score, score
 from vt_bridge_ros.checks.drill.stage import Stage, staged
-from vt_bridge_ros.core.commands import REPLAY, SHUT_DOWN, TELEOP, USER_STOP, State, Truth
+from vt_bridge_ros.core.config.profile import ControllerKind, Profile
 from vt_bridge_ros.core.errors import EXIT_USER_ERROR, UserError
 from vt_bridge_ros.core.guard import LOST
 from vt_bridge_ros.core.guard.contact import SATURATED
 from vt_bridge_ros.core.guard.inputs import LINK_LOST
 from vt_bridge_ros.core.guard.stopping import MAY_REMAIN
-from vt_bridge_ros.core.profile import ControllerKind, Profile
+from vt_bridge_ros.core.messages import REPLAY, SHUT_DOWN, TELEOP, USER_STOP, State, Truth
 from vt_bridge_ros.core.units import nanoseconds
-from vt_bridge_ros.nodes import services
+from vt_bridge_ros.nodes.runtime import services
 
 # Simulated seconds: how long a robot stays stopped, the longest wait for the guard, and how long the arm is watched.
 STOPPED_S = 0.8

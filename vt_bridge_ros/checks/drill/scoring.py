@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vt_bridge_ros.core.commands import Truth
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.messages import Truth
 from vt_bridge_ros.core.units import Array, seconds
 
 FORCE_MARGIN = 1.1

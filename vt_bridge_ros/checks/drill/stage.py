@@ -18,15 +18,15 @@ from ruamel.yaml import YAML
 
 from vt_bridge_ros.backbones.replay import Replay
 from vt_bridge_ros.checks.drill.scene import DOWNWARD
-from vt_bridge_ros.core.chunk import Chunk, ChunkRequest
-from vt_bridge_ros.core.commands import SCENE_SETTLING, TELEOP, Truth
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.poses import length
-from vt_bridge_ros.core.spaces import space_of
+from vt_bridge_ros.core.geometry.poses import length
+from vt_bridge_ros.core.messages import SCENE_SETTLING, TELEOP, Truth
+from vt_bridge_ros.core.policy.chunk import Chunk, ChunkRequest
+from vt_bridge_ros.core.robot.spaces import space_of
 from vt_bridge_ros.core.units import Array, nanoseconds, seconds
-from vt_bridge_ros.evaluation import live
-from vt_bridge_ros.nodes import services
-from vt_bridge_ros.nodes.client import Client
+from vt_bridge_ros.evaluation.trials import live
+from vt_bridge_ros.nodes.graph.client import Client
+from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.sim.arms import HAND_LENGTH
 from vt_bridge_ros.sim.cell import PRESS, arm_of
 from vt_bridge_ros.sim.mock import CLOCK_STEP

@@ -19,10 +19,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from vt_bridge_ros.checks.drill.cases import END, FAULTS, OUTAGES, Approach, Case, Row
 from vt_bridge_ros.checks.drill.scene import Scene
-from vt_bridge_ros.core import poses
-from vt_bridge_ros.core.commands import TELEOP, Order
+from vt_bridge_ros.core.config.profile import ControllerKind, Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import ControllerKind, Profile
+from vt_bridge_ros.core.geometry import poses
+from vt_bridge_ros.core.messages import TELEOP, Order
 from vt_bridge_ros.sim.arms import HAND_LENGTH
 from vt_bridge_ros.sim.cell import TASK, arm_of
 from vt_bridge_ros.sim.rig import Rig

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vt_bridge_ros.core import poses
+from vt_bridge_ros.core.geometry import poses
+from vt_bridge_ros.core.geometry.poses import length
 from vt_bridge_ros.core.guard.contact import (
     LEVER_M,
     LIGHTEST_WEIGHT_N,
@@ -18,8 +19,7 @@ from vt_bridge_ros.core.guard.contact import (
     magnitude,
     possible_weight,
 )
-from vt_bridge_ros.core.poses import length
-from vt_bridge_ros.core.spaces import Space
+from vt_bridge_ros.core.robot.spaces import Space
 from vt_bridge_ros.core.units import Array
 
 # A lighter load counts as taken off.

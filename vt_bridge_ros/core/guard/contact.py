@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vt_bridge_ros.core.poses import length, shorten
-from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.config.profile import Profile
+from vt_bridge_ros.core.geometry.poses import length, shorten
 from vt_bridge_ros.core.units import Array, nanoseconds
 
 # A torque counts as the force that would cause it at this lever.

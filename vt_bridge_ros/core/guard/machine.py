@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vt_bridge_ros.core.commands import TELEOP, Command, GuardStatus, Order
+from vt_bridge_ros.core.config.profile import ControllerKind, Profile
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.geometry.poses import length
 from vt_bridge_ros.core.guard import limits
 from vt_bridge_ros.core.guard.anchors import Senses
 from vt_bridge_ros.core.guard.contact import Contact, WrenchMonitor, magnitude, possible_weight
@@ -19,8 +20,7 @@ from vt_bridge_ros.core.guard.motions import Following, Guiding, Homing, Motion
 from vt_bridge_ros.core.guard.states import FINISHED, MOVING, RELEASING, SHOWN, TRANSITIONS, Event, Phase
 from vt_bridge_ros.core.guard.stopping import MAY_REMAIN, Outage, Stop
 from vt_bridge_ros.core.guard.tare import Tare
-from vt_bridge_ros.core.poses import length
-from vt_bridge_ros.core.profile import ControllerKind, Profile
+from vt_bridge_ros.core.messages import TELEOP, Command, GuardStatus, Order
 from vt_bridge_ros.core.units import LONGEST_TICK_S, Array, Now, nanoseconds, seconds
 
 LOST = "the guard was lost and has been restarted; check the computer's load and the log"

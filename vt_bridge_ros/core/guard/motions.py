@@ -5,18 +5,18 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from vt_bridge_ros.core import poses
-from vt_bridge_ros.core.commands import TELEOP, Command, Order
+from vt_bridge_ros.core.config.profile import CARTESIAN, ControllerKind, Profile
 from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.geometry import poses
+from vt_bridge_ros.core.geometry.poses import length
 from vt_bridge_ros.core.guard import limits
 from vt_bridge_ros.core.guard.agreement import Agreement
 from vt_bridge_ros.core.guard.contact import Contact
 from vt_bridge_ros.core.guard.inputs import Inputs
-from vt_bridge_ros.core.guard.reach import Reach
+from vt_bridge_ros.core.guard.joint_limits import Reach
 from vt_bridge_ros.core.guard.watchdog import Watchdog
-from vt_bridge_ros.core.poses import length
-from vt_bridge_ros.core.profile import CARTESIAN, ControllerKind, Profile
-from vt_bridge_ros.core.spaces import kinematics_of
+from vt_bridge_ros.core.messages import TELEOP, Command, Order
+from vt_bridge_ros.core.robot.spaces import kinematics_of
 from vt_bridge_ros.core.units import Array, Now, nanoseconds, seconds
 
 ADAPTER_START = nanoseconds(1.0)

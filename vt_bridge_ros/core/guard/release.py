@@ -5,7 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from vt_bridge_ros.core import poses
+from vt_bridge_ros.core.config.profile import JOINT, ControllerKind, Profile
+from vt_bridge_ros.core.geometry import poses
+from vt_bridge_ros.core.geometry.poses import length
 from vt_bridge_ros.core.guard.anchors import (
     LIGHT_N,
     RELEASED_N,
@@ -18,9 +20,7 @@ from vt_bridge_ros.core.guard.anchors import (
     shifted,
 )
 from vt_bridge_ros.core.guard.contact import magnitude
-from vt_bridge_ros.core.poses import length
-from vt_bridge_ros.core.profile import JOINT, ControllerKind, Profile
-from vt_bridge_ros.core.spaces import Space
+from vt_bridge_ros.core.robot.spaces import Space
 from vt_bridge_ros.core.units import Array
 
 # The target ends so far beyond the anchor that it draws the tool away with this force, or else this far.

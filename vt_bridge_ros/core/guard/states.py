@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from vt_bridge_ros.core.commands import State
+from vt_bridge_ros.core.messages import State
 
 
 class Phase(Enum):

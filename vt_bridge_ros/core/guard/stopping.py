@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from vt_bridge_ros.core.config.profile import ControllerKind, Profile
+from vt_bridge_ros.core.geometry.poses import length
 from vt_bridge_ros.core.guard.anchors import RELEASED_N, STILL_M_S, Senses
 from vt_bridge_ros.core.guard.contact import Contact, magnitude, possible_weight
 from vt_bridge_ros.core.guard.release import CLEARANCE_M, Release
-from vt_bridge_ros.core.poses import length
-from vt_bridge_ros.core.profile import ControllerKind, Profile
-from vt_bridge_ros.core.spaces import space_of
+from vt_bridge_ros.core.robot.spaces import space_of
 from vt_bridge_ros.core.units import Array, Now, nanoseconds, seconds
 
 REMAINS = "Force remains on the tool; free it with `vt-bridge arm guide`"

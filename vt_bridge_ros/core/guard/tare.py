@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from vt_bridge_ros.core.config.profile import Wrench
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.poses import length
-from vt_bridge_ros.core.profile import Wrench
-from vt_bridge_ros.core.sensors import TARE_SPAN, Sensors
+from vt_bridge_ros.core.geometry.poses import length
+from vt_bridge_ros.core.robot.sensors import TARE_SPAN, Sensors
 from vt_bridge_ros.core.units import Array
 
 RESTING_SPEED = 0.02

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable
 
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.gripper import Goal, Goals, robotiq_angle
-from vt_bridge_ros.core.profile import Profile
+from vt_bridge_ros.core.robot.gripper import Goal, Goals, robotiq_angle
 from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.nodes.driver.manager import Manager
-from vt_bridge_ros.nodes.vendor import ActionGoal, Vendor
+from vt_bridge_ros.nodes.driver.vendor import ActionGoal, Vendor
 from vt_bridge_ros.system import controllers
 
 FINGER_SPEED_M_S = 0.1

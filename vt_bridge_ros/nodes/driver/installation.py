@@ -1,10 +1,10 @@
 """What must hold before the controller is activated for the first time."""
 
-from vt_bridge_ros.core import poses, rotations
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.urdf import Description
-from vt_bridge_ros.nodes.vendor import Vendor
+from vt_bridge_ros.core.geometry import poses, rotations
+from vt_bridge_ros.core.geometry.urdf import Description
+from vt_bridge_ros.nodes.driver.vendor import Vendor
 from vt_bridge_ros.system.versions import CONTROLLER_RELEASES
 from vt_bridge_ros.wire import cdr, drivers
 from vt_bridge_ros.wire.topics import DESCRIPTION, RobotTopics

@@ -1,7 +1,7 @@
 """A ros2_control controller manager, as the driver node uses it."""
 
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.nodes.vendor import Vendor
+from vt_bridge_ros.nodes.driver.vendor import Vendor
 
 BEST_EFFORT = 1
 ACTIVE_STATE = 3

@@ -3,16 +3,16 @@
 import time
 from collections.abc import Sequence
 
-from vt_bridge_ros.core.commands import GuardStatus
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.sensors import Sensors
+from vt_bridge_ros.core.messages import GuardStatus
+from vt_bridge_ros.core.robot.sensors import Sensors
 from vt_bridge_ros.core.units import Now
-from vt_bridge_ros.nodes import services
-from vt_bridge_ros.nodes.base import Node
 from vt_bridge_ros.nodes.driver.gripper import Gripper
 from vt_bridge_ros.nodes.driver.procedures import ROBOTS
-from vt_bridge_ros.nodes.vendor import Vendor
+from vt_bridge_ros.nodes.driver.vendor import Vendor
+from vt_bridge_ros.nodes.runtime import services
+from vt_bridge_ros.nodes.runtime.node import Node
 from vt_bridge_ros.system.versions import PACKAGES, installed_version
 from vt_bridge_ros.wire import drivers, handlers, messages
 from vt_bridge_ros.wire.health import FAILURE, GRIP_REQUESTS, STARTING

@@ -4,12 +4,12 @@ import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
 
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.guard.inputs import LINK_LOST, NO_ROBOT
-from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.nodes.driver import installation
 from vt_bridge_ros.nodes.driver.manager import Manager
-from vt_bridge_ros.nodes.vendor import RefusalError, Vendor
+from vt_bridge_ros.nodes.driver.vendor import RefusalError, Vendor
 from vt_bridge_ros.system.controllers import CRISP, FRANKA_BROADCASTERS, FZI, collision_thresholds
 from vt_bridge_ros.wire import drivers
 from vt_bridge_ros.wire.health import STARTING

@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from vt_bridge_ros.core.commands import SHUT_DOWN, TELEOP, USER_STOP, Command, Order, State
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.guard import Guard
-from vt_bridge_ros.core.profile import Profile
-from vt_bridge_ros.core.streams import REWIND
+from vt_bridge_ros.core.messages import SHUT_DOWN, TELEOP, USER_STOP, Command, Order, State
+from vt_bridge_ros.core.robot.streams import REWIND
 from vt_bridge_ros.core.units import Now, nanoseconds, seconds
-from vt_bridge_ros.nodes import services
-from vt_bridge_ros.nodes.base import IDLE_WAIT_S, Node
 from vt_bridge_ros.nodes.guard.journal import Journal
+from vt_bridge_ros.nodes.runtime import services
+from vt_bridge_ros.nodes.runtime.node import IDLE_WAIT_S, Node
 from vt_bridge_ros.system import sign_check
 from vt_bridge_ros.system.progress import complain
 from vt_bridge_ros.wire import cdr, drivers, handlers, messages

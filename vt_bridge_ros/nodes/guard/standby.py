@@ -3,12 +3,12 @@
 import time
 from collections.abc import Sequence
 
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.guard.inputs import Inputs
 from vt_bridge_ros.core.guard.standby import Standby
-from vt_bridge_ros.core.profile import Profile
 from vt_bridge_ros.core.units import Now, nanoseconds
-from vt_bridge_ros.nodes.base import Node
 from vt_bridge_ros.nodes.guard.journal import Journal
+from vt_bridge_ros.nodes.runtime.node import Node
 from vt_bridge_ros.wire import drivers, handlers
 from vt_bridge_ros.wire.topics import RobotTopics
 

@@ -8,12 +8,12 @@ import numpy as np
 from rclpy.serialization import serialize_message
 from std_srvs.srv import Trigger
 
-from vt_bridge_ros.core import poses
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.gripper import ROBOTIQ_JOINT, ROBOTIQ_WIDTH, robotiq_angle, robotiq_width
+from vt_bridge_ros.core.geometry import poses
+from vt_bridge_ros.core.robot.gripper import ROBOTIQ_JOINT, ROBOTIQ_WIDTH, robotiq_angle, robotiq_width
 from vt_bridge_ros.core.units import Array, seconds
-from vt_bridge_ros.nodes.loop import Loop, message_class
-from vt_bridge_ros.nodes.services import Service
+from vt_bridge_ros.nodes.runtime.loop import Loop, message_class
+from vt_bridge_ros.nodes.runtime.services import Service
 from vt_bridge_ros.sim import ur
 from vt_bridge_ros.sim.arms import UR5E, flange_to_tool
 from vt_bridge_ros.sim.fci import ArmService, HandService

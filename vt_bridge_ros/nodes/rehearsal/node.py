@@ -4,12 +4,12 @@ import os
 import time
 from collections.abc import Sequence
 
-from vt_bridge_ros.core.profile import Profile, Realtime
+from vt_bridge_ros.core.config.profile import Profile, Realtime
 from vt_bridge_ros.core.units import Now, nanoseconds, seconds
-from vt_bridge_ros.nodes import services
-from vt_bridge_ros.nodes.cell import CellNode
 from vt_bridge_ros.nodes.rehearsal.cameras import Cameras
 from vt_bridge_ros.nodes.rehearsal.links import FrankaLink, Link, RobotiqLink, UrLink
+from vt_bridge_ros.nodes.runtime import services
+from vt_bridge_ros.nodes.sim.cell import CellNode
 from vt_bridge_ros.sim.cell import Cell
 from vt_bridge_ros.sim.machines import Fr3, Machine, Ur5e
 from vt_bridge_ros.system.isolation import ROBOT_LISTENS

@@ -1,0 +1,279 @@
+"""Tables, arrays and LeRobot datasets come in as the same episode, or are refused with the cause."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy.spatial.transform import Rotation
+from support.commands import here
+from support.foreign import PUBLIC, fingerprint, needs_public_data
+
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.geometry import poses
+from vt_bridge_ros.correctors.checkpoint import read_weights
+from vt_bridge_ros.data.bags.folders import find_bags
+from vt_bridge_ros.data.loading.imported import profile_for
+from vt_bridge_ros.data.provenance import describe_dataset
+from vt_bridge_ros.data.quality.fitness import demonstrations as fit_bags
+from vt_bridge_ros.data.quality.problems import Use
+from vt_bridge_ros.importing import writing
+from vt_bridge_ros.importing.mapping import Column, load_mapping
+from vt_bridge_ros.importing.text_table import read_table
+from vt_bridge_ros.nodes.graph.description import describe_graph
+
+EXAMPLES = Path(__file__).parents[2] / "config" / "mappings"
+HEADER = ["t", "x", "y", "z", "qx", "qy", "qz", "qw", *(f"goal_{n}" for n in range(7)), *(f"ft.{n}" for n in range(6))]
+MAPPING = """
+robot: fr3
+stiffness: 9e2
+instruction: Press
+time: {column: t, unit: s}
+pose:
+  position: x, y, z
+  unit: m
+  orientation: [qx, qy, qz, qw]
+  rotation: xyzw
+desired:
+  position: goal[0:3]
+  unit: m
+  orientation: goal[3:7]
+  rotation: xyzw
+wrench:
+  force: ft[0:3]
+  torque: ft[3:6]
+  unit: N
+  sign: on_robot
+  axes: tool
+"""
+
+
+def table_of(episode, step=20_000_000):
+    times, sensors = np.arange(episode.start, episode.end, step), episode.sensors
+    return np.column_stack(
+        [(times - times[0]) / 1e9, sensors.pose.at(times), episode.desired.at(times), sensors.wrench.at(times)]
+    )
+
+
+def save(path, table):
+    np.savetxt(path, table, delimiter=",", header=",".join(HEADER), comments="")
+    return path
+
+
+def bring_in(tmp_path, sources, mapping=MAPPING):
+    (tmp_path / "mapping.yaml").write_text(mapping)
+    return here("import", *sources, "--mapping", tmp_path / "mapping.yaml", "--out", tmp_path / "out")
+
+
+def imported(tmp_path, profile, use=Use.DUAL_RATE):
+    bags = find_bags([tmp_path / "out"])
+    return list(fit_bags(bags, profile_for(bags, profile), "", use))
+
+
+@pytest.fixture(scope="module")
+def table(episodes):
+    return table_of(episodes[0])
+
+
+@pytest.mark.parametrize(
+    ("rotation", "write"),
+    [
+        ("wxyz", lambda turn: turn.as_quat(scalar_first=True)),
+        ("rotation_vector", lambda turn: turn.as_rotvec()),
+        ("roll_pitch_yaw\n  angle_unit: deg", lambda turn: turn.as_euler("xyz", degrees=True)),
+        ("yaw_pitch_roll", lambda turn: turn.as_euler("ZYX")),
+    ],
+)
+def test_other_units_signs_and_rotations_give_the_same_episode(rotation, write, table, profile, tmp_path):
+    arrays = {
+        "t": 1.7e12 + 1000 * table[:, 0],
+        "place": 1000 * table[:, 1:4].T,
+        "goal": table[:, 8:15],
+        "ft": -table[:, 15:],
+    }
+    np.savez(tmp_path / "run.npz", turn=write(Rotation.from_quat(table[:, 4:8])), **arrays)
+    pose = f"position: Place\n  unit: MM\n  orientation: turn\n  rotation: {rotation}\n"
+    mapping = MAPPING[: MAPPING.index("position")] + pose + MAPPING[MAPPING.index("desired") :]
+    bring_in(tmp_path, [tmp_path / "run.npz"], mapping.replace("unit: s", "unit: ms").replace("on_robot", "by_robot"))
+    (episode,) = imported(tmp_path, profile)
+    assert_allclose(poses.difference(episode.sensors.pose.values, table[:, 1:8]), 0, atol=1e-9)
+    assert np.array_equal(episode.sensors.wrench.values, table[:, 15:])
+    assert_allclose(np.diff(episode.desired.stamps), 2e7, atol=1000)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("[qx, qy, qz, qw]\n  rotation: xyzw", "[qx, qy, qz, qw]\n  rotation: wxyz", "are in the order xyzw"),
+        ("7]\n  rotation: xyzw", "7]\n  rotation: wxyz", "or else desired.rotation to xyzw"),
+        ("goal[3:7]", "goal[2:6]", "long, not 1"),
+        ("goal[3:7]", "goal[3:6]", "needs 4 numbers, and names 3"),
+        ("on_robot", "by_robot", "it would with .*wrench.sign on_robot and wrench.axes tool"),
+        ("z\n  unit: m", "z\n  unit: mm", "check pose.unit"),
+        ("unit: s", "unit: us", "check time.unit"),
+        ("unit: N", "unit: kN", "check wrench.unit"),
+        ("x, y, z", "x, y, zz", "no column 'zz'; .* z"),
+        ("  sign: on_robot\n", "", "wrench.sign is missing"),
+        ("stiffness", "stifness", "did you mean stiffness"),
+        ("robot: fr3", "robot: fr3\nrobot: ur", "line 3: found duplicate key"),
+        ("time: {column: t, unit: s}", "", "give `time` or `rate`"),
+    ],
+)
+def test_a_mistake_in_the_mapping_is_named_and_nothing_is_written(old, new, message, table, tmp_path):
+    with pytest.raises(UserError, match=message):
+        bring_in(tmp_path, [save(tmp_path / "run.csv", table)], MAPPING.replace(old, new))
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_mapping_as_windows_saves_it_is_the_same(tmp_path):
+    (tmp_path / "plain").write_text(MAPPING)
+    (tmp_path / "saved").write_text(MAPPING.replace("9e2", "900"), encoding="utf-8-sig", newline="\r\n")
+    assert load_mapping(tmp_path / "saved") == load_mapping(tmp_path / "plain")
+
+
+@given(
+    st.lists(
+        st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=3, max_size=3), min_size=1, max_size=5
+    ),
+    st.sampled_from([",", ", ", ";", "\t", " ", "   ", "|"]),
+    st.sampled_from(["", "Press 3, 2 kg\n\n", "sep=;\n", "# a; b\n"]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sets(st.sampled_from(["comma", "bom", "upper", "quotes", "blank", "trailing", "units", "headless"])),
+)
+def test_a_table_as_people_save_it_gives_the_same_numbers(tmp_path_factory, rows, separator, title, newline, habits):
+    def line(cells):
+        mark = "," if "comma" in habits and ("," not in separator or "quotes" in habits) else "."
+        cells = [
+            f'"{cell}"' if "quotes" in habits else cell for cell in (str(each).replace(".", mark) for each in cells)
+        ]
+        return separator.join(cells) + separator * ("trailing" in habits) + "\n" * (1 + ("blank" in habits))
+
+    names, headless = ["time", "f_0", "f_1"], "headless" in habits
+    head = [[name.upper() if "upper" in habits else name for name in names], *[["s", "N", "N"]] * ("units" in habits)]
+    path, encoding = tmp_path_factory.getbasetemp() / "table.csv", "utf-8-sig" if "bom" in habits else "utf-8"
+    path.write_text(title + "".join(map(line, head * (not headless) + rows)), encoding, newline=newline)
+    columns = [Column("", n) for n in range(3)] if headless else [Column("time"), Column("f", 0), Column("f", 1)]
+    assert np.hstack(list(read_table(path, columns).values.values())).tolist() == rows
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a;b\n1.5;2\n1,234;3\n", "line 2 has a point in a number, and line 3 a comma"),
+        ("a,b\n1,5,2,5\n", "line 2 has 4 cells, and the table 2"),
+        ("a,b\n1,2\n3 N,4\n", "line 3 has '3 N' for a"),
+        ("a,b\n1,2\n3 N,4 N\n", "line 3 has '3 N' for a"),
+        ("a,b\n#DIV/0!,2\n", "line 2 has '#DIV/0!' for a"),
+        ("a,b,a\n1,2,3\n", r"has 'a' in columns \[0, 2\]"),
+    ],
+)
+def test_an_ambiguous_table_is_refused_by_its_line(text, message, tmp_path):
+    (tmp_path / "table.csv").write_text(text)
+    with pytest.raises(UserError, match=message):
+        read_table(tmp_path / "table.csv", [Column("a"), Column("b")])
+
+
+def test_pickled_arrays_are_never_loaded(tmp_path):
+    np.savez(tmp_path / "run.npz", t=np.array([print], object))
+    with pytest.raises(UserError, match="never loaded"):
+        bring_in(tmp_path, [tmp_path / "run.npz"])
+
+
+def test_an_import_goes_past_a_bad_file_resumes_and_trains_dual_rate_for_any_backbone(episodes, tmp_path, monkeypatch):
+    (folder := tmp_path / "logs").mkdir()
+    for number in range(3):
+        save(folder / f"run{number}.csv", table_of(episodes[number]))
+    (folder / "notes.txt").write_text("Tuesday")
+    arrivals, calls = writing._arrivals, iter([False, True])
+    with monkeypatch.context() as patch:
+        patch.setattr(writing, "_arrivals", lambda stamps: 1 / 0 if next(calls) else arrivals(stamps))
+        with pytest.raises(ZeroDivisionError):
+            bring_in(tmp_path, [folder])
+    first = fingerprint(tmp_path / "out")
+    assert [each.name for each in (tmp_path / "out").iterdir()] == ["run0"]
+    text = bring_in(tmp_path, [folder])
+    assert ("left out" in text, "3 of 4 episodes" in text) == (True, True)
+    assert fingerprint(tmp_path / "out").items() >= first.items()
+    with pytest.raises(UserError, match="never overwritten"):
+        bring_in(tmp_path, [folder], MAPPING.replace("Press", "Push"))
+
+    assert "with a linear fit" in here(
+        "train", tmp_path / "out", "--method", "dual-rate", "--steps", 300, "--out", tmp_path / "c"
+    )
+    record = json.loads((tmp_path / "c" / "corrector.json").read_text())
+    assert record["validation_error"] < record["zero_error"] / 5
+    assert not read_weights(tmp_path / "c")["0.weight"][:, 6:].any()
+    assert "adapter" in describe_graph("fr3_demo", "remote", [tmp_path / "c"]).nodes
+    with pytest.raises(UserError, match="only dual-rate"):
+        here("train", tmp_path / "out", "--method", "vt-bridge", "--out", tmp_path / "d")
+
+
+LEROBOT = MAPPING.replace("instruction: Press\ntime: {column: t, unit: s}", "cameras: {top: observation.images.top}")
+LEROBOT = LEROBOT.replace("x, y, z", "state[0:3]").replace("[qx, qy, qz, qw]", "state[3:7]").replace("fr3", "flexiv")
+
+
+@pytest.mark.parametrize("kind", ["video", "image", "version 2"])
+def test_a_lerobot_dataset_brings_its_episodes_tasks_and_images(kind, episodes, profile, tmp_path, capsys):
+    from lerobot.datasets import LeRobotDataset
+
+    root, key, tables = tmp_path / "rh", "observation.images.top", [table_of(each, 10**8) for each in episodes[:2]]
+    features = {name: {"dtype": "float32", "shape": (size,)} for name, size in (("state", 7), ("goal", 7), ("ft", 6))}
+    features[key] = {
+        "dtype": "image" if kind == "image" else "video",
+        "shape": (64, 64, 3),
+        "names": ["height", "width", "channels"],
+    }
+    source = LeRobotDataset.create("local/rh", 10, features, root, use_videos=kind != "image", video_backend="pyav")
+    for number, table in enumerate(tables := tables[: 1 if kind == "version 2" else 2]):
+        for index, row in enumerate(table.astype(np.float32)):
+            image = np.full((64, 64, 3), (40 * (index % 7), 200 * number, 90), np.uint8)
+            source.add_frame(
+                {"state": row[1:8], "goal": row[8:15], "ft": row[15:], key: image, "task": f"task {number}"}
+            )
+        source.save_episode(parallel_encoding=False)
+    source.finalize()
+    if kind == "version 2":
+        shutil.rmtree(root / "meta/episodes")
+        (root / "meta/tasks.jsonl").write_text('{"task_index": 0, "task": "task 0"}\n')
+        next(root.glob("videos/*/*/*.mp4")).rename(root / f"videos/0-{key}-0.mp4")
+        info = json.loads((root / "meta/info.json").read_text())
+        info["video_path"] = "videos/{episode_chunk}-{video_key}-{episode_index}.mp4"
+        (root / "meta/info.json").write_text(json.dumps(info))
+
+    bring_in(tmp_path, [root], LEROBOT)
+    for number, (episode, table) in enumerate(zip(imported(tmp_path, profile, Use.RESIDUALS), tables, strict=True)):
+        assert episode.labels.instruction == f"task {number}"
+        assert_allclose(episode.sensors.wrench.values, table[:, 15:], atol=1e-5)
+        colours = [np.asarray(image).mean((0, 1)) for _, image in episode.sensors.images["top"]]
+        assert_allclose(colours, [(40 * (index % 7), 200 * number, 90) for index in range(len(table))], atol=15)
+    if kind == "version 2":
+        shutil.rmtree(tmp_path / "out")
+        bring_in(tmp_path, [root], LEROBOT[: LEROBOT.index("desired")] + LEROBOT[LEROBOT.index("wrench") :])
+        assert imported(tmp_path, profile, Use.RESIDUALS) == []
+        assert "it has no desired pose (its mapping names none)" in capsys.readouterr().out
+        with pytest.raises(UserError, match="has no desired pose, and a residual"):
+            here("residuals", tmp_path / "out", "--backbone", "any", "--out", tmp_path / "residuals")
+        here("dataset", tmp_path / "out", "--out", tmp_path / "dataset")
+        assert describe_dataset(tmp_path / "dataset").setting.robot == "flexiv"
+
+
+@needs_public_data
+def test_the_real_panda_runs(tmp_path):
+    mapping = (EXAMPLES / "panda_npz.yaml").read_text()
+    with pytest.raises(UserError, match=r"set pose\.rotation to wxyz"):
+        bring_in(tmp_path, [PUBLIC / "franka-cleaning"], mapping.replace("wxyz", "xyzw"))
+    assert "stiffness of 410 N/m" in bring_in(tmp_path, [PUBLIC / "franka-cleaning"], mapping)
+    problems = json.loads(here("inspect", tmp_path / "out", "--json"))["problems"]
+    assert sum("its pose" in each and "1 sample of zeros, as a placeholder" in each for each in problems) == 7
+    assert [Path(each.partition(":")[0]).name for each in problems if "no contact" in each] == ["20_17_52_41"]
+
+
+@needs_public_data
+def test_a_real_rtde_log(tmp_path):
+    bring_in(tmp_path, [PUBLIC / "ur-rtde"], (EXAMPLES / "ur_rtde.yaml").read_text())
+    found = json.loads(here("inspect", tmp_path / "out", "--json"))
+    assert (found["messages"], found["duration_s"], found["fit_for"]) == (512, pytest.approx(25.5, abs=0.01), [])

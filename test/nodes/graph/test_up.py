@@ -1,0 +1,156 @@
+"""`vt-bridge up` and the commands that talk to it."""
+
+import os
+import signal
+
+import numpy as np
+import pytest
+from support import scenarios
+from support.commands import alive, eventually, refusal, succeed
+from support.scenarios import up
+
+from vt_bridge_ros.checks.drill.stage import staged
+from vt_bridge_ros.core.errors import UserError
+from vt_bridge_ros.core.messages import REPLAY, TELEOP, USER_STOP
+from vt_bridge_ros.data.episodes import read_episode
+from vt_bridge_ros.data.labels import Outcome
+from vt_bridge_ros.evaluation.trials import live
+from vt_bridge_ros.nodes.graph import running
+from vt_bridge_ros.nodes.graph.client import Client
+from vt_bridge_ros.nodes.graph.description import Graph
+from vt_bridge_ros.nodes.runtime import services
+from vt_bridge_ros.nodes.runtime.loop import Loop
+from vt_bridge_ros.sim import franka
+from vt_bridge_ros.system import processes
+from vt_bridge_ros.system.isolation import DOMAIN_VARIABLE, isolated, new_simulation
+from vt_bridge_ros.system.profiles import load_profile
+from vt_bridge_ros.wire import cdr, drivers
+from vt_bridge_ros.wire.topics import STOP, TELEOP_GRIPPER, TELEOP_TARGET, Delivery
+
+PROFILE = ("--profile", "fr3_demo")
+
+
+def test_a_labs_own_teleoperation_is_recorded(profile, tmp_path):
+    with up(*PROFILE), Client(profile) as client:
+        hand, fingers = client.loop.publisher(TELEOP_TARGET), client.loop.publisher(TELEOP_GRIPPER)
+        assert "nothing is being recorded" in refusal("episode", "stop", *PROFILE)
+        succeed("episode", "start", *PROFILE, "--out", tmp_path, "--instruction", "Lift: 2 cm", "--task", "lift")
+        assert "episode stop" in refusal("episode", "start", *PROFILE, "--out", tmp_path, "--instruction", "again")
+
+        # One target, with no stamp and no frame, and then silence.
+        wanted = profile.home.pose + np.array([0, 0, 0.02, 0, 0, 0, 0])
+        fingers.publish(drivers.write_width(0, 0.05))
+        hand.publish(drivers.write_pose(0, "", wanted))
+        client.wait(lambda: client.status.reason)
+        assert "teleoperation input has been silent" in client.status.reason
+        assert "The guard tripped" in succeed("episode", "stop", *PROFILE, "--outcome", "failed")
+    episode = read_episode(tmp_path / "episode_0001", profile)
+    assert (episode.labels.instruction, episode.labels.task, episode.labels.outcome) == ("Lift: 2 cm", "lift", "failed")
+    assert "silent" in episode.labels.trip
+    assert episode.desired.values[:, 2].max() > 0.275
+    assert episode.desired_gripper.values.tolist() == [[0.05]]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_the_end_of_up_leaves_no_process_and_a_whole_bag(profile, tmp_path, ending):
+    with up(*PROFILE) as (child, nodes):
+        assert sorted(nodes) == ["guard", "recorder", "sim"]
+        succeed("episode", "start", *PROFILE, "--out", tmp_path, "--instruction", "wait")
+        os.killpg(child.pid, ending)
+        assert "Traceback" not in child.stdout.read()
+        assert child.wait(30) == (0 if ending == signal.SIGINT else -signal.SIGKILL)
+        eventually(lambda: not alive(nodes.values()))
+    assert read_episode(tmp_path / "episode_0001", profile).labels.outcome == Outcome.INTERRUPTED
+
+
+def test_a_node_that_hangs_at_its_start_is_named(monkeypatch, capsys):
+    monkeypatch.setattr(running, "REMINDER_S", 0.1)
+    monkeypatch.setattr(running, "LONGEST_START_S", 0.5)
+    sleepers = []
+
+    def start_sleeper(*_):
+        sleepers.append(processes.start(["sleep", "60"]))
+        return sleepers[-1]
+
+    monkeypatch.setattr(running, "_start", start_sleeper)
+    graph = Graph(load_profile("fr3_demo"), {"backbone": [], "sim": []})
+    with pytest.raises(UserError, match=r"the sim node has not reported in 0\.5 s"), running.running_graph(graph):
+        pass
+    assert "Waiting for the backbone to load." in capsys.readouterr().out
+    assert [each.poll() is not None for each in sleepers] == [True, True]
+
+
+def test_a_guard_that_waits_for_the_next_sample_is_not_taken_for_stalled():
+    with staged("fr3_demo", "pump", 0) as stage:
+        stage.press("pump", REPLAY)
+        guard = stage.client.health["guard"].facts["pid"]
+        with stage.frozen():
+            stage.client.within(3 * stage.profile.limits.guard_silence, lambda: False)
+        stage.pause(0.1)
+        assert (stage.client.health["guard"].facts["pid"], stage.client.status.reason) == (guard, "")
+
+
+def test_the_stop_command_needs_no_profile_and_a_button_stops_too(profile):
+    with up(*PROFILE), Client(profile) as client:
+        # This shell still names the simulation in the environment, as the tests run beside each other.
+        shell = os.environ | {"ROS_DOMAIN_ID": "214", "VT_BRIDGE_PROFILE": "missing.yaml"}
+        assert succeed("arm", "stop", env=shell).splitlines() == [
+            "The simulated arm is stopped: stopped by the user.",
+            "No real arm was stopped: no guard answers on ROS domain 214.",
+        ]
+        live.reset(client)
+        button = client.loop.publisher(STOP)
+        assert client.within(30, lambda: button.publish(cdr.encode(STOP.kind, True)) or client.status.reason)
+        assert client.status.reason == USER_STOP
+
+
+def test_a_second_publisher_of_targets_trips_the_guard(profile):
+    with up(*PROFILE), Client(profile) as client:
+        client.require(["guard"])
+        client.command(services.FOLLOW, episode="rival", method=TELEOP)
+        client.loop.publisher(franka.TARGET_TOPIC)
+        assert client.within(30, lambda: client.status.reason)
+        assert "another node publishes on /target_pose" in client.status.reason
+
+
+def test_a_node_that_dies_ends_the_graph():
+    with up(*PROFILE) as (child, nodes):
+        nodes["recorder"].kill()
+        assert child.stdout.read() == "error: the recorder node ended with status -9; start the graph again\n"
+        assert (child.wait(30), alive(nodes.values())) == (2, [])
+
+
+def test_a_simulation_never_reaches_the_robot_of_the_users_environment(tmp_path):
+    with new_simulation():
+        robot, heard = Loop("robot"), []
+        robot.subscribe(franka.TARGET_TOPIC.using(Delivery.BEST_EFFORT), heard.append)
+        lab = {name: value for name, value in os.environ.items() if name != DOMAIN_VARIABLE}
+        lab |= {"ROS_STATIC_PEERS": "127.0.0.1", "RMW_IMPLEMENTATION": "rmw_of_the_lab"}
+        with up(*PROFILE, environment=lab) as (_, nodes):
+            domain = int(os.environ[DOMAIN_VARIABLE])
+            assert domain != int(lab["ROS_DOMAIN_ID"])
+            for node in nodes.values():
+                assert node.environ().items() >= isolated({}, domain).items()
+                assert "ROS_STATIC_PEERS" not in node.environ()
+            lab[DOMAIN_VARIABLE] = str(domain)
+            assert "1 strict" in succeed("episode", "scripted", *PROFILE, "--count", 1, "--out", tmp_path, env=lab)
+            robot.spin_once(0.1)
+            assert (heard, robot.node.get_node_names()) == ([], ["robot"])
+        robot.close()
+
+
+def test_a_simulation_ends_if_a_driver_joins_its_domain(profile):
+    with up(*PROFILE) as (child, nodes), Client(profile) as client:
+        client.loop.publisher(franka.POSE_TOPIC)
+        assert "another driver publishes" in child.stdout.read()
+        assert (child.wait(30), alive(nodes.values())) == (2, [])
+
+
+def test_the_scenarios_of_the_launch_tests(tmp_path):
+    name = "fr3_joint_demo"
+    with up("--profile", name, "--backbone", scenarios.pressing_bag(name, tmp_path)) as (child, nodes):
+        scenarios.pass_the_doctor(name)
+        with Client(load_profile(name)) as client:
+            scenarios.survive_a_killed_guard(client, tmp_path)
+            scenarios.end_unloaded(client, tmp_path, lambda: os.killpg(child.pid, signal.SIGINT))
+        assert (child.wait(60), alive(nodes.values())) == (0, [])

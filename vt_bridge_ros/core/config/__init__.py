@@ -1,0 +1,1 @@
+"""The profile's sections and keys, with their validation."""

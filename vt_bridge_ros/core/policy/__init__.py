@@ -1,0 +1,1 @@
+"""Executing a backbone's action chunks, with a corrector's offsets added."""

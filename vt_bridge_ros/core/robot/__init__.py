@@ -1,0 +1,1 @@
+"""The robot's sensor streams, action spaces and gripper."""

@@ -1,0 +1,1 @@
+"""The checks that decide whether a recording is fit to learn from."""

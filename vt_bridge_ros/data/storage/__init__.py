@@ -1,1 +1,0 @@
-"""rosbag2's files, read whatever their state and never changed."""

@@ -1,0 +1,1 @@
+"""From judged trials to results.json and report.html."""

@@ -1,0 +1,1 @@
+"""Recording demonstrations and running trials, on a live graph or in process."""

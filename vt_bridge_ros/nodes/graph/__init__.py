@@ -1,0 +1,1 @@
+"""Describing the graph, starting and stopping its processes, and talking to it from a command."""

@@ -1,0 +1,91 @@
+"""Running a graph without `ros2 launch`: one process for each node, stopped in a safe order."""
+
+import subprocess
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
+
+from vt_bridge_ros.core.errors import EXIT_USER_ERROR, UserError
+from vt_bridge_ros.nodes.graph.client import Client
+from vt_bridge_ros.nodes.graph.description import RESTARTED, Graph
+from vt_bridge_ros.system import guard_lock, processes
+from vt_bridge_ros.system.isolation import new_simulation
+from vt_bridge_ros.system.progress import say
+
+type Children = dict[str, subprocess.Popen[str]]
+
+REMINDER_S = 20.0
+# Not for the backbone: fetching and loading a large one takes many minutes.
+LONGEST_START_S = 120.0
+
+
+@contextmanager
+def running_graph(graph: Graph) -> Iterator[Children]:
+    """Start the nodes, and go on once each has all its inputs. Nothing moves."""
+    if graph.profile.rehearsed:
+        raise UserError("a rehearsal runs the real drivers; start it with record.launch.py or deploy.launch.py")
+    children: Children = {}
+    with ExitStack() as stack:
+        if graph.profile.sim:
+            stack.enter_context(new_simulation())
+        for name in graph.nodes:
+            children[name] = _start(graph, name)
+            stack.callback(_stop, children, name)
+        with Client(graph.profile) as client:
+            await_reports(client, children, lambda name: _check(name, children[name]))
+            # A leader may be plugged in later, and a real robot may need a recovery, for which the graph must run.
+            client.require([name for name in children if name != "teleop"] if graph.profile.sim else [])
+        yield children
+
+
+def watch(graph: Graph, children: Children) -> None:
+    """Restart the nodes that may be, until one ends that no other may go on without."""
+    while True:
+        for name, child in children.items():
+            if child.poll() is None:
+                continue
+            if name not in RESTARTED or child.returncode == EXIT_USER_ERROR:
+                _check(name, child)
+            say(f"The {name} node ended with status {child.returncode}, and is started again.")
+            processes.stop(child)
+            children[name] = _start(graph, name)
+        time.sleep(0.1)
+
+
+def await_reports(client: Client, nodes: Collection[str], check: Callable[[str], None] = lambda name: None) -> None:
+    """Wait until each node has sent a heartbeat. `check` raises if the node of that name has ended."""
+
+    def silent() -> list[str]:
+        for name in nodes:
+            check(name)
+        return [name for name in nodes if not client.runs(name)]
+
+    deadline = time.monotonic() + LONGEST_START_S
+    while not client.within(REMINDER_S, lambda: not silent()):
+        for name in silent():
+            if name != "backbone" and time.monotonic() > deadline:
+                raise UserError(
+                    f"the {name} node has not reported in {LONGEST_START_S:g} s; "
+                    "check this computer's load, then start the graph again"
+                )
+            say(f"Waiting for the {name} to load.")
+
+
+def _start(graph: Graph, name: str) -> subprocess.Popen[str]:
+    return processes.start(processes.own_command(*graph.nodes[name]))
+
+
+def _stop(children: Children, name: str) -> None:
+    # A guard that was refused ran nothing, and the lock may be another graph's.
+    if name == "guard" and children[name].poll() != EXIT_USER_ERROR:
+        processes.stop(children[name], before_kill=guard_lock.await_guard)
+    else:
+        processes.stop(children[name])
+
+
+def _check(name: str, child: subprocess.Popen[str]) -> None:
+    if child.poll() == EXIT_USER_ERROR:
+        # The node has given the reason itself.
+        raise SystemExit(EXIT_USER_ERROR)
+    if child.returncode is not None:
+        raise UserError(f"the {name} node ended with status {child.returncode}; start the graph again")

@@ -1,0 +1,1 @@
+"""What all nodes share: the base class, the event loop, parameters and services."""
