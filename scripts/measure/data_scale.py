@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from vt_bridge_ros.core.messages import TELEOP, Command, Order
+from vt_bridge_ros.core.messages import TELEOP, Command, FollowRequest
 from vt_bridge_ros.core.units import seconds
 from vt_bridge_ros.data.labels import Labels, Outcome, mark
 from vt_bridge_ros.sim.rig import Rig
@@ -26,7 +26,7 @@ def record(path: Path) -> None:
     """The scripted press, and then the same commands back and forth, at 1 kHz with two cameras at 30 Hz."""
     profile = load_profile(PROFILE)
     with Rig(profile, 0, "task") as rig, rig.recording(path, Labels(episode="long", instruction="Press the pump")):
-        rig.begin(Order("long", TELEOP))
+        rig.begin(FollowRequest("long", TELEOP))
         targets: list[np.ndarray] = []
         while not rig.simulator.trial.operator_done:
             rig.tick(rig.operator)

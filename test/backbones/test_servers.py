@@ -85,11 +85,11 @@ def test_a_bad_reply_is_an_error_and_the_next_episode_works(openpi, observation,
 def test_a_reply_after_the_time_out_is_never_taken_for_the_next(openpi, observation):
     (server, backbone), given_up = openpi, threading.Event()
     server.answer = lambda _: given_up.wait(60) and pack(actions=np.ones((50, 7)))
-    backbone._policy.patience = 0.05
+    backbone._policy.timeout = 0.05
     with pytest.raises(UserError, match="did not answer in time"):
         backbone.predict([observation])
     given_up.set()
-    server.answer, backbone._policy.patience = descend, 60
+    server.answer, backbone._policy.timeout = descend, 60
     backbone.reset(0)
     assert backbone.predict([observation])[0, 0, 2] == pytest.approx(observation.pose[2] - 0.001)
 
@@ -144,6 +144,6 @@ def test_lerobots_own_server(episodes, profile, observation, tmp_path):
 
         backbone.reset(0)
         server.kill()
-        backbone._policy.patience = 0.5
+        backbone._policy.timeout = 0.5
         with pytest.raises(UserError, match="the server failed"):
             backbone.predict([observation])

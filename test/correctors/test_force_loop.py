@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vt_bridge_ros.core.policy.corrector import Touch
+from vt_bridge_ros.core.policy.corrector import SensorSample
 from vt_bridge_ros.correctors.force_band import Band
 from vt_bridge_ros.correctors.force_loop import SEARCH, SLACK, STEER, ForceLoop, Tuning
 
@@ -18,7 +18,7 @@ def simulate(band, surface, duration=2.5, *, peak=15.0, share=1.0, bias=lambda t
     for time in np.arange(0, duration, PERIOD):
         force = max(20_000 * (surface(time) - height) - 150 * speed, 0) * (height < surface(time))
         load = np.array([0, 0, force + bias(time), 0, -edge * force, 0])
-        touch = Touch(PERIOD, load, np.array([0, 0, height, 0, 0, 0, 1]), np.eye(7)[6])
+        touch = SensorSample(PERIOD, load, np.array([0, 0, height, 0, 0, 0, 1]), np.eye(7)[6])
         offset = loop.step(touch, band(time))
         speed += PERIOD * (share * STIFFNESS * (offset[2] - height) - 60 * speed + force) / 8
         height += PERIOD * speed

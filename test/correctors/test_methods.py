@@ -14,7 +14,7 @@ from support.profiles import changed
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.policy.chunk import Progress
-from vt_bridge_ros.core.policy.corrector import Touch
+from vt_bridge_ros.core.policy.corrector import SensorSample
 from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, Architecture, describe, read_weights
 from vt_bridge_ros.correctors.dual_rate import load_fixed_target
 from vt_bridge_ros.correctors.loading import load_corrector
@@ -87,7 +87,7 @@ def test_dual_rate_blends_the_springs_stretch_and_clips_it(trained, profile, met
     corrector, pose = load_corrector(trained(method), profile), profile.home.pose
 
     def offset(force):
-        return corrector.refine(Touch(0.002, np.array([0, 0, force, 0, 0, 0]), pose, pose))
+        return corrector.refine(SensorSample(0.002, np.array([0, 0, force, 0, 0, 0]), pose, pose))
 
     assert offset(10)[2] == pytest.approx(-alpha * 10 / 900, rel=0.4)
     assert poses.length(offset(30)[:3]) == pytest.approx(clip)

@@ -6,7 +6,7 @@ import torch
 from numpy.testing import assert_allclose
 
 from vt_bridge_ros.core.geometry import poses
-from vt_bridge_ros.core.policy.corrector import Touch
+from vt_bridge_ros.core.policy.corrector import SensorSample
 from vt_bridge_ros.correctors.checkpoint import Architecture
 from vt_bridge_ros.correctors.vt_bridge import vt_bridge
 from vt_bridge_ros.latency.models import untrained_record
@@ -20,8 +20,8 @@ class Pair:
     def __init__(self, profile, sizes):
         torch.manual_seed(0)
         self.record, self.rng = untrained_record(profile, "vt-bridge", sizes), np.random.default_rng(0)
-        self.scales, self.freedom = self.record.normalisation, len(self.record.normalisation.load_scale)
-        self.model = ResidualAdapter(sizes, 50, self.freedom).requires_grad_(False)
+        self.scales, self.dof = self.record.normalisation, len(self.record.normalisation.load_scale)
+        self.model = ResidualAdapter(sizes, 50, self.dof).requires_grad_(False)
         for parameter in self.model.parameters():
             parameter += 0.03 * torch.randn_like(parameter)
         self.model.round_matrices()
@@ -31,8 +31,8 @@ class Pair:
         self.new_chunk()
 
     def new_chunk(self):
-        origin, offsets = np.array(self.scales.origin), self.rng.normal(0, 0.01, (50, self.freedom))
-        plan = poses.displace(origin, offsets) if self.freedom == 6 else origin + offsets
+        origin, offsets = np.array(self.scales.origin), self.rng.normal(0, 0.01, (50, self.dof))
+        plan = poses.displace(origin, offsets) if self.dof == 6 else origin + offsets
         self.compiled.begin_chunk(plan)
         self.intent = self.model.action_encoder(torch.from_numpy(self.scales.plan(plan))[None])
 
@@ -43,7 +43,7 @@ class Pair:
         ].numpy()
 
     def touch(self, load, duration):
-        return self.compiled.refine(Touch(duration, load, None, None))
+        return self.compiled.refine(SensorSample(duration, load, None, None))
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ class Pair:
 )
 def test_it_equals_the_torch_model_over_a_long_sequence_with_stalls_and_resets(robot, sizes, request):
     pair, end = Pair(request.getfixturevalue(robot), sizes), sizes.window
-    loads = pair.rng.normal(0, 20, (9000, pair.freedom))
+    loads = pair.rng.normal(0, 20, (9000, pair.dof))
     for step in range(1000 if sizes.causal else 20):
         end += pair.rng.choice([1, 2, 7, 60], p=[0.94, 0.02, 0.02, 0.02])
         if step % 37 == 0:
@@ -70,7 +70,7 @@ def test_it_equals_the_torch_model_over_a_long_sequence_with_stalls_and_resets(r
             pair.expected(loads[end - sizes.window : end], [step % 50]),
         )
         assert_allclose(pair.compiled.correct(window, step % 50) / pair.scales.residual_scale, expected[0], atol=1e-4)
-        pair.touch(pair.rng.normal(0, 50, pair.freedom), 0.001)
+        pair.touch(pair.rng.normal(0, 50, pair.dof), 0.001)
     assert np.abs(expected).max() > 0.05
 
 

@@ -13,7 +13,7 @@ from support.rehearsing import get_ready, launched, plate, rehearsal_profile, re
 
 from vt_bridge_ros.core.guard import LOST
 from vt_bridge_ros.core.guard.inputs import LINK_LOST, NO_ROBOT
-from vt_bridge_ros.core.messages import TELEOP, Order, State
+from vt_bridge_ros.core.messages import TELEOP, FollowRequest, State
 from vt_bridge_ros.evaluation.trials import live
 from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.system.isolation import new_simulation
@@ -27,7 +27,7 @@ def press(client, truths):
     client.call(services.RESET_SCENE, seed=0, script="press")
     client.within(0.5, lambda: False)
     client.command(services.TARE, free=True)
-    client.command(services.FOLLOW, **Order(f"press {client.now}", TELEOP)._asdict())
+    client.command(services.FOLLOW, **FollowRequest(f"press {client.now}", TELEOP)._asdict())
     assert client.within(20, lambda: truths[-1].force > 38), (truths[-1], client.status.reason)
 
 

@@ -8,7 +8,7 @@ from support.profiles import changed
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.geometry.kinematics import ARMS
-from vt_bridge_ros.core.messages import TELEOP, Order
+from vt_bridge_ros.core.messages import TELEOP, FollowRequest
 from vt_bridge_ros.core.robot.spaces import kinematics_of
 from vt_bridge_ros.sim import franka, ur
 from vt_bridge_ros.sim.rig import Rig
@@ -103,11 +103,11 @@ def test_without_its_wrench_fzi_is_rigid(ur5e):
 def test_an_untared_ur_neither_starts_nor_yields_to_its_offset(ur5e):
     with Rig(ur5e, 3) as rig:
         rig.wait(0.3)
-        for start in (rig.guard.home, rig.guard.guide, lambda now: rig.guard.follow(Order("e", TELEOP), now)):
+        for start in (rig.guard.home, rig.guard.guide, lambda now: rig.guard.follow(FollowRequest("e", TELEOP), now)):
             with pytest.raises(UserError, match="arm tare --free"):
                 start(rig.now)
         rig.guard.tare(rig.now, free=True)
-        rig.guard.follow(Order("e", TELEOP), rig.now)
+        rig.guard.follow(FollowRequest("e", TELEOP), rig.now)
         assert peak(run(rig, for_seconds(rig, 0.5)), "speed") < 0.002
         assert force(rig) < 0.5
 

@@ -7,7 +7,7 @@ from support.driving import for_seconds, force, peak, run
 from support.profiles import changed
 
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.messages import TELEOP, Command, Order
+from vt_bridge_ros.core.messages import TELEOP, Command, FollowRequest
 from vt_bridge_ros.sim.cell import PRESS, TASK
 from vt_bridge_ros.sim.rig import Rig
 from vt_bridge_ros.sim.simulator import Simulator
@@ -25,7 +25,7 @@ def operate(profile, seed, targets=None, shift=0.0):
     """The operator's episode, or these targets moved down by `shift`. Return the verdict, and the targets."""
     sent = []
     with Rig(profile, seed, TASK) as rig:
-        rig.begin(Order("trial", TELEOP))
+        rig.begin(FollowRequest("trial", TELEOP))
         while targets is None and not rig.simulator.trial.operator_done and rig.now.ros < rig.deadline:
             rig.tick(rig.operator)
             sent.append(rig.guard.target)
@@ -64,7 +64,7 @@ def test_operators_succeed_and_replays_of_another_trial_mostly_fail(profile, tas
 
 def test_the_guard_takes_the_force_off_a_seated_plug_without_pulling_at_it(profile):
     with Rig(blind(profile, "plug"), 3, PRESS) as rig:
-        rig.begin(Order("trial", TELEOP))
+        rig.begin(FollowRequest("trial", TELEOP))
         run(rig, lambda: force(rig) > 48, rig.operator)
         rig.guard.trip("stop")
         run(rig, lambda: rig.guard.status.at_rest)
@@ -78,7 +78,7 @@ def test_the_guard_takes_the_force_off_a_seated_plug_without_pulling_at_it(profi
 
 def test_a_trip_in_mid_wipe_lifts_the_eraser_and_does_not_drag_it_back(profile):
     with Rig(blind(profile, "whiteboard"), 3, PRESS) as rig:
-        rig.begin(Order("trial", TELEOP))
+        rig.begin(FollowRequest("trial", TELEOP))
         task, tip = rig.simulator.task, rig.simulator.world.tip
         run(rig, lambda: tip[1] > task.top[1] + 0.06 and force(rig) > 5, rig.operator)
         before = tip.copy()

@@ -8,7 +8,7 @@ from support.driving import for_seconds, force, run
 from support.profiles import changed
 
 from vt_bridge_ros.core.geometry import poses
-from vt_bridge_ros.core.messages import TELEOP, Command, Order
+from vt_bridge_ros.core.messages import TELEOP, Command, FollowRequest
 from vt_bridge_ros.core.robot.spaces import kinematics_of
 from vt_bridge_ros.core.teleop import Teleoperation
 from vt_bridge_ros.sim.rig import Rig
@@ -24,7 +24,7 @@ class Station(Rig):
         super().__init__(profile, 3)
         self.teleop, self.output, self.hand = Teleoperation(profile, profile.teleop), None, lambda: None
         self.settle()
-        self.guard.follow(Order("episode", TELEOP), self.now)
+        self.guard.follow(FollowRequest("episode", TELEOP), self.now)
 
     def source(self):
         self.hand()

@@ -47,7 +47,7 @@ def test_the_same_seed_gives_the_same_bag(demonstrations, profile, tmp_path):
 
 
 def test_the_clock_waits_for_a_consumer_but_not_for_ever():
-    lockstep = Lockstep(patience=5)
+    lockstep = Lockstep(timeout=5)
     lockstep.allow("adapter", until=100)
     assert [lockstep.must_wait(now, wall) for now, wall in ((100, 0), (101, 1), (101, 5.9))] == [False, True, True]
     assert not lockstep.must_wait(101, 5.9, excused=["adapter"])

@@ -3,7 +3,7 @@
 import numpy as np
 from support.profiles import changed
 
-from vt_bridge_ros.core.messages import TELEOP, Command, Order
+from vt_bridge_ros.core.messages import TELEOP, Command, FollowRequest
 from vt_bridge_ros.sim.cell import PRESS
 from vt_bridge_ros.sim.rig import Rig
 
@@ -41,14 +41,14 @@ def for_seconds(rig, duration):
 def press(rig, newtons=39, **modes):
     """The scripted operator comes down on the pump."""
     rig.simulator.reset(rig.simulator.trial.seed, PRESS)
-    rig.guard.follow(Order(f"press {rig.now.ros}", TELEOP, **modes), rig.now)
+    rig.guard.follow(FollowRequest(f"press {rig.now.ros}", TELEOP, **modes), rig.now)
     return run(rig, lambda: force(rig) > newtons or rig.guard.status.reason, rig.operator)
 
 
 def deeper(rig, depth, episode=""):
     """A source that asks for the present target, that much lower."""
     space = rig.guard.space
-    target = space.reach(space.pose(rig.guard.target) - depth * np.eye(7)[2], rig.guard.target)
+    target = space.inverse_kinematics(space.pose(rig.guard.target) - depth * np.eye(7)[2], rig.guard.target)
     return lambda: Command(rig.now.ros, episode, target, None)
 
 

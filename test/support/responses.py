@@ -40,7 +40,7 @@ def respond(robot, profile):
         began = due = truth.time
         while (elapsed := (truth.time - began) / 1e9) < duration:
             if offset:
-                robot.send(space.reach(poses.displace(home, offset(elapsed)), start))
+                robot.send(space.inverse_kinematics(poses.displace(home, offset(elapsed)), start))
             while phase and due <= truth.time:
                 rows.append((phase, *(1000 * truth.position).round(2), round(truth.force, 2)))
                 due += ROW_PERIOD

@@ -8,7 +8,7 @@ import psutil
 from support.commands import alive, read_until, run, started, succeed
 
 from vt_bridge_ros.core.guard import LOST
-from vt_bridge_ros.core.messages import REPLAY, Order, State
+from vt_bridge_ros.core.messages import REPLAY, FollowRequest, State
 from vt_bridge_ros.data.labels import read_labels
 from vt_bridge_ros.evaluation.trials import live
 from vt_bridge_ros.nodes.runtime import services
@@ -47,7 +47,7 @@ def replay_until_pressed(client, bag):
     live.require_method(client, REPLAY)
     client.command(services.TARE, free=True)
     client.call(services.START_RECORDING, path=str(bag), labels=json.dumps({"method": REPLAY}))
-    client.command(services.FOLLOW, **Order(bag.name, REPLAY)._asdict())
+    client.command(services.FOLLOW, **FollowRequest(bag.name, REPLAY)._asdict())
     assert client.within(60, lambda: (truths and truths[-1].force > 35) or client.status.reason), truths[-1]
     assert client.status.reason == ""
     return truths

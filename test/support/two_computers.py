@@ -8,7 +8,7 @@ import psutil
 
 from vt_bridge_ros.core.messages import REPLAY, State
 from vt_bridge_ros.nodes.graph.client import Client
-from vt_bridge_ros.nodes.guard.supervisor import Keeper
+from vt_bridge_ros.nodes.guard.supervisor import Supervisor
 from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.wire import messages
@@ -41,6 +41,6 @@ if __name__ == "__main__":
     if role == "user":
         use(profile)
     elif role == "guard":
-        Keeper(profile, run).run()
+        Supervisor(profile, run).run()
     else:
         run(role, *([sys.argv[3]] if role == "backbone" else []))

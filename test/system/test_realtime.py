@@ -4,13 +4,13 @@ import sys
 SCRIPT = """
 import os, numpy, threadpoolctl
 from vt_bridge_ros.core.config.profile import Realtime
-from vt_bridge_ros.system.realtime import hurry
+from vt_bridge_ros.system.realtime import set_realtime_priority
 core = max(os.sched_getaffinity(0))
-priority = hurry(Realtime(priority=7, cores=(4000, core)), "guard")
+priority = set_realtime_priority(Realtime(priority=7, cores=(4000, core)), "guard")
 assert priority in (0, 7) and (os.sched_getscheduler(0) == os.SCHED_RR) == bool(priority)
 assert os.sched_getaffinity(0) == {core}
 assert {each["num_threads"] for each in threadpoolctl.threadpool_info()} == {1}
-hurry(Realtime(cores=(4000, core)), "adapter")
+set_realtime_priority(Realtime(cores=(4000, core)), "adapter")
 """
 
 

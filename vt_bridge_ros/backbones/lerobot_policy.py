@@ -19,10 +19,10 @@ import vt_bridge_ros.backbones.stand_in  # noqa: F401  (registers the policy typ
 from vt_bridge_ros.backbones.lerobot_signature import signature_of, step_of
 from vt_bridge_ros.backbones.lerobot_weights import load_policy
 from vt_bridge_ros.backbones.policy import Inputs, Policy, continues
+from vt_bridge_ros.core.arrays import Floats
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.policy.chunk import Progress
-from vt_bridge_ros.core.units import Floats
 
 # The live node keeps images for no more.
 LONGEST_HISTORY = 15

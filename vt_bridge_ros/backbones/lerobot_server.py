@@ -14,10 +14,10 @@ from lerobot.policies.rtc.action_queue import QueueSnapshot
 from lerobot.remote_inference import RemoteClient
 
 from vt_bridge_ros.backbones.policy import CONNECTING_S, Inputs, Server, Signature, continues
+from vt_bridge_ros.core.arrays import Floats
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError, first_line
 from vt_bridge_ros.core.policy.chunk import Progress
-from vt_bridge_ros.core.units import Floats
 
 
 class LerobotServer(Server):
@@ -53,7 +53,7 @@ class LerobotServer(Server):
     def infer(self, inputs: Inputs, instructions: Sequence[str], progress: Progress) -> Floats:
         client, tables = self._client, []
         with self._talking():
-            client.config.action_timeout_s = self.patience
+            client.config.action_timeout_s = self.timeout
             for number, instruction in enumerate(instructions):
                 seen = {
                     each.name: inputs[each.name][number, -1].astype(each.dtype) for each in client.capabilities.features
@@ -79,7 +79,7 @@ class LerobotServer(Server):
                 deployment=self._deployment,
                 semantics="declared in the profile",
                 chunk_merge="append",
-                handshake_timeout_s=min(self.patience, CONNECTING_S),
+                handshake_timeout_s=min(self.timeout, CONNECTING_S),
             )
             self._client = RemoteClient.connect(config)
             self._identify(f"lerobot-{self._client.artifact_identity[-16:]}")

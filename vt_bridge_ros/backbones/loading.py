@@ -53,8 +53,8 @@ def identify(place: str, profile: Profile) -> str:
     return identity if declared == OURS else f"{identity}-{crc32(mapping.encode()):08x}"
 
 
-def load_backbone(place: str, profile: Profile, patience: float) -> MappedBackbone:
-    """Loaded, checked and warm. From then on a server has `patience` seconds for each answer."""
+def load_backbone(place: str, profile: Profile, timeout: float) -> MappedBackbone:
+    """Loaded, checked and warm. From then on a server has `timeout` seconds for each answer."""
     with _named(place):
         policy = _connect(place, profile) if is_server(place) else _open(Path(place), profile)
         try:
@@ -66,7 +66,7 @@ def load_backbone(place: str, profile: Profile, patience: float) -> MappedBackbo
         except BaseException:
             policy.close()
             raise
-    policy.patience = patience
+    policy.timeout = timeout
     return backbone
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vt_bridge_ros.backbones.policy import Policy, Signature
+from vt_bridge_ros.core.arrays import Array, Floats, Pixels
 from vt_bridge_ros.core.config.declaration import Parts
 from vt_bridge_ros.core.config.profile import ASYNCHRONOUS, Profile
 from vt_bridge_ros.core.errors import UserError
@@ -14,7 +15,6 @@ from vt_bridge_ros.core.policy.features import image_key
 from vt_bridge_ros.core.policy.layout import OURS, Layout
 from vt_bridge_ros.core.robot.sensors import Observation
 from vt_bridge_ros.core.robot.spaces import kinematics_of, space_of
-from vt_bridge_ros.core.units import Array, Floats, Pixels
 
 
 class MappedBackbone:
@@ -99,5 +99,5 @@ class MappedBackbone:
         (width, height), space, pose = profile.policy.image_size, space_of(profile), profile.home.pose
         images = {camera: np.zeros((height, width, 3), np.uint8) for camera in profile.cameras}
         joints = np.array(kinematics_of(profile).arm.ready) if profile.kinematics else np.empty(0)
-        seen = (space.reach(pose), pose, joints, np.zeros(len(space.rates)), 0.0, images, "warm up")
+        seen = (space.inverse_kinematics(pose), pose, joints, np.zeros(len(space.rates)), 0.0, images, "warm up")
         return Observation(*seen, (Observation(*seen),) * self.history)

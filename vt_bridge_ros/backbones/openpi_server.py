@@ -16,9 +16,9 @@ from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 
 from vt_bridge_ros.backbones.policy import CONNECTING_S, Inputs, Server
+from vt_bridge_ros.core.arrays import Floats
 from vt_bridge_ros.core.errors import UserError, first_line
 from vt_bridge_ros.core.policy.chunk import Progress
-from vt_bridge_ros.core.units import Floats
 
 KEY_VARIABLE = "VT_BRIDGE_OPENPI_KEY"
 MAX_REPLY_BYTES = 2**24
@@ -41,14 +41,14 @@ class OpenpiServer(Server):
             for number, instruction in enumerate(instructions):
                 observation = {key: _packed(array[number, -1]) for key, array in inputs.items()}
                 self._socket.send(msgpack.packb(observation | {"prompt": instruction}))
-                tables.append(_actions(self._receive(self.patience)))
+                tables.append(_actions(self._receive(self.timeout)))
         return np.stack(tables)
 
     def close(self) -> None:
         self._open.close()
 
     def _connect(self) -> None:
-        key, patience = os.environ.get(KEY_VARIABLE), min(self.patience, CONNECTING_S)
+        key, timeout = os.environ.get(KEY_VARIABLE), min(self.timeout, CONNECTING_S)
         with self._talking():
             # The server answers no ping while it computes, and images are not for a web proxy.
             connecting = connect(
@@ -56,16 +56,16 @@ class OpenpiServer(Server):
                 additional_headers={"Authorization": f"Api-Key {key}"} if key else None,
                 compression=None,
                 proxy=None,
-                open_timeout=patience,
+                open_timeout=timeout,
                 close_timeout=0.1,
                 ping_interval=None,
                 max_size=MAX_REPLY_BYTES,
             )
             self._socket = self._open.enter_context(connecting)
-            self._identify(f"openpi-{crc32(self._receive(patience)):08x}")
+            self._identify(f"openpi-{crc32(self._receive(timeout)):08x}")
 
-    def _receive(self, patience: float) -> bytes:
-        if isinstance(frame := self._socket.recv(patience), str):
+    def _receive(self, timeout: float) -> bytes:
+        if isinstance(frame := self._socket.recv(timeout), str):
             cause = frame.strip().rpartition("\n")[2][:300]
             raise UserError(f"the server failed with {cause}; check its log, and the profile's `backbone` section")
         return frame

@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from vt_bridge_ros.core.arrays import Floats, Pixels
 from vt_bridge_ros.core.config.profile import ASYNCHRONOUS, Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.policy.chunk import Progress
-from vt_bridge_ros.core.units import Floats, Pixels
 
 # Each has the axes batch and time, oldest first. Images are then height, width and colour.
 type Inputs = Mapping[str, Floats | Pixels]
@@ -28,7 +28,7 @@ class Policy(ABC):
     signature: Signature | None = None
     history = 0
     # How long a server may take to answer, in seconds. Its first answer may wait for a compiler.
-    patience = 300.0
+    timeout = 300.0
 
     def load(self) -> None:  # noqa: B027  (only a checkpoint has anything to load)
         """Do what takes minutes, once the signature is known to fit."""

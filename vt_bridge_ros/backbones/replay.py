@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.policy.chunk import AT_REST, Progress
 from vt_bridge_ros.core.robot.sensors import Observation
-from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.data.episodes import read_episode
 
 

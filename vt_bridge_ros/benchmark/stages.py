@@ -8,10 +8,10 @@ from pathlib import Path
 from vt_bridge_ros.backbones.loading import load_backbone
 from vt_bridge_ros.benchmark import records
 from vt_bridge_ros.benchmark.cells import NO_FORCE, UNSEEN, Cell
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.policy.chunk import Backbone
-from vt_bridge_ros.core.policy.corrector import Corrector, Touch
-from vt_bridge_ros.core.units import Array
+from vt_bridge_ros.core.policy.corrector import Corrector, SensorSample
 from vt_bridge_ros.correctors.checkpoint import has_fixed_target
 from vt_bridge_ros.correctors.dual_rate import load_fixed_target
 from vt_bridge_ros.correctors.loading import load_corrector
@@ -36,7 +36,7 @@ class Numb(Corrector):
     def correct(self, window: Array, index: int) -> Array:
         return self._corrector.correct(0 * window, index)
 
-    def refine(self, touch: Touch) -> Array | None:
+    def refine(self, touch: SensorSample) -> Array | None:
         return self._corrector.refine(touch._replace(load=0 * touch.load))
 
 

@@ -89,9 +89,9 @@ def node(
         instance.run()
 
     if name == NodeName.GUARD:
-        from vt_bridge_ros.nodes.guard.supervisor import Keeper
+        from vt_bridge_ros.nodes.guard.supervisor import Supervisor
 
-        Keeper(settings, run).run()
+        Supervisor(settings, run).run()
     elif checkpoint:
         run(name, *(checkpoint if name == NodeName.BACKBONE else map(Path, checkpoint)))
     else:

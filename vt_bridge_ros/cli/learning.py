@@ -17,7 +17,7 @@ from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
 app = typer.Typer()
 
-SERVER_PATIENCE_S = 60.0
+SERVER_TIMEOUT_S = 60.0
 
 
 @app.command()
@@ -98,7 +98,7 @@ def residuals(
     settings = profile_for(found, load_profile(profile))
     place = locate(backbone, settings)
     record = ResidualRecord.of(settings, identify(place, settings), samples, stride, seed, contact_force)
-    load = partial(load_backbone, place, settings, max(SERVER_PATIENCE_S, settings.policy.timeout))
+    load = partial(load_backbone, place, settings, max(SERVER_TIMEOUT_S, settings.policy.timeout))
     with alone_in(out):
         count, error = build(found, settings, load, record, out, instruction, batch_size)
     print(f"Free-space error: {error}\n{count} of {len(found)} episodes are in {out}.")

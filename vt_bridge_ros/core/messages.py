@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.units import Array, nanoseconds
+from vt_bridge_ros.core.units import nanoseconds
 
 TELEOP = "teleop"
 BACKBONE = "backbone"
@@ -38,7 +39,7 @@ class Command(NamedTuple):
     fault: str = ""
 
 
-class Order(NamedTuple):
+class FollowRequest(NamedTuple):
     """The fields of srv/Follow.srv."""
 
     episode: str

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import JOINT, Profile, Teleop
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
@@ -16,7 +17,7 @@ from vt_bridge_ros.core.geometry.kinematics import pseudo_inverse
 from vt_bridge_ros.core.geometry.poses import length, shorten
 from vt_bridge_ros.core.guard.contact import magnitude, possible_weight
 from vt_bridge_ros.core.robot.spaces import kinematics_of, space_of
-from vt_bridge_ros.core.units import LONGEST_TICK_S, Array, nanoseconds, seconds
+from vt_bridge_ros.core.units import LONGEST_TICK_S, nanoseconds, seconds
 
 AXES = ("x", "y", "z", "rx", "ry", "rz")
 # The target stays this close to the guard's, in m and rad. What the leader does beyond a limit is dropped.

@@ -7,10 +7,10 @@ import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel, ConfigDict, Field
 
+from vt_bridge_ros.core.arrays import Array, Floats
 from vt_bridge_ros.core.config.profile import ActionSpace, Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.robot.spaces import GEOMETRIES
-from vt_bridge_ros.core.units import Array, Floats
 from vt_bridge_ros.correctors import methods
 from vt_bridge_ros.data.provenance import ResidualRecord
 from vt_bridge_ros.system.records import Record, read_record

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array, Floats
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.policy.chunk import AT_REST, Progress
-from vt_bridge_ros.core.policy.corrector import Corrector, Touch
+from vt_bridge_ros.core.policy.corrector import Corrector, SensorSample
 from vt_bridge_ros.core.robot.sensors import Observation
-from vt_bridge_ros.core.units import Array, Floats
 from vt_bridge_ros.correctors import methods
 from vt_bridge_ros.correctors.checkpoint import CorrectorRecord, describe, read_weights
 from vt_bridge_ros.correctors.mlp import Mlp
@@ -47,7 +47,7 @@ class DualRate(Corrector):
         self._preset = preset = PRESETS[record.method]
         self._forces = preset.threshold * record.data.contact_force, preset.ceiling * record.demonstrated_peak_n
 
-    def refine(self, touch: Touch) -> Array | None:
+    def refine(self, touch: SensorSample) -> Array | None:
         if not self._forces[0] < poses.length(touch.load[:3]) < self._forces[1]:
             return None
         offset = self._preset.alpha * self._mlp(features(touch.load, touch.planned, touch.measured))

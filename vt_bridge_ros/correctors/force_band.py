@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.geometry import poses
-from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.correctors.checkpoint import Normalisation
 
 # The rows that each row is compared with.

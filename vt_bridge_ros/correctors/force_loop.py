@@ -8,10 +8,10 @@ from math import hypot, sumprod
 from operator import add, sub
 from typing import NamedTuple
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.geometry import rotations
 from vt_bridge_ros.core.geometry.poses import Plain, crossed, within
-from vt_bridge_ros.core.policy.corrector import Touch
-from vt_bridge_ros.core.units import Array
+from vt_bridge_ros.core.policy.corrector import SensorSample
 from vt_bridge_ros.correctors.force_band import Band
 
 # Per second. By a linear estimate, an arm on a hard surface would ring at about four times this.
@@ -52,7 +52,7 @@ class ForceLoop:
         self._last: tuple[Plain, Plain] | None = None
         self._effort = self._pushed = self._steered = self._eased = 0.0
 
-    def step(self, touch: Touch, band: Band) -> list[float]:
+    def step(self, touch: SensorSample, band: Band) -> list[float]:
         """The translation to add to the plan."""
         tool, plan, direction = touch.measured.tolist()[:3], touch.planned.tolist()[:3], band.direction.tolist()
         (last_tool, last_plan), self._last = self._last or (tool, plan), (tool, plan)
@@ -100,7 +100,7 @@ class ForceLoop:
         reached = min(max(depth + change, -SEARCH), max(deepest, depth - RETURN_SPEED * duration))
         self._offset = _mix(kept, self._offset, reached - kept * depth, direction)
 
-    def _steer(self, touch: Touch, direction: Plain) -> bool:
+    def _steer(self, touch: SensorSample, direction: Plain) -> bool:
         """Move a stalled tool away from an edge, such as a socket's rim. The torque says on which side it is."""
         tuning, force, torque = self._tuning, self._smooth[:3], self._smooth[3:]
         if not ((size := hypot(*force)) > 2 * tuning.contact_force and self._steered < STEER_S):

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from vt_bridge_ros.core.policy.corrector import Corrector, Touch
-from vt_bridge_ros.core.units import Array, Floats
+from vt_bridge_ros.core.arrays import Array, Floats
+from vt_bridge_ros.core.policy.corrector import Corrector, SensorSample
 from vt_bridge_ros.correctors import force_band
 from vt_bridge_ros.correctors.checkpoint import CorrectorRecord
 from vt_bridge_ros.correctors.force_loop import ForceLoop, Tuning
@@ -34,5 +34,5 @@ class ForceServo(Corrector):
         self._band = force_band.band(self._outputs[index], self._velocities[index])
         return np.zeros(6)
 
-    def refine(self, touch: Touch) -> Array:
+    def refine(self, touch: SensorSample) -> Array:
         return np.array([*self._loop.step(touch, self._band), 0.0, 0.0, 0.0])

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Floats
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.policy.corrector import Corrector, Touch
-from vt_bridge_ros.core.units import Floats
+from vt_bridge_ros.core.policy.corrector import Corrector, SensorSample
 from vt_bridge_ros.correctors import methods
 from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS, CorrectorRecord, describe, read_weights
 from vt_bridge_ros.correctors.dual_rate import PRESETS, DualRate
@@ -36,7 +36,7 @@ def load_corrector(folder: Path, profile: Profile) -> Corrector:
         corrector.begin_episode()
         corrector.begin_chunk(np.tile(origin, (record.data.horizon, 1)))
         corrector.correct(np.tile(load, (corrector.window_length, 1)), 0)
-        corrector.refine(Touch(0.0, load, origin, origin))
+        corrector.refine(SensorSample(0.0, load, origin, origin))
     except Exception as error:  # A missing weight, or any of numpy's and ONNX Runtime's errors about shapes.
         raise UserError(f"{folder}: {WEIGHTS} does not fit {DESCRIPTION}; restore both, or train again") from error
     return corrector

@@ -5,7 +5,7 @@ from itertools import count, takewhile
 
 import numpy as np
 
-from vt_bridge_ros.core.units import Array, Floats
+from vt_bridge_ros.core.arrays import Array, Floats
 
 
 class Mlp:

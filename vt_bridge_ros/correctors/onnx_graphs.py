@@ -12,7 +12,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-from vt_bridge_ros.core.units import Floats
+from vt_bridge_ros.core.arrays import Floats
 from vt_bridge_ros.correctors.checkpoint import Architecture
 
 OPSET, IR_VERSION = 20, 9
@@ -74,16 +74,16 @@ class _Graph:
         return str(self._constants[-1].name)
 
 
-def chunk_graph(weights: Mapping[str, Floats], sizes: Architecture, horizon: int, freedom: int) -> Any:
+def chunk_graph(weights: Mapping[str, Floats], sizes: Architecture, horizon: int, dof: int) -> Any:
     """plan -> z^a"""
     graph = _Graph(weights, sizes)
-    return graph.compile({"plan": (horizon, freedom)}, graph.encoder("plan", "action_encoder"))
+    return graph.compile({"plan": (horizon, dof)}, graph.encoder("plan", "action_encoder"))
 
 
-def step_graph(weights: Mapping[str, Floats], sizes: Architecture, freedom: int) -> Any:
+def step_graph(weights: Mapping[str, Floats], sizes: Architecture, dof: int) -> Any:
     """z^a, force window -> residual (equation 3)"""
     graph = _Graph(weights, sizes)
     x = graph.op("Concat", "intent", graph.encoder("window", "force_encoder"), axis=1)
     for name in ("head.0", "head.2"):
         x = graph.op("Relu", graph.linear(x, name))
-    return graph.compile({"intent": (1, sizes.width), "window": (sizes.window, freedom)}, graph.linear(x, "head.4"))
+    return graph.compile({"intent": (1, sizes.width), "window": (sizes.window, dof)}, graph.linear(x, "head.4"))

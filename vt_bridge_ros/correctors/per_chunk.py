@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array, Floats
 from vt_bridge_ros.core.policy.corrector import Corrector
-from vt_bridge_ros.core.units import Array, Floats
 from vt_bridge_ros.correctors.checkpoint import CorrectorRecord, Normalisation
 from vt_bridge_ros.correctors.mlp import Mlp
 

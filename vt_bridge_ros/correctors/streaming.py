@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from vt_bridge_ros.core.units import Array, Floats
+from vt_bridge_ros.core.arrays import Array, Floats
 from vt_bridge_ros.correctors.checkpoint import Architecture, Normalisation
 from vt_bridge_ros.system.resources import share_directory
 
@@ -24,12 +24,12 @@ class StreamingNetwork:
     """Loads go in and offsets come out in SI units. `intent` is the chunk's, for the caller to fill."""
 
     def __init__(self, weights: Mapping[str, Floats], sizes: Architecture, scales: Normalisation) -> None:
-        freedom, self._span, self._layers = len(scales.load_scale), sizes.span, sizes.layers
-        counts = (freedom, sizes.width, sizes.heads, sizes.layers, sizes.feed_forward, sizes.span, *sizes.head)
-        if min(counts) < 1 or max(*counts, 2 * sizes.width) > WIDEST or freedom > BLOCK or sizes.width % sizes.heads:
+        dof, self._span, self._layers = len(scales.load_scale), sizes.span, sizes.layers
+        counts = (dof, sizes.width, sizes.heads, sizes.layers, sizes.feed_forward, sizes.span, *sizes.head)
+        if min(counts) < 1 or max(*counts, 2 * sizes.width) > WIDEST or dof > BLOCK or sizes.width % sizes.heads:
             raise ValueError("the sizes are out of range")
         self.intent = np.zeros(sizes.width, np.float32)
-        self._input, self._output = np.zeros((2, freedom))
+        self._input, self._output = np.zeros((2, dof))
         packed = np.concatenate([*_laid_out(weights, sizes, scales)])
         memory = np.zeros(sizes.layers * sizes.span * 2 * sizes.width, np.float32)
         self._arrays = (_aligned(packed), memory, self.intent, self._input, self._output)
@@ -58,7 +58,7 @@ class StreamingNetwork:
 
 
 def _laid_out(weights: Mapping[str, Floats], sizes: Architecture, scales: Normalisation) -> Iterator[Words]:
-    width, freedom = sizes.width, len(scales.load_scale)
+    width, dof = sizes.width, len(scales.load_scale)
 
     def take(name: str, *shape: int) -> Floats:
         """The kernel trusts these shapes."""
@@ -74,7 +74,7 @@ def _laid_out(weights: Mapping[str, Floats], sizes: Architecture, scales: Normal
         return _words(np.concatenate([take(f"{name}.weight", width), take(f"{name}.bias", width)]))
 
     yield _words(np.array(scales.load_scale), BLOCK)
-    yield linear(freedom, width, "force_encoder.embed")
+    yield linear(dof, width, "force_encoder.embed")
     for layer in (f"force_encoder.layers.{number}" for number in range(sizes.layers)):
         yield norm(f"{layer}.attention_norm")
         yield linear(width, width, f"{layer}.key", f"{layer}.value")
@@ -86,7 +86,7 @@ def _laid_out(weights: Mapping[str, Floats], sizes: Architecture, scales: Normal
         yield linear(sizes.feed_forward, width, f"{layer}.contract")
     yield linear(2 * width, sizes.head[0], "head.0")
     yield linear(*sizes.head, "head.2")
-    yield linear(sizes.head[1], freedom, "head.4")
+    yield linear(sizes.head[1], dof, "head.4")
     yield _words(np.array(scales.residual_scale), BLOCK)
 
 

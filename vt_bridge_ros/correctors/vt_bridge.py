@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from vt_bridge_ros.core.policy.corrector import Corrector, Touch
-from vt_bridge_ros.core.units import Array, Floats
+from vt_bridge_ros.core.arrays import Array, Floats
+from vt_bridge_ros.core.policy.corrector import Corrector, SensorSample
 from vt_bridge_ros.correctors import onnx_graphs
 from vt_bridge_ros.correctors.checkpoint import CorrectorRecord
 from vt_bridge_ros.correctors.streaming import StreamingNetwork
@@ -61,7 +61,7 @@ class Streaming(_TwoEncoders):
         self._done = 0.0
         return residual
 
-    def refine(self, touch: Touch) -> Array:
+    def refine(self, touch: SensorSample) -> Array:
         share = min(touch.duration * self._rate, 1 - self._done)
         self._done = done = self._done + share
         loads = zip(self._token, touch.load.tolist(), self._last, strict=True)

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array, Stamps
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.messages import GuardStatus, State
 from vt_bridge_ros.core.robot.sensors import TARE_SPAN, VELOCITY_SPAN, Sensors
 from vt_bridge_ros.core.robot.stamps import crosses, runs
 from vt_bridge_ros.core.robot.streams import Stream
-from vt_bridge_ros.core.units import Array, Stamps, nanoseconds, seconds
+from vt_bridge_ros.core.units import nanoseconds, seconds
 from vt_bridge_ros.data.labels import MAX_LENGTH_S, Labels
 from vt_bridge_ros.data.loading import signals as roles
 from vt_bridge_ros.data.loading.capture import Capture, Events, Pictures, read_capture

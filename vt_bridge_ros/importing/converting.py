@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import rotations
 from vt_bridge_ros.core.geometry.rotation_forms import FORMS
-from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.importing.mapping import Column, Mapping, Pose
 from vt_bridge_ros.importing.runs import Run
 

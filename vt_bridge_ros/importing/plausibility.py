@@ -5,10 +5,11 @@ from itertools import product
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.geometry import poses, rotations
 from vt_bridge_ros.core.robot.force_balance import FIRM_CONTACT, RIGID, Balance, balance
 from vt_bridge_ros.core.robot.sensors import TARE_SPAN
-from vt_bridge_ros.core.units import Array, seconds
+from vt_bridge_ros.core.units import seconds
 from vt_bridge_ros.importing.converting import QUATERNIONS, Converted, convert, orientation
 from vt_bridge_ros.importing.mapping import Mapping, Pose
 from vt_bridge_ros.importing.runs import Run

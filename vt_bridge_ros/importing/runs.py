@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.importing.mapping import Column
 
 # Of a table, or of the arrays in a file once unpacked.

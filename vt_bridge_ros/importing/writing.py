@@ -6,9 +6,10 @@ from zlib import crc32
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array, Stamps
 from vt_bridge_ros.core.errors import UserError, explain
 from vt_bridge_ros.core.geometry import poses
-from vt_bridge_ros.core.units import SECOND, Array, Stamps
+from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.data.bags.writer import new_bag
 from vt_bridge_ros.data.labels import Labels, Origin, read_labels
 from vt_bridge_ros.data.loading.imported import TOPICS, camera_topic

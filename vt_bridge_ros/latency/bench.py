@@ -15,14 +15,14 @@ from uuid import uuid4
 
 from vt_bridge_ros.core.config.profile import CARTESIAN, Profile, Realtime
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.messages import Order
+from vt_bridge_ros.core.messages import FollowRequest
 from vt_bridge_ros.latency.probe import Probe, Trips
 from vt_bridge_ros.nodes.graph.client import Client
 from vt_bridge_ros.nodes.latency_peers import ECHO
 from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.system import processes
 from vt_bridge_ros.system.profiles import load_profile
-from vt_bridge_ros.system.realtime import hurry
+from vt_bridge_ros.system.realtime import set_realtime_priority
 from vt_bridge_ros.wire.health import PRIORITY
 from vt_bridge_ros.wire.topics import RobotTopics
 
@@ -99,7 +99,7 @@ class Bench:
             self._until(lambda: select([output], [], [], 0)[0], empty)
             # The tare needs a free tool.
             client.within(WARM_UP_S, lambda: False)
-            client.command(services.FOLLOW, **Order(uuid4().hex, method)._asdict())
+            client.command(services.FOLLOW, **FollowRequest(uuid4().hex, method)._asdict())
             with _as_driver():
                 self._probe.run(WARM_UP_S)
                 before = self._memory()
@@ -138,7 +138,7 @@ class Bench:
 def _as_driver() -> Iterator[None]:
     """On the first core, and only for a while, since children would inherit it."""
     cores = os.sched_getaffinity(0)
-    if hurry(DRIVER):
+    if set_realtime_priority(DRIVER):
         os.sched_setaffinity(0, {min(cores)})
     try:
         yield

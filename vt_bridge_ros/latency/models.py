@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from vt_bridge_ros.core.arrays import Floats
 from vt_bridge_ros.core.config.profile import Profile
-from vt_bridge_ros.core.policy.corrector import Touch
+from vt_bridge_ros.core.policy.corrector import SensorSample
 from vt_bridge_ros.core.robot.spaces import space_of
-from vt_bridge_ros.core.units import Floats
 from vt_bridge_ros.correctors import force_band, methods
 from vt_bridge_ros.correctors.checkpoint import Architecture, CorrectorRecord, Normalisation
 from vt_bridge_ros.correctors.vt_bridge import Streaming, Windowed
@@ -59,7 +59,7 @@ def time_steps(profile: Profile) -> tuple[int, dict[str, Times]]:
         corrector.begin_chunk(np.tile(home, (profile.policy.horizon, 1)))
         corrector.correct(window, 0)
     touch, intent, index = (
-        Touch(0.001, window[-1], home, home),
+        SensorSample(0.001, window[-1], home, home),
         torch.zeros(1, 1, 128),
         torch.zeros(1, 1, dtype=torch.long),
     )
@@ -98,7 +98,7 @@ def untrained_record(profile: Profile, method: str, sizes: Architecture | None) 
     offsets, loads = ((value,) * len(space.rates) for value in (0.01, 10.0))
     scales = Normalisation(
         action_space=profile.action_space,
-        origin=tuple(space.reach(profile.home.pose).tolist()),
+        origin=tuple(space.inverse_kinematics(profile.home.pose).tolist()),
         offset_scale=offsets,
         load_scale=loads,
         residual_scale=offsets,

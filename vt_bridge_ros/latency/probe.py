@@ -7,17 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array, Stamps
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.policy.chunk import Chunk, ChunkRequest
 from vt_bridge_ros.core.robot.spaces import kinematics_of, space_of
-from vt_bridge_ros.core.units import SECOND, Array, Stamps, nanoseconds
+from vt_bridge_ros.core.units import SECOND, nanoseconds
 from vt_bridge_ros.nodes.runtime.loop import Loop
 from vt_bridge_ros.wire import drivers, messages, samples
 from vt_bridge_ros.wire.topics import CHUNK, REQUEST, RobotTopics, Topic
 
 INFERENCE = nanoseconds(0.16)
 # How long the last wrench may take.
-PATIENCE_S = 0.2
+TIMEOUT_S = 0.2
 PROGRESS_S = 30
 PRESSING_N, ALONG_TOOL = 10.0, np.eye(6)[2]
 
@@ -43,7 +44,7 @@ class Probe:
         self._angles = np.empty(0)
         if profile.kinematics:
             kinematics = kinematics_of(profile)
-            self._angles = kinematics.reach(self._home, np.array(kinematics.arm.ready))
+            self._angles = kinematics.inverse_kinematics(self._home, np.array(kinematics.arm.ready))
         self._pose, self._joints, self._wrench = map(loop.publisher, (topics.pose, topics.joints, topics.wrench))
         self._torques = loop.publisher(topics.joint_torques) if topics.joint_torques else None
         self._chunks = loop.publisher(CHUNK)
@@ -83,11 +84,11 @@ class Probe:
                 self._request = None
                 chunks.append(tick)
             published[tick], self._sent = self._send(state), tick + 1
-        end = time.monotonic() + PATIENCE_S * pressing
+        end = time.monotonic() + TIMEOUT_S * pressing
         while self._answered < count and time.monotonic() < end:
             self.loop.spin_once(0.001)
         gc.enable()
-        self._arrivals[self._answered :], self._sent = time.monotonic_ns() + nanoseconds(PATIENCE_S), 0
+        self._arrivals[self._answered :], self._sent = time.monotonic_ns() + nanoseconds(TIMEOUT_S), 0
         return Trips(self._arrivals - published, published - due, chunks)
 
     def _state(self, stamp: int, force: float) -> list[tuple[Any, bytes]]:

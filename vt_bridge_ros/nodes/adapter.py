@@ -11,7 +11,7 @@ from vt_bridge_ros.core.units import Now
 from vt_bridge_ros.correctors.checkpoint import describe_together
 from vt_bridge_ros.correctors.loading import load_corrector
 from vt_bridge_ros.nodes.runtime.node import IDLE_WAIT_S, Node
-from vt_bridge_ros.nodes.runtime.rate_monitor import Pulse
+from vt_bridge_ros.nodes.runtime.rate_monitor import RateMonitor
 from vt_bridge_ros.system.files import fingerprint
 from vt_bridge_ros.wire import messages
 from vt_bridge_ros.wire.handlers import state_handlers
@@ -35,26 +35,26 @@ class AdapterNode(Node):
         self._status: GuardStatus | None = None
         self._joined = ""
         self._adapter: Adapter | None = None
-        self._pulse = Pulse(profile.state_rate)
+        self._rate_monitor = RateMonitor(profile.state_rate)
         self._commands, self._requests, self._corrections = map(self.loop.publisher, (COMMAND, REQUEST, CORRECTION))
         streams = [self._sensors.configuration, self._sensors.load]
         self.listen(state_handlers(self._sensors, profile, streams) | {STATUS: self._on_status})
         self.loop.subscribe(CHUNK, self._on_chunk)
-        topics, self._patience = RobotTopics(profile), 2 / profile.state_rate
+        topics, self._timeout = RobotTopics(profile), 2 / profile.state_rate
         self.loop.favour([topics.configuration, topics.load])
 
     def step(self, now: Now) -> float:
         status, sensors = self._status, self._sensors
         if status is None or status.state != State.FOLLOWING or status.method == TELEOP:
             self._adapter = None
-        elif (time := sensors.complete_until) >= status.start and self._pulse.tick(time):
+        elif (time := sensors.complete_until) >= status.start and self._rate_monitor.tick(time):
             self._tick(status, time)
             self.answered = True
-        self.hurried = self._adapter is not None
-        return self._patience if self.hurried else IDLE_WAIT_S
+        self.controlling = self._adapter is not None
+        return self._timeout if self.controlling else IDLE_WAIT_S
 
     def beat(self, now: Now) -> None:
-        self.facts |= self._pulse.summary()
+        self.facts |= self._rate_monitor.summary()
         if self._adapter:
             self.facts["idle_steps"] = str(self._adapter.schedule.idle)
         super().beat(now)
@@ -64,7 +64,7 @@ class AdapterNode(Node):
         # Only an episode whose start we saw: a restart must not resume a motion.
         if previous and previous.episode != self._status.episode:
             self._joined, self._adapter = self._status.episode, None
-            self._pulse = Pulse(self.profile.state_rate)
+            self._rate_monitor = RateMonitor(self.profile.state_rate)
             self.facts.pop("dropped", None)
 
     def _on_chunk(self, raw: bytes) -> None:

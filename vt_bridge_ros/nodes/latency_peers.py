@@ -17,7 +17,7 @@ from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.nodes.runtime.loop import Loop, interface
 from vt_bridge_ros.system.profiles import load_profile
-from vt_bridge_ros.system.realtime import hurry
+from vt_bridge_ros.system.realtime import set_realtime_priority
 from vt_bridge_ros.wire import images
 from vt_bridge_ros.wire.topics import POSE, Delivery, RobotTopics, Topic
 
@@ -30,7 +30,7 @@ def echo(profile: Profile) -> None:
 
     It has the guard's priority and core.
     """
-    hurry(profile.realtime, "guard")
+    set_realtime_priority(profile.realtime, "guard")
     rclpy.init()
     node = rclpy.create_node("echo")
     pose, wrench = (interface("geometry_msgs", "msg", name) for name in ("PoseStamped", "WrenchStamped"))
@@ -57,7 +57,7 @@ def empty(profile: Profile) -> None:
     """Only sleep from tick to tick, from SIGUSR1 on. At the end, print the share within two periods."""
     begin = threading.Event()
     signal.signal(signal.SIGUSR1, lambda *_: begin.set())
-    hurry(profile.realtime)
+    set_realtime_priority(profile.realtime)
     print("ready", flush=True)
     while not begin.is_set():
         time.sleep(0.001)

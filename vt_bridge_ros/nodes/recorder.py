@@ -14,7 +14,7 @@ from vt_bridge_ros.data.bags.buffered_writer import BufferedBag
 from vt_bridge_ros.data.bags.writer import BagWriter
 from vt_bridge_ros.data.labels import INTERRUPTED, MAX_LENGTH_S, Labels, describe_loss, parse_labels
 from vt_bridge_ros.nodes.runtime import services
-from vt_bridge_ros.nodes.runtime.dropped_messages import Sequences
+from vt_bridge_ros.nodes.runtime.dropped_messages import DropCounter
 from vt_bridge_ros.nodes.runtime.loop import Loop
 from vt_bridge_ros.nodes.runtime.node import IDLE_WAIT_S, Node
 from vt_bridge_ros.wire.health import FAILURE, LOST
@@ -37,7 +37,7 @@ class RecorderNode(Node):
         self._recent: deque[tuple[Topic, bytes, int]] = deque()
         self._bag: BufferedBag | None = None
         self._began = 0
-        self._sequences: dict[str, Sequences] = defaultdict(Sequences)
+        self._sequences: dict[str, DropCounter] = defaultdict(DropCounter)
         self._lost: Counter[str] = Counter()
         required = [*self._topics.measured, STATUS]
         for topic in required:

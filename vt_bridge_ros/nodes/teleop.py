@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.messages import TELEOP, GuardStatus, State
 from vt_bridge_ros.core.robot.sensors import Sensors
 from vt_bridge_ros.core.teleop import Teleoperation
-from vt_bridge_ros.core.units import Array, Now
+from vt_bridge_ros.core.units import Now
 from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.nodes.runtime.node import IDLE_WAIT_S, Node
 from vt_bridge_ros.wire import cdr, drivers, messages, samples, topics

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vt_bridge_ros.core.units import Array
+from vt_bridge_ros.core.arrays import Array
 
 FINGER_OFFSET = 0.005
 HAND_LENGTH = 0.1034

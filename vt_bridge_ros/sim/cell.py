@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import CARTESIAN, FRANKA_HAND_LINK, Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.geometry.kinematics import pseudo_inverse
 from vt_bridge_ros.core.messages import TrialState, Truth
-from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.sim.arms import FR3, FR3_WITHOUT_HAND, HAND_LENGTH, UR5E, Arm
 from vt_bridge_ros.sim.machines import Machine
 from vt_bridge_ros.sim.task import Step, find_task, read_step

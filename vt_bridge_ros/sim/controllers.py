@@ -12,8 +12,8 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.geometry import poses, rotations
-from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.sim.machines import clip
 from vt_bridge_ros.sim.world import World
 

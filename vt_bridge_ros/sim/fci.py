@@ -15,9 +15,9 @@ from enum import IntEnum
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
-from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.sim import fci_messages as wire
 from vt_bridge_ros.sim.fci_messages import ArmCommand, HandCommand, MoveStatus, RobotMode
 from vt_bridge_ros.sim.machines import Fr3

@@ -6,8 +6,8 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.geometry import rotations
-from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.sim.arms import FR3, xml_numbers
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import CARTESIAN, FRANKA_HAND_LINK, Profile
-from vt_bridge_ros.core.units import Array, nanoseconds
+from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.sim.arms import FR3
 from vt_bridge_ros.sim.controllers import CartesianImpedance, JointImpedance
 from vt_bridge_ros.sim.machines import Fr3

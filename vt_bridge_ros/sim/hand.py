@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.geometry import poses
-from vt_bridge_ros.core.units import Array
 
 
 class Hand:

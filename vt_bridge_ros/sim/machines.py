@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.messages import SCENE_SETTLING
-from vt_bridge_ros.core.units import Array, nanoseconds
+from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.sim.sensor_faults import SENSOR_FAULTS, SensorFaults
 from vt_bridge_ros.sim.world import PHYSICS_STEP, PHYSICS_STEP_S, World
 from vt_bridge_ros.system.controllers import FR3_MAX_TORQUES_NM, collision_thresholds

@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.guard.inputs import LINK_LOST
 from vt_bridge_ros.core.robot.gripper import Goals
-from vt_bridge_ros.core.units import Array, nanoseconds
+from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.sim.machines import Machine
 from vt_bridge_ros.sim.world import CAMERAS, PHYSICS_STEP, World
 from vt_bridge_ros.wire import drivers, images

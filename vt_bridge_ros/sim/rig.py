@@ -10,7 +10,7 @@ from vt_bridge_ros.core.config.profile import ControllerKind, Profile
 from vt_bridge_ros.core.guard import Guard, Memory, Output
 from vt_bridge_ros.core.guard.inputs import Inputs
 from vt_bridge_ros.core.guard.standby import Standby
-from vt_bridge_ros.core.messages import SCENE_SETTLING, TELEOP, Command, Order
+from vt_bridge_ros.core.messages import SCENE_SETTLING, TELEOP, Command, FollowRequest
 from vt_bridge_ros.core.units import Now, nanoseconds, seconds
 from vt_bridge_ros.data.bags.writer import BagWriter
 from vt_bridge_ros.data.labels import INTERRUPTED, Labels, Outcome, read_labels, verdict
@@ -88,7 +88,7 @@ class Rig:
         self.wait(seconds(SCENE_SETTLING))
         self.guard.tare(self.now, free=True)
 
-    def begin(self, order: Order) -> None:
+    def begin(self, order: FollowRequest) -> None:
         self.settle()
         self.guard.follow(order, self.now)
         self._tell(STATUS, messages.write_status(self.guard.status, self.now.ros))
@@ -158,7 +158,7 @@ def record_demonstration(profile: Profile, seed: int, path: Path, script: str = 
     with Rig(profile, seed, script) as rig:
         labels = Labels.of_trial(rig.simulator.trial, f"scripted-{seed}", profile.robot, TELEOP)
         with rig.recording(path, labels):
-            rig.begin(Order(labels.episode, TELEOP, labels.instruction))
+            rig.begin(FollowRequest(labels.episode, TELEOP, labels.instruction))
             while not (rig.simulator.trial.operator_done or rig.guard.status.reason) and rig.now.ros < rig.deadline:
                 rig.tick(rig.operator)
     return read_labels(path).outcome

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from vt_bridge_ros.core.arrays import Array, Pixels
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.geometry.poses import length
-from vt_bridge_ros.core.messages import BACKBONE, Command, GuardStatus, Order, State, TrialState
+from vt_bridge_ros.core.messages import BACKBONE, Command, FollowRequest, GuardStatus, State, TrialState
 from vt_bridge_ros.core.policy.adapter import Adapter, Correction
 from vt_bridge_ros.core.policy.chunk import Backbone, Chunk
 from vt_bridge_ros.core.policy.corrector import Corrector
 from vt_bridge_ros.core.robot.sensors import Sensors
-from vt_bridge_ros.core.units import Array, Pixels, nanoseconds
+from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.data.labels import Labels
 from vt_bridge_ros.sim.rig import Rig
 from vt_bridge_ros.sim.world import World
@@ -68,7 +69,7 @@ def roll_out(
         rig.listeners.append(lambda topic, raw, now: topic.name in by_name and by_name[topic.name](raw, now))
         if bag:
             stack.enter_context(rig.recording(bag, labels))
-        rig.begin(Order(labels.episode, labels.method, labels.instruction))
+        rig.begin(FollowRequest(labels.episode, labels.method, labels.instruction))
         adapter = Adapter(profile, sensors, rig.guard.status, corrector)
         pending: list[Chunk] = []
         steps, curves, peak = [], [], 0.0

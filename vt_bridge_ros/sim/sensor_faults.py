@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vt_bridge_ros.core.units import Array
+from vt_bridge_ros.core.arrays import Array
 
 SENSOR_FAULTS = ("wrench_nan", "wrench_zero", "wrench_frozen", "wrench_saturated", "wrench_flipped", "wrench_spike")
 # The sizes of a spike, of which one is drawn.

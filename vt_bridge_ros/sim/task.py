@@ -9,9 +9,9 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.errors import UserError, first_line
 from vt_bridge_ros.core.geometry.poses import are_valid
-from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.sim.world import World
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("tasks").glob("[a-z]*.py"))}

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.geometry import poses
-from vt_bridge_ros.core.units import Array, nanoseconds
+from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.sim.arms import UR5E
 from vt_bridge_ros.sim.controllers import Compliance
 from vt_bridge_ros.sim.machines import UR_OFFSET, Ur5e

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array, Pixels
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
-from vt_bridge_ros.core.units import Array, Pixels, nanoseconds
+from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.sim.arms import FINGER_OFFSET, Arm, Triple, arm_xml
 from vt_bridge_ros.sim.grasp import Grasp, grasp_xml
 

@@ -39,12 +39,12 @@ def start(
     )
 
 
-def stop(child: subprocess.Popen[str], patience: float = 30.0, before_kill: Callable[[], None] = lambda: None) -> None:
+def stop(child: subprocess.Popen[str], timeout: float = 30.0, before_kill: Callable[[], None] = lambda: None) -> None:
     """Ask a child to end and wait for it. Then kill whatever is left of its process group."""
     with uninterrupted():
         child.send_signal(signal.SIGINT)
         with suppress(subprocess.TimeoutExpired):
-            child.wait(patience)
+            child.wait(timeout)
         before_kill()
         with suppress(ProcessLookupError):
             os.killpg(child.pid, signal.SIGKILL)

@@ -15,7 +15,7 @@ MCL_CURRENT, MCL_ONFAULT = 1, 4
 PINNED = {"adapter": 0, "guard": 1, "teleop": 1}
 
 
-def hurry(settings: Realtime, node: str = "") -> int:
+def set_realtime_priority(settings: Realtime, node: str = "") -> int:
     """Apply them to this thread, and to those that it starts from now on. Return the priority that it has."""
     # numpy would spin for its helper threads, which have no priority and so may never run.
     threadpool_limits(1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from vt_bridge_ros.core.units import Floats
+from vt_bridge_ros.core.arrays import Floats
 from vt_bridge_ros.correctors.checkpoint import Architecture, Normalisation
 from vt_bridge_ros.data.datasets.residuals import ResidualEpisode
 from vt_bridge_ros.data.provenance import ResidualRecord

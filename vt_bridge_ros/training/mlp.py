@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from vt_bridge_ros.core.units import Array, Floats
+from vt_bridge_ros.core.arrays import Array, Floats
 from vt_bridge_ros.system.progress import progress
 from vt_bridge_ros.training import curves
 

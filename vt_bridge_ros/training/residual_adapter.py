@@ -50,9 +50,9 @@ class CausalLayer(Layer):
 class Encoder(nn.Module):
     """Rows of numbers to one feature, read at the last row."""
 
-    def __init__(self, sizes: Architecture, length: int, freedom: int) -> None:
+    def __init__(self, sizes: Architecture, length: int, dof: int) -> None:
         super().__init__()
-        self.embed = nn.Linear(freedom, sizes.width)
+        self.embed = nn.Linear(dof, sizes.width)
         self.positions = nn.Parameter(_waves(length, sizes.width))
         self.layers = nn.Sequential(*(Layer(sizes, slice(-(i == sizes.layers - 1), None)) for i in range(sizes.layers)))
 
@@ -64,10 +64,10 @@ class Encoder(nn.Module):
 class CausalEncoder(nn.Module):
     """A feature for each row that ends a whole window."""
 
-    def __init__(self, sizes: Architecture, freedom: int) -> None:
+    def __init__(self, sizes: Architecture, dof: int) -> None:
         super().__init__()
         self.unseen = sizes.window - 1 - sizes.layers * (sizes.span - 1)
-        self.embed = nn.Linear(freedom, sizes.width)
+        self.embed = nn.Linear(dof, sizes.width)
         self.layers = nn.Sequential(*(CausalLayer(sizes) for _ in range(sizes.layers)))
 
     def forward(self, rows: Tensor) -> Tensor:
@@ -76,10 +76,10 @@ class CausalEncoder(nn.Module):
 
 
 class ResidualAdapter(nn.Module):
-    def __init__(self, sizes: Architecture, horizon: int, freedom: int = 6) -> None:
+    def __init__(self, sizes: Architecture, horizon: int, dof: int = 6) -> None:
         super().__init__()
-        self.action_encoder = Encoder(sizes, horizon, freedom)
-        self.force_encoder = CausalEncoder(sizes, freedom) if sizes.causal else Encoder(sizes, sizes.window, freedom)
+        self.action_encoder = Encoder(sizes, horizon, dof)
+        self.force_encoder = CausalEncoder(sizes, dof) if sizes.causal else Encoder(sizes, sizes.window, dof)
         # The paper's head is not told which step of the chunk it corrects.
         self.steps = nn.Parameter(_waves(horizon, sizes.width)) if sizes.step_index else None
         first, second = sizes.head
@@ -88,7 +88,7 @@ class ResidualAdapter(nn.Module):
             nn.ReLU(),
             nn.Linear(first, second),
             nn.ReLU(),
-            nn.Linear(second, freedom),
+            nn.Linear(second, dof),
         )
 
     def forward(self, intent: Tensor, loads: Tensor, indices: Tensor) -> Tensor:

@@ -7,19 +7,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import CARTESIAN, JOINT, ActionSpace
 from vt_bridge_ros.core.robot.spaces import GEOMETRIES
-from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.correctors.checkpoint import Normalisation
 from vt_bridge_ros.data.datasets.residuals import ResidualEpisode
 
 
 class Batch(NamedTuple):
-    plans: Tensor  # chunks x horizon x freedom
+    plans: Tensor  # chunks x horizon x dof
     owners: Tensor  # for each run of steps, its chunk
     indices: Tensor  # runs x steps, in that chunk
     loads: Tensor  # the first step's window, and a row for each further step
-    residuals: Tensor  # runs x steps x freedom
+    residuals: Tensor  # runs x steps x dof
 
     def with_noisy_loads(self, rng: np.random.Generator, share: float) -> "Batch":
         """The noise is in proportion, so it has no unit and no force stays none."""

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
-from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.correctors import dual_rate, per_chunk
 from vt_bridge_ros.correctors.mlp import Mlp
 from vt_bridge_ros.data.datasets.residuals import ResidualEpisode

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
+from vt_bridge_ros.core.arrays import Floats
 from vt_bridge_ros.core.config.profile import CARTESIAN
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.units import Floats
 from vt_bridge_ros.correctors import methods
 from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS, Architecture, CorrectorRecord
 from vt_bridge_ros.data.datasets import residuals

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.geometry import rotations
-from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.correctors import force_band
 from vt_bridge_ros.correctors.mlp import Mlp
 from vt_bridge_ros.data.datasets.residuals import ResidualEpisode

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Floats
 from vt_bridge_ros.core.config.profile import CARTESIAN, Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.robot.stamps import crosses
-from vt_bridge_ros.core.units import Floats, nanoseconds
+from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.correctors import methods
 from vt_bridge_ros.correctors.checkpoint import CorrectorRecord, Normalisation
 from vt_bridge_ros.correctors.mlp import Mlp

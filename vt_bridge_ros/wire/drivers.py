@@ -10,11 +10,11 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import ANY_FRAME, CARTESIAN, Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.robot.gripper import ROBOTIQ_JOINT, robotiq_angle, robotiq_width
-from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.wire import cdr, samples
 from vt_bridge_ros.wire.topics import BOOL, POSE, SIMULATED_SAFETY_MODE, WRENCH
 

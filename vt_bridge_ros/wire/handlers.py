@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from vt_bridge_ros.core.arrays import Pixels
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.guard import Guard
 from vt_bridge_ros.core.guard.inputs import Inputs
 from vt_bridge_ros.core.robot.sensors import Sensors
 from vt_bridge_ros.core.robot.streams import Stream
-from vt_bridge_ros.core.units import Now, Pixels
+from vt_bridge_ros.core.units import Now
 from vt_bridge_ros.wire import drivers, images
 from vt_bridge_ros.wire.topics import RobotTopics, Topic
 

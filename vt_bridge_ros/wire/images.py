@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from vt_bridge_ros.core.arrays import Pixels
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.units import Pixels
 from vt_bridge_ros.wire import cdr
 from vt_bridge_ros.wire.topics import COMPRESSED_IMAGE, IMAGE
 

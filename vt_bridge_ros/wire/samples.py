@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.units import SECOND, Array
+from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.wire.topics import COMMAND, JOINTS, POSE, WRENCH
 
 # Alignment counts from the end of these four bytes.

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Stamps
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.units import SECOND, Stamps
+from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.wire import samples
 from vt_bridge_ros.wire.topics import JOINTS, POSE, WRENCH
 

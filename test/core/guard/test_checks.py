@@ -7,7 +7,7 @@ from support.profiles import changed, lab_profile
 
 from vt_bridge_ros.checks.drill.sweep import SCENES, episode, staged
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.messages import TELEOP, Command, Order
+from vt_bridge_ros.core.messages import TELEOP, Command, FollowRequest
 from vt_bridge_ros.sim.rig import Rig
 from vt_bridge_ros.system import sign_check
 from vt_bridge_ros.system.profiles import load_profile, with_simulation
@@ -15,7 +15,7 @@ from vt_bridge_ros.system.profiles import load_profile, with_simulation
 
 def test_an_admittance_arm_with_an_unchecked_sign_does_not_move(ur_profile):
     with settled(changed(ur_profile, wrench={"sign": "by_robot"}, sim={"image_rate": 0.001})) as rig:
-        for start in (rig.guard.home, rig.guard.guide, lambda now: rig.guard.follow(Order("e", TELEOP), now)):
+        for start in (rig.guard.home, rig.guard.guide, lambda now: rig.guard.follow(FollowRequest("e", TELEOP), now)):
             with pytest.raises(UserError, match=r"sign is unchecked.*vt-bridge doctor"):
                 start(rig.now)
 
@@ -41,7 +41,7 @@ def test_a_slow_sensor_behind_a_fast_broadcaster_is_no_fault(ur_profile, rate):
 def test_a_cartesian_target_stops_short_of_a_straight_elbow(ur_profile):
     profile = changed(staged(ur_profile, SCENES["edge_of_reach"]), sim={"image_rate": 0.001})
     with Rig(profile, SEED) as rig:
-        rig.begin(Order("far", TELEOP))
+        rig.begin(FollowRequest("far", TELEOP))
         world, corner, elbows = rig.simulator.world, np.array([0.7, 0.25, 0.6, 1, 0, 0, 0]), []
         run(
             rig,
@@ -64,14 +64,14 @@ def test_a_turning_tool_stops_short_of_a_joints_limit(robot, request):
 
 def test_a_reduced_episode_also_rises_at_half_speed(profile):
     with settled(changed(profile, sim={"image_rate": 0.001})) as rig:
-        rig.guard.follow(Order("slow", TELEOP, reduced=True), rig.now)
+        rig.guard.follow(FollowRequest("slow", TELEOP, reduced=True), rig.now)
         above = rig.simulator.world.pose + 0.14 * np.eye(7)[2]
         assert peak(run(rig, for_seconds(rig, 1), lambda: Command(rig.now.ros, "", above, None)), "speed") < 0.15
 
 
 def test_one_bad_sample_trips_although_a_good_one_follows_before_the_next_tick(profile):
     with settled(changed(profile, sim={"image_rate": 0.001})) as rig:
-        rig.guard.follow(Order("e", TELEOP), rig.now)
+        rig.guard.follow(FollowRequest("e", TELEOP), rig.now)
         reading = rig.guard.inputs.sensors.wrench.last
         rig.guard.on_wrench(rig.now.ros + 1, reading + 70 * np.eye(6)[2], rig.now)
         rig.guard.on_wrench(rig.now.ros + 2, reading, rig.now)
@@ -80,7 +80,7 @@ def test_one_bad_sample_trips_although_a_good_one_follows_before_the_next_tick(p
 
 def test_a_tool_that_is_pushed_out_of_the_workspace_trips(profile):
     with settled(changed(profile, limits={"workspace_max": (0.7, 0.25, 0.28)}, sim={"image_rate": 0.001})) as rig:
-        rig.guard.follow(Order("e", TELEOP), rig.now)
+        rig.guard.follow(FollowRequest("e", TELEOP), rig.now)
         above = np.append(rig.simulator.world.pose[:2], [0.28, 1, 0, 0, 0])
         run(rig, for_seconds(rig, 0.8), source := lambda: Command(rig.now.ros, "", above, None))
         rig.simulator.world.push([0, 0, 25])

@@ -73,7 +73,7 @@ angles = st.tuples(*[st.floats(-0.3, 0.3)] * 7).map(np.array)
 @given(angles, angles)
 def test_in_joint_space_the_same_bounds_hold_for_the_tool(joint_profile, away, wanted):
     space, bounds = space_of(joint_profile), joint_profile.limits
-    target = measured = space.reach(joint_profile.home.pose) + 0.2 * away
+    target = measured = space.inverse_kinematics(joint_profile.home.pose) + 0.2 * away
     for _ in range(100):
         previous, target = target, limits.next_target(space, target, measured + wanted, measured, FREE, 0.01, bounds)
         speed = poses.difference(space.pose(target), space.pose(previous)) / 0.01
@@ -87,8 +87,8 @@ def test_in_joint_space_the_same_bounds_hold_for_the_tool(joint_profile, away, w
 
 def test_in_joint_space_the_target_stops_at_the_floor_of_the_workspace(joint_profile):
     space, down = space_of(joint_profile), np.eye(7)[2]
-    target = space.reach(joint_profile.home.pose - 0.22 * down)
-    wanted = space.reach(joint_profile.home.pose - 0.3 * down, target)
+    target = space.inverse_kinematics(joint_profile.home.pose - 0.22 * down)
+    wanted = space.inverse_kinematics(joint_profile.home.pose - 0.3 * down, target)
     for _ in range(100):
         target = limits.next_target(space, target, wanted, target, FREE, 0.01, joint_profile.limits)
     assert space.pose(target)[2] == pytest.approx(0.03, abs=0.0011)

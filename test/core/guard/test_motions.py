@@ -9,7 +9,7 @@ from support.profiles import changed
 
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.guard.states import Phase
-from vt_bridge_ros.core.messages import TELEOP, Command, Order, State
+from vt_bridge_ros.core.messages import TELEOP, Command, FollowRequest, State
 from vt_bridge_ros.sim.rig import Rig
 
 
@@ -69,7 +69,7 @@ def test_a_silent_wrench_never_lets_the_target_go_deeper(rig):
 
 @pytest.mark.parametrize(("fault", "cause"), [("wrench_silent", "the wrench on"), ("robot_stop", "after a reflex")])
 def test_a_command_that_falls_silent_with_its_sensor_is_not_blamed(fr3, fault, cause):
-    fr3.guard.follow(Order("trial", "backbone"), fr3.now)
+    fr3.guard.follow(FollowRequest("trial", "backbone"), fr3.now)
     fr3.tick(deeper(fr3, 0, "trial"))
     fr3.wait(0.012)
     fr3.simulator.robot.inject(fault)
@@ -151,7 +151,10 @@ def test_a_tare_is_refused_in_contact_but_follows_drift(rig):
     rig.guard.tare(rig.now, free=False)
     rig.simulator.world.push([0, 0, 25])
     rig.wait(1.5)
-    for attempt in (lambda: rig.guard.tare(rig.now, free=False), lambda: rig.guard.follow(Order("e", TELEOP), rig.now)):
+    for attempt in (
+        lambda: rig.guard.tare(rig.now, free=False),
+        lambda: rig.guard.follow(FollowRequest("e", TELEOP), rig.now),
+    ):
         with pytest.raises(UserError, match=r"2\d\.\d N at rest"):
             attempt()
 
@@ -169,7 +172,7 @@ def test_not_even_the_users_word_tares_an_arm_that_is_pushing(fr3):
 )
 def test_a_senseless_command_trips_and_moves_nothing(fr3, offset, gripper, message):
     before = fr3.simulator.world.pose
-    fr3.guard.follow(Order("trial", TELEOP), fr3.now)
+    fr3.guard.follow(FollowRequest("trial", TELEOP), fr3.now)
     fr3.tick(lambda: Command(fr3.now.ros, "", before + offset * np.eye(7)[0], gripper))
     fr3.wait(0.6)
     with pytest.raises(UserError, match=message):
@@ -180,13 +183,13 @@ def test_a_senseless_command_trips_and_moves_nothing(fr3, offset, gripper, messa
 
 @pytest.mark.parametrize("episode", ["", "another"])
 def test_only_the_episodes_own_source_is_obeyed(fr3, episode):
-    fr3.guard.follow(Order("trial", "policy"), fr3.now)
+    fr3.guard.follow(FollowRequest("trial", "policy"), fr3.now)
     assert peak(run(fr3, lambda: fr3.guard.status.reason, deeper(fr3, 0.05, episode)), "speed") < 1e-4
     assert "sent no command" in fr3.guard.status.reason
 
 
 def test_the_guard_itself_ends_a_policy_at_the_time_limit(fr3):
-    fr3.guard.follow(Order("trial", "policy"), fr3.now)
+    fr3.guard.follow(FollowRequest("trial", "policy"), fr3.now)
     assert peak(run(fr3, lambda: fr3.guard.status.at_rest, deeper(fr3, 0.06, "trial"))) > 20
     assert (fr3.guard.status.state, fr3.guard.status.reason) == (State.IDLE, "")
     assert 2e9 < fr3.now.ros - fr3.guard.status.start < 3.5e9
@@ -197,9 +200,9 @@ def tilted(profile):
     """An arm 10 cm from home, whose tool points 0.4 rad toward -x."""
     rig = Rig(changed(profile, sim={"image_rate": 0.001}), SEED)
     rig.settle()
-    rig.guard.follow(Order("away", TELEOP), rig.now)
+    rig.guard.follow(FollowRequest("away", TELEOP), rig.now)
     pose = np.append(profile.home.position + np.array([0, 0.1, -0.06]), [np.cos(0.2), 0, -np.sin(0.2), 0])
-    target = rig.guard.space.reach(pose)
+    target = rig.guard.space.inverse_kinematics(pose)
     run(rig, for_seconds(rig, 3), lambda: Command(rig.now.ros, "", target, None))
     rig.guard.hold()
     run(rig, lambda: rig.guard.status.at_rest)

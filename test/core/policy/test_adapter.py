@@ -12,7 +12,7 @@ from vt_bridge_ros.core.policy.chunk import Chunk, ChunkRequest
 from vt_bridge_ros.core.policy.corrector import Corrector
 from vt_bridge_ros.core.robot.sensors import Sensors
 from vt_bridge_ros.core.units import SECOND
-from vt_bridge_ros.nodes.runtime.rate_monitor import Pulse
+from vt_bridge_ros.nodes.runtime.rate_monitor import RateMonitor
 
 START = 5 * SECOND
 COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw", "gripper")
@@ -180,6 +180,6 @@ def test_orientations_either_side_of_half_a_turn_are_joined_the_short_way(profil
 
 
 def test_the_pulse_shows_the_real_rate_and_the_worst_gap():
-    pulse, millisecond = Pulse(1000), SECOND // 1000
+    pulse, millisecond = RateMonitor(1000), SECOND // 1000
     assert [pulse.tick(ms * millisecond) for ms in (*range(1, 701), 700, 1001)] == [True] * 700 + [False, True]
     assert pulse.summary() == {"rate_hz": "700", "worst_gap_ms": "301.0", "overruns": "1"}

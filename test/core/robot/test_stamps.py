@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vt_bridge_ros.core.robot import stamps
-from vt_bridge_ros.nodes.runtime.dropped_messages import Sequences
+from vt_bridge_ros.nodes.runtime.dropped_messages import DropCounter
 
 MS, EPOCH = 10**6, 1_700_000_000 * 10**9
 times = st.lists(st.integers(0, 2**61) | st.integers(0, 50), max_size=40).map(lambda each: np.array(each, np.int64))
@@ -55,13 +55,13 @@ def test_crossing_is_overlapping(spans, intervals):
 
 @given(st.sets(st.integers(1, 200), min_size=1))
 def test_one_publishers_loss_is_counted_exactly(numbers):
-    sequences = Sequences()
+    sequences = DropCounter()
     assert sum(map(sequences.missed_before, sorted(numbers))) == max(numbers) - min(numbers) + 1 - len(numbers)
 
 
 @given(st.lists(st.integers(0, 2), max_size=200), st.lists(st.integers(1, 30), min_size=3, max_size=3))
 def test_publishers_that_share_a_topic_lose_nothing_by_that(turns, firsts):
-    sequences, numbers = Sequences(), sorted(firsts, reverse=True)
+    sequences, numbers = DropCounter(), sorted(firsts, reverse=True)
     assert not any(map(sequences.missed_before, numbers))
     for turn in turns:
         numbers[turn] += 1

@@ -4,7 +4,7 @@ from support.commands import here
 from support.foreign import fingerprint, messages_of, write_humble
 
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.messages import TELEOP, Order
+from vt_bridge_ros.core.messages import TELEOP, FollowRequest
 from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.data.bags.folders import find_bags
 from vt_bridge_ros.data.quality.fitness import demonstrations as fit_bags
@@ -27,7 +27,7 @@ def afternoon(profile):
         for number in range(2):
             rig.wait(1)
             rig.simulator.reset(0, "task")
-            rig.begin(Order(f"press {number}", TELEOP, f"Press {number}"))
+            rig.begin(FollowRequest(f"press {number}", TELEOP, f"Press {number}"))
             while not rig.simulator.trial.operator_done:
                 rig.tick(rig.operator)
             rig.guard.hold()

@@ -28,7 +28,7 @@ class Robot:
             client.loop.publisher(each) for each in (topics.joints, topics.pose, topics.wrench, COMMAND)
         ]
         kinematics = kinematics_of(client.profile)
-        self._angles = kinematics.reach(self._home, np.array(kinematics.arm.ready))
+        self._angles = kinematics.inverse_kinematics(self._home, np.array(kinematics.arm.ready))
         self.depths, self.wanted, self.force, self.moved = [], 0.0, 0.01, 0.0
         self.controller = Loop("controller")
         self.controller.subscribe(topics.target, self._on_target)

@@ -11,7 +11,7 @@ from vt_bridge_ros.core.guard import Memory
 from vt_bridge_ros.core.guard.contact import Contact
 from vt_bridge_ros.core.guard.tare import Tare
 from vt_bridge_ros.nodes.guard.journal import Journal
-from vt_bridge_ros.nodes.guard.supervisor import Keeper
+from vt_bridge_ros.nodes.guard.supervisor import Supervisor
 from vt_bridge_ros.system.isolation import new_simulation
 
 
@@ -19,7 +19,7 @@ from vt_bridge_ros.system.isolation import new_simulation
     ("moving", "silence", "stalled"), [(True, 0.4, False), (True, 0.6, True), (False, 2.5, False), (False, 3.5, True)]
 )
 def test_only_a_guard_at_rest_may_be_silent_for_longer(profile, monkeypatch, moving, silence, stalled):
-    supervisor = Keeper(changed(profile, limits={"guard_silence": 0.5}), print)
+    supervisor = Supervisor(changed(profile, limits={"guard_silence": 0.5}), print)
     motion = (Contact(np.zeros(7), np.zeros(6), np.zeros(3)), np.zeros(7)) if moving else (None, None)
     supervisor._journal.write(Memory(Tare(np.zeros(6), np.zeros(6)), *motion))
     monkeypatch.setattr(Journal, "silence", silence)
@@ -57,7 +57,7 @@ def node(role, journal):
 
 profile = load_profile("ur5e_demo")
 limits = profile.limits.model_copy(update={"guard_silence": 0.2})
-supervisor.Keeper(profile.model_copy(update={"limits": limits}), node).run()
+supervisor.Supervisor(profile.model_copy(update={"limits": limits}), node).run()
 """
 
 

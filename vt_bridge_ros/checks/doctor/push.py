@@ -6,12 +6,13 @@ from contextlib import suppress
 import numpy as np
 
 from vt_bridge_ros.checks.doctor.findings import Finding, Level, verdict
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import rotations
 from vt_bridge_ros.core.geometry.poses import length
 from vt_bridge_ros.core.robot.sensors import Sensors
-from vt_bridge_ros.core.units import Array, nanoseconds
+from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.nodes.graph.client import Client
 from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.system import sign_check
@@ -19,7 +20,7 @@ from vt_bridge_ros.system.progress import say
 
 SIMULATED_N, LEAST_N = 10.0, 6.0
 HOLD, STEP = nanoseconds(0.5), nanoseconds(0.05)
-PATIENCE_S = 30.0
+TIMEOUT_S = 30.0
 # A hand is good to about 35 degrees.
 ALIGNED = 0.8
 
@@ -77,12 +78,12 @@ def _feel(client: Client, sensors: Sensors, bias: Array, direction: Array) -> Ar
     try:
         if client.profile.sim:
             client.call(services.PUSH, force=(SIMULATED_N * direction).tolist())
-        steady = client.within(PATIENCE_S, lambda: np.linalg.norm(forces(), axis=1).min() > LEAST_N)
+        steady = client.within(TIMEOUT_S, lambda: np.linalg.norm(forces(), axis=1).min() > LEAST_N)
         force: Array = forces().mean(0)
     finally:
         if client.profile.sim:
             with suppress(UserError):
                 client.call(services.PUSH, force=[0.0] * 3)
     say("Let go.")
-    released = steady and client.within(PATIENCE_S, lambda: np.linalg.norm(forces(), axis=1).max() < LEAST_N / 2)
+    released = steady and client.within(TIMEOUT_S, lambda: np.linalg.norm(forces(), axis=1).max() < LEAST_N / 2)
     return force if released else None

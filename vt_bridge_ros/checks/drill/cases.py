@@ -169,7 +169,7 @@ class Case:
         assert start is not None
         space, share = self._rig.guard.space, seconds(self._world.time - self._began) if per_second else 1.0
         pose = space.pose(start) + np.append(share * way, np.zeros(4))
-        return Command(self._rig.now.ros, "", space.reach(pose, start), None)
+        return Command(self._rig.now.ros, "", space.inverse_kinematics(pose, start), None)
 
     def _later(self, delay: float, action: Callable[[], object]) -> None:
         self._agenda.append((self._world.time + nanoseconds(delay), action))

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.messages import Truth
-from vt_bridge_ros.core.units import Array, seconds
+from vt_bridge_ros.core.units import seconds
 
 FORCE_MARGIN = 1.1
 DETECTION_S = 0.1

@@ -18,12 +18,13 @@ from ruamel.yaml import YAML
 
 from vt_bridge_ros.backbones.replay import Replay
 from vt_bridge_ros.checks.drill.scene import DOWNWARD
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry.poses import length
 from vt_bridge_ros.core.messages import SCENE_SETTLING, TELEOP, Truth
 from vt_bridge_ros.core.policy.chunk import Chunk, ChunkRequest
 from vt_bridge_ros.core.robot.spaces import space_of
-from vt_bridge_ros.core.units import Array, nanoseconds, seconds
+from vt_bridge_ros.core.units import nanoseconds, seconds
 from vt_bridge_ros.evaluation.trials import live
 from vt_bridge_ros.nodes.graph.client import Client
 from vt_bridge_ros.nodes.runtime import services
@@ -141,7 +142,7 @@ class Stage:
     def restart_robot(self) -> None:
         """As after a stop of its own, and without a word to the guard."""
         if self.profile.rehearsed:
-            self.client.call(services.RECOVER, patience=live.RECOVERY_S)
+            self.client.call(services.RECOVER, timeout=live.RECOVERY_S)
         else:
             self.inject("robot_restart")
 
@@ -163,7 +164,7 @@ class Stage:
     def answer(self, request: ChunkRequest, depths: Array) -> None:
         """Be quicker than the backbone, with the end of the press shifted down by these metres."""
         space, last = space_of(self.profile), self._pressed
-        rows = [space.reach(space.pose(last[:-1]) - depth * np.eye(7)[2], last[:-1]) for depth in depths]
+        rows = [space.inverse_kinematics(space.pose(last[:-1]) - depth * np.eye(7)[2], last[:-1]) for depth in depths]
         plan = np.column_stack([rows, np.full(len(rows), last[-1])])
         self._chunks.publish(messages.write_chunk(Chunk.answering(request, self.profile, plan)))
 

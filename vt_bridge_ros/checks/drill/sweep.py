@@ -22,7 +22,7 @@ from vt_bridge_ros.checks.drill.scene import Scene
 from vt_bridge_ros.core.config.profile import ControllerKind, Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
-from vt_bridge_ros.core.messages import TELEOP, Order
+from vt_bridge_ros.core.messages import TELEOP, FollowRequest
 from vt_bridge_ros.sim.arms import HAND_LENGTH
 from vt_bridge_ros.sim.cell import TASK, arm_of
 from vt_bridge_ros.sim.rig import Rig
@@ -92,7 +92,7 @@ def episode(profile: Profile, seed: int) -> Iterator[tuple[Rig, Approach]]:
     """The rig and its way so far, after each period of an undisturbed episode."""
     with Rig(profile, seed, TASK) as rig:
         rig.simulator.robot.filming = False
-        rig.begin(Order("sweep", TELEOP))
+        rig.begin(FollowRequest("sweep", TELEOP))
         approach = Approach(rig)
         while not (rig.simulator.trial.operator_done or rig.guard.status.reason) and rig.now.ros < rig.deadline:
             rig.tick(rig.operator)

@@ -53,7 +53,7 @@ class Payload(Section):
     centre: Point = Field(description="Its centre of mass in the tool's frame, m")
 
 
-class Wrench(Section):
+class WrenchSettings(Section):
     frame: str = Field(description="The frame_id that wrench messages must carry, or `any`")
     axes: Literal["tool", "base", "sensor"] = Field(description="The axes of the numbers")
     sign: Literal["by_robot", "on_robot"] = Field(description="Whether the driver reports force by or on the robot")
@@ -244,7 +244,7 @@ class Profile(Section):
     pose_frame: PoseFrame | None = Field(None, description="The frame of measured poses, if another, in `base_frame`")
     tool: Tool = Field(Tool(position=(0, 0, 0), orientation=(0, 0, 0, 1)), description="The tool's frame on the flange")
     topics: Topics
-    wrench: Wrench
+    wrench: WrenchSettings
     controller: Controller
     driver: Driver | None = None
     gripper: Gripper = Gripper()

@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self, get_args, get_origin
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationInfo, field_validator, model_validator
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.geometry import poses
-from vt_bridge_ros.core.units import Array
 
 type Point = tuple[float, float, float]
 type Quaternion = tuple[float, float, float, float]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.geometry import poses, rotations
-from vt_bridge_ros.core.units import Array
 
 # Keeps a solution finite at a singularity. It is far below J J^T anywhere else.
 _DAMPING = 1e-6 * np.eye(6)
@@ -105,7 +105,7 @@ class Kinematics:
         """At the nearest point of a grid, which a control tick nearly always shares with the tick before."""
         return self._linearised_at(tuple([round(angle / _GRID_RAD) for angle in angles.tolist()]))
 
-    def reach(self, pose: Array, near: Array) -> Array:
+    def inverse_kinematics(self, pose: Array, near: Array) -> Array:
         """The angles next to `near` that bring the tool to a pose, or as close as Newton's method gets."""
         angles = near
         for _ in range(60):

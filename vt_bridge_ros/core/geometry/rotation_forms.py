@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.geometry import rotations
-from vt_bridge_ros.core.units import Array
 
 
 class Form(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from vt_bridge_ros.core.units import Array
+from vt_bridge_ros.core.arrays import Array
 
 _CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
 

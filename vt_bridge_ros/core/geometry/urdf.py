@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses, rotations
-from vt_bridge_ros.core.units import Array
 
 
 class Description:

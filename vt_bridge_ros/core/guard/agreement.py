@@ -6,9 +6,10 @@ but for what friction, damping and inertia take. If they do not, the sensor lies
 
 import math
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import CARTESIAN, ControllerKind, Profile
 from vt_bridge_ros.core.geometry.poses import length, shorten
-from vt_bridge_ros.core.units import Array, nanoseconds, seconds
+from vt_bridge_ros.core.units import nanoseconds, seconds
 
 # The real stiffness may differ from the profile's by this share.
 STIFFNESS_ERROR = 0.25

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.geometry.poses import length
 from vt_bridge_ros.core.guard.contact import (
@@ -20,7 +21,6 @@ from vt_bridge_ros.core.guard.contact import (
     possible_weight,
 )
 from vt_bridge_ros.core.robot.spaces import Space
-from vt_bridge_ros.core.units import Array
 
 # A lighter load counts as taken off.
 RELEASED_N = 3.0
@@ -195,7 +195,7 @@ class Retracing:
         """Let the anchor turn with a tool that the last trusted torque turns back. Say whether it still turns."""
         anchor, pose = self._space.pose(self.anchor), self._space.pose(senses.configuration)
         if self._twist @ poses.difference(pose, anchor) > 0:
-            self.anchor = self._space.reach(np.concatenate([anchor[:3], pose[3:]]), self.anchor)
+            self.anchor = self._space.inverse_kinematics(np.concatenate([anchor[:3], pose[3:]]), self.anchor)
         return bool(self._twist @ senses.twist > STILL_M_S)
 
 
@@ -208,4 +208,4 @@ def direction(load: Array) -> Array:
 def shifted(space: Space, configuration: Array, way: Array) -> Array:
     """The configuration with the tool moved by `way`, and not turned."""
     pose = space.pose(configuration)
-    return space.reach(np.concatenate([pose[:3] + way, pose[3:]]), configuration)
+    return space.inverse_kinematics(np.concatenate([pose[:3] + way, pose[3:]]), configuration)

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.geometry.poses import length, shorten
-from vt_bridge_ros.core.units import Array, nanoseconds
+from vt_bridge_ros.core.units import nanoseconds
 
 # A torque counts as the force that would cause it at this lever.
 LEVER_M = 0.15

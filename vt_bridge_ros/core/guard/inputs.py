@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import CARTESIAN, Profile
 from vt_bridge_ros.core.geometry import poses, rotations
 from vt_bridge_ros.core.geometry.kinematics import Kinematics
 from vt_bridge_ros.core.guard.watchdog import Watchdog
 from vt_bridge_ros.core.robot.sensors import Sensors
 from vt_bridge_ros.core.robot.spaces import kinematics_of
-from vt_bridge_ros.core.units import Array, Now, nanoseconds, seconds
+from vt_bridge_ros.core.units import Now, nanoseconds, seconds
 
 # A calibrated arm differs from its nominal kinematics by a few millimetres.
 POSE_TOLERANCE_M = 0.01

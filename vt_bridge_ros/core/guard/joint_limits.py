@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.geometry.kinematics import Kinematics, pseudo_inverse
-from vt_bridge_ros.core.units import Array, nanoseconds
+from vt_bridge_ros.core.units import nanoseconds
 
 # CRISP begins to push a joint away from its stop at 0.1 rad.
 JOINT_MARGIN_RAD = 0.12
@@ -16,7 +17,7 @@ NEAR_SINGULAR_VALUE = 0.09
 REFRESH = nanoseconds(0.02)
 
 
-class Reach:
+class JointLimits:
     """It follows the joint angles that the target stands for."""
 
     def __init__(self, kinematics: Kinematics, joint_speed: float, angles: Array) -> None:

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Limits
 from vt_bridge_ros.core.geometry import poses, rotations
 from vt_bridge_ros.core.geometry.poses import Plain, length, shorten
 from vt_bridge_ros.core.robot.spaces import JointSpace, Space
-from vt_bridge_ros.core.units import Array
 
 # A compliant tool may be pushed a little beyond the box that its targets stay in.
 WORKSPACE_SLACK = 0.02

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import ControllerKind, Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry.poses import length
@@ -20,8 +21,8 @@ from vt_bridge_ros.core.guard.motions import Following, Guiding, Homing, Motion
 from vt_bridge_ros.core.guard.states import FINISHED, MOVING, RELEASING, SHOWN, TRANSITIONS, Event, Phase
 from vt_bridge_ros.core.guard.stopping import MAY_REMAIN, Outage, Stop
 from vt_bridge_ros.core.guard.tare import Tare
-from vt_bridge_ros.core.messages import TELEOP, Command, GuardStatus, Order
-from vt_bridge_ros.core.units import LONGEST_TICK_S, Array, Now, nanoseconds, seconds
+from vt_bridge_ros.core.messages import TELEOP, Command, FollowRequest, GuardStatus
+from vt_bridge_ros.core.units import LONGEST_TICK_S, Now, nanoseconds, seconds
 
 LOST = "the guard was lost and has been restarted; check the computer's load and the log"
 NOT_RELEASED = "the force could not be taken off"
@@ -118,7 +119,7 @@ class Guard:
         if following := self._following():
             self.trip_if_moving(following.take(command, now))
 
-    def follow(self, order: Order, now: Now) -> None:
+    def follow(self, order: FollowRequest, now: Now) -> None:
         if not order.episode or order.episode == self.status.episode:
             raise UserError("an episode needs a name of its own")
         self._begin(Event.FOLLOW, now, lambda target: Following(self._profile, self.inputs, order, now))

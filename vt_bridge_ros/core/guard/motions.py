@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import CARTESIAN, ControllerKind, Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
@@ -13,11 +14,11 @@ from vt_bridge_ros.core.guard import limits
 from vt_bridge_ros.core.guard.agreement import Agreement
 from vt_bridge_ros.core.guard.contact import Contact
 from vt_bridge_ros.core.guard.inputs import Inputs
-from vt_bridge_ros.core.guard.joint_limits import Reach
+from vt_bridge_ros.core.guard.joint_limits import JointLimits
 from vt_bridge_ros.core.guard.watchdog import Watchdog
-from vt_bridge_ros.core.messages import TELEOP, Command, Order
+from vt_bridge_ros.core.messages import TELEOP, Command, FollowRequest
 from vt_bridge_ros.core.robot.spaces import kinematics_of
-from vt_bridge_ros.core.units import Array, Now, nanoseconds, seconds
+from vt_bridge_ros.core.units import Now, nanoseconds, seconds
 
 ADAPTER_START = nanoseconds(1.0)
 LONGEST_WAY_HOME = nanoseconds(40.0)
@@ -76,9 +77,11 @@ class Driven(Motion):
         self._compared: Contact | None = None
         # The target that was set aside when the wrench grew old.
         self._before_gap: Array | None = None
-        self._reach: Reach | None = None
+        self._joint_limits: JointLimits | None = None
         if profile.kinematics and profile.action_space == CARTESIAN:
-            self._reach = Reach(kinematics_of(profile), profile.limits.joint_speed, inputs.sensors.joints.last)
+            self._joint_limits = JointLimits(
+                kinematics_of(profile), profile.limits.joint_speed, inputs.sensors.joints.last
+            )
 
     def pose_problem(self, pose: Array) -> str:
         return limits.outside_workspace(pose, self.limits)
@@ -87,8 +90,8 @@ class Driven(Motion):
         if contact is self._compared or self._before_gap is not None:
             return ""
         self._compared, inputs = contact, self._inputs
-        if self._reach:
-            self._reach.follow(target, inputs.sensors.joints.last, now.steady)
+        if self._joint_limits:
+            self._joint_limits.follow(target, inputs.sensors.joints.last, now.steady)
         pull = self._space.pull(target, inputs.configuration)
         return self._agreement.check(pull[:3], contact.wrench[:3], length(inputs.twist[:3]), now.steady)
 
@@ -107,7 +110,7 @@ class Driven(Motion):
             return target
         wanted = self._wanted(target, now)
         moved = limits.next_target(self._space, target, wanted, measured, contact.wrench[:3], duration, self.limits)
-        return self._reach.bounded(target, moved, duration) if self._reach else moved
+        return self._joint_limits.bounded(target, moved, duration) if self._joint_limits else moved
 
     def _is_lunging(self, contact: Contact) -> bool:
         """Whether the tool has reached half the speed that is safe, as when a deaf controller hears again."""
@@ -122,7 +125,7 @@ class Driven(Motion):
 class Following(Driven):
     """Teleoperation or the adapter commands the arm. `command` is the newest that passed its checks."""
 
-    def __init__(self, profile: Profile, inputs: Inputs, order: Order, now: Now) -> None:
+    def __init__(self, profile: Profile, inputs: Inputs, order: FollowRequest, now: Now) -> None:
         super().__init__(profile, inputs, now)
         self.command: Command | None = None
         self._by_person = order.method == TELEOP
@@ -178,7 +181,11 @@ class Homing(Driven):
         out[:3] = np.clip(out[:3], bounds.workspace_min, bounds.workspace_max)
         self._out, above = out[:3], out.copy()
         above[2] = max(out[2], home[2])
-        self._waypoints = [space.reach(out, start), space.reach(above, start), space.reach(home)]
+        self._waypoints = [
+            space.inverse_kinematics(out, start),
+            space.inverse_kinematics(above, start),
+            space.inverse_kinematics(home),
+        ]
         if length(poses.difference(space.pose(self._waypoints[-1]), home)) > 1e-3:
             raise UserError("the arm cannot reach the profile's home; move home closer to the base")
         self._moved = now.steady

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import JOINT, ControllerKind, Profile
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.geometry.poses import length
@@ -21,7 +22,6 @@ from vt_bridge_ros.core.guard.anchors import (
 )
 from vt_bridge_ros.core.guard.contact import magnitude
 from vt_bridge_ros.core.robot.spaces import Space
-from vt_bridge_ros.core.units import Array
 
 # The target ends so far beyond the anchor that it draws the tool away with this force, or else this far.
 # Under impedance that has to overcome the joints' friction.

@@ -4,11 +4,12 @@ The controller moves at a speed in proportion to its pull plus the wrench that i
 rigidly on to its last target. The standby cannot send a target, but it can feed a wrench that cancels the pull.
 """
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.guard.contact import WrenchMonitor
 from vt_bridge_ros.core.guard.inputs import Inputs
 from vt_bridge_ros.core.guard.machine import Memory
-from vt_bridge_ros.core.units import Array, Now
+from vt_bridge_ros.core.units import Now
 
 
 class Standby:

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import ControllerKind, Profile
 from vt_bridge_ros.core.geometry.poses import length
 from vt_bridge_ros.core.guard.anchors import RELEASED_N, STILL_M_S, Senses
 from vt_bridge_ros.core.guard.contact import Contact, magnitude, possible_weight
 from vt_bridge_ros.core.guard.release import CLEARANCE_M, Release
 from vt_bridge_ros.core.robot.spaces import space_of
-from vt_bridge_ros.core.units import Array, Now, nanoseconds, seconds
+from vt_bridge_ros.core.units import Now, nanoseconds, seconds
 
 REMAINS = "Force remains on the tool; free it with `vt-bridge arm guide`"
 MAY_REMAIN = "Force may remain on the tool; look before you reach in"

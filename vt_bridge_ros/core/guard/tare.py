@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from vt_bridge_ros.core.config.profile import Wrench
+from vt_bridge_ros.core.arrays import Array
+from vt_bridge_ros.core.config.profile import WrenchSettings
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry.poses import length
 from vt_bridge_ros.core.robot.sensors import TARE_SPAN, Sensors
-from vt_bridge_ros.core.units import Array
 
 RESTING_SPEED = 0.02
 
@@ -24,7 +24,7 @@ class Tare:
     zero: Array = field(default_factory=lambda: np.zeros(6))
     bias: Array = field(default_factory=lambda: np.zeros(6))
 
-    def renewed(self, sensors: Sensors, settings: Wrench, *, contact_allowed: bool = False) -> "Tare":
+    def renewed(self, sensors: Sensors, settings: WrenchSettings, *, contact_allowed: bool = False) -> "Tare":
         """The tare for a motion that starts now. Where it may start in contact, that is the last one."""
         reading = _at_rest(sensors)
         if (force := length((reading - self.zero)[:3])) <= settings.max_bias:
@@ -36,7 +36,7 @@ class Tare:
             "or, if it touches nothing, run `vt-bridge arm tare --free`"
         )
 
-    def zeroed(self, sensors: Sensors, settings: Wrench, pressing: float, *, free: bool) -> "Tare":
+    def zeroed(self, sensors: Sensors, settings: WrenchSettings, pressing: float, *, free: bool) -> "Tare":
         """A new zero. `pressing` is the controller's own pull, and `free` the user's word that nothing touches."""
         if pressing > settings.max_bias:
             raise UserError(

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.guard import limits
 from vt_bridge_ros.core.messages import Command, GuardStatus
 from vt_bridge_ros.core.policy.chunk import Chunk, ChunkRequest
-from vt_bridge_ros.core.policy.corrector import Corrector, Touch
+from vt_bridge_ros.core.policy.corrector import Corrector, SensorSample
 from vt_bridge_ros.core.policy.schedule import Schedule
 from vt_bridge_ros.core.policy.seam import Seam
 from vt_bridge_ros.core.robot.sensors import Sensors
-from vt_bridge_ros.core.units import LONGEST_TICK_S, Array, nanoseconds, seconds
+from vt_bridge_ros.core.units import LONGEST_TICK_S, nanoseconds, seconds
 
 NOT_FINITE = "the correction is not finite; check the wrench and the corrector's checkpoint"
 
@@ -113,7 +114,7 @@ class Adapter:
 
     def _refine(self, corrector: Corrector, duration: float, planned: Array) -> None:
         load, measured = self._sensors.load_at(self._now, self._bias), self._sensors.configuration.at(self._now)
-        refined = corrector.refine(Touch(duration * self._pace, load, measured, planned))
+        refined = corrector.refine(SensorSample(duration * self._pace, load, measured, planned))
         if refined is None or math.isfinite(sum(refined.tolist())):
             self._refined = refined
         else:

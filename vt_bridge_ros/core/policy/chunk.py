@@ -6,11 +6,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.robot.sensors import Observation
 from vt_bridge_ros.core.robot.spaces import space_of
-from vt_bridge_ros.core.units import Array
 
 
 class Progress(NamedTuple):

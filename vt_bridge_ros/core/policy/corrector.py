@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vt_bridge_ros.core.units import Array
+from vt_bridge_ros.core.arrays import Array
 
 
-class Touch(NamedTuple):
+class SensorSample(NamedTuple):
     """One sensor sample: the seconds since the last, the tared load, and the tool's and the plan's configuration."""
 
     duration: float
@@ -33,6 +33,6 @@ class Corrector:
         """The offset to add to row `index` of that chunk."""
         return np.zeros(window.shape[1])
 
-    def refine(self, touch: Touch) -> Array | None:
+    def refine(self, touch: SensorSample) -> Array | None:
         """A further offset, for this sample alone."""
         return None

@@ -4,13 +4,13 @@ from itertools import accumulate
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array, Floats
 from vt_bridge_ros.core.config.declaration import STATE, Declaration, Part, Parts
 from vt_bridge_ros.core.config.profile import CARTESIAN, Profile
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.geometry.rotation_forms import FORMS
 from vt_bridge_ros.core.robot.sensors import Observation
 from vt_bridge_ros.core.robot.spaces import space_of
-from vt_bridge_ros.core.units import Array, Floats
 
 # The layout of `vt-bridge dataset`.
 OURS = Declaration(kind="absolute")

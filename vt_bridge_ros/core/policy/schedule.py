@@ -12,11 +12,12 @@ import math
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import ASYNCHRONOUS, Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.messages import GuardStatus
 from vt_bridge_ros.core.policy.chunk import Chunk, ChunkRequest, Progress
-from vt_bridge_ros.core.units import Array, nanoseconds, seconds
+from vt_bridge_ros.core.units import nanoseconds, seconds
 
 # So many late chunks in a row end the episode.
 MOST_DROPS = 3

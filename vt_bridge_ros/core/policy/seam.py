@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.geometry.poses import length
 from vt_bridge_ros.core.robot.spaces import Space
-from vt_bridge_ros.core.units import Array
 
 # Metres in a step. While the plan stands still, a gap closes this fast.
 LEAST_STRIDE = 0.0005

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vt_bridge_ros.core.units import Array
+from vt_bridge_ros.core.arrays import Array
 
 # Times wrench.contact_force: well above what friction and damping take.
 FIRM_CONTACT = 4

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from vt_bridge_ros.core.units import Array
+from vt_bridge_ros.core.arrays import Array
 
 DEADBAND = 0.004
 # A command below this width means "close on whatever is there".

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vt_bridge_ros.core.arrays import Array, Pixels
 from vt_bridge_ros.core.config.profile import CARTESIAN, Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses, rotations
 from vt_bridge_ros.core.geometry.rotation_forms import FORMS
 from vt_bridge_ros.core.robot.spaces import space_of
 from vt_bridge_ros.core.robot.streams import REWIND, Stream
-from vt_bridge_ros.core.units import Array, Pixels, nanoseconds, seconds
+from vt_bridge_ros.core.units import nanoseconds, seconds
 
 VELOCITY_SPAN = nanoseconds(0.1)
 TARE_SPAN = nanoseconds(0.2)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import CARTESIAN, JOINT, ActionSpace, Profile
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.geometry.kinematics import ARMS, Kinematics
-from vt_bridge_ros.core.units import Array
 
 
 class Geometry(NamedTuple):
@@ -47,7 +47,7 @@ class Space(ABC):
     def pose(self, configuration: Array) -> Array: ...
 
     @abstractmethod
-    def reach(self, pose: Array, near: Array | None = None) -> Array:
+    def inverse_kinematics(self, pose: Array, near: Array | None = None) -> Array:
         """A configuration with the tool at that pose."""
 
     @abstractmethod
@@ -84,7 +84,7 @@ class CartesianSpace(Space):
     def pose(self, configuration: Array) -> Array:
         return configuration
 
-    def reach(self, pose: Array, near: Array | None = None) -> Array:
+    def inverse_kinematics(self, pose: Array, near: Array | None = None) -> Array:
         return pose
 
     def jacobian(self, configuration: Array) -> Array:
@@ -112,8 +112,8 @@ class JointSpace(Space):
     def pose(self, configuration: Array) -> Array:
         return self.kinematics.pose(configuration)
 
-    def reach(self, pose: Array, near: Array | None = None) -> Array:
-        return self.kinematics.reach(pose, np.array(self.kinematics.arm.ready) if near is None else near)
+    def inverse_kinematics(self, pose: Array, near: Array | None = None) -> Array:
+        return self.kinematics.inverse_kinematics(pose, np.array(self.kinematics.arm.ready) if near is None else near)
 
     def jacobian(self, configuration: Array) -> Array:
         return self.kinematics.jacobian(configuration)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vt_bridge_ros.core.units import Stamps, nanoseconds
+from vt_bridge_ros.core.arrays import Stamps
+from vt_bridge_ros.core.units import nanoseconds
 
 # A stream has a gap where it is silent for this long, and for so many of its usual periods.
 MAX_GAP, GAP_PERIODS = nanoseconds(0.1), 3.5

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from vt_bridge_ros.core.units import Array, Stamps, nanoseconds
+from vt_bridge_ros.core.arrays import Array, Stamps
+from vt_bridge_ros.core.units import nanoseconds
 
 # A live stream whose stamps go back by more than this starts afresh: the clock was stepped.
 REWIND = nanoseconds(0.05)

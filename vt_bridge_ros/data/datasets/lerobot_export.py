@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from vt_bridge_ros.core.arrays import Stamps
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError, first_line
 from vt_bridge_ros.core.policy import features
 from vt_bridge_ros.core.policy.layout import Layout
 from vt_bridge_ros.core.robot.spaces import space_of
-from vt_bridge_ros.core.units import Stamps
 from vt_bridge_ros.data.bags.folders import identity
 from vt_bridge_ros.data.datasets.statistics import floored
 from vt_bridge_ros.data.episodes import Episode

@@ -7,10 +7,10 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from vt_bridge_ros.core.arrays import Array, Floats, Stamps
 from vt_bridge_ros.core.config.profile import ActionSpace
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.robot.spaces import GEOMETRIES
-from vt_bridge_ros.core.units import Array, Floats, Stamps
 from vt_bridge_ros.data.provenance import Poses, ResidualRecord
 from vt_bridge_ros.system.files import write_whole
 from vt_bridge_ros.system.records import Record, read_record

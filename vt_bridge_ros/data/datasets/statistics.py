@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from vt_bridge_ros.core.units import Array
+from vt_bridge_ros.core.arrays import Array
 
 # In metres, radians, and both per second.
 LEAST_SPREAD = 0.01

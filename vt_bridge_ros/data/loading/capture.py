@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from vt_bridge_ros.core.arrays import Stamps
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.units import Stamps
 from vt_bridge_ros.data.bags.contents import CDR, Channel
 from vt_bridge_ros.data.bags.reader import Bag
 from vt_bridge_ros.data.labels import Labels, labels_of

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from vt_bridge_ros.core.arrays import Array, Stamps
 from vt_bridge_ros.core.config.profile import CARTESIAN, Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.robot import stamps as stamping
 from vt_bridge_ros.core.robot.sensors import Sensors
-from vt_bridge_ros.core.units import Array, Stamps, seconds
+from vt_bridge_ros.core.units import seconds
 from vt_bridge_ros.data.loading.capture import Capture, Pictures, Samples, Track
 from vt_bridge_ros.data.quality.problems import EVERYTHING, NEEDS_DESIRED, NEEDS_IMAGES, Problem, Use, counted
 from vt_bridge_ros.wire import drivers

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from vt_bridge_ros.core.units import Pixels
+from vt_bridge_ros.core.arrays import Pixels
 
 
 class Spool:

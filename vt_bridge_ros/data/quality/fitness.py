@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Stamps
 from vt_bridge_ros.core.config.profile import CARTESIAN, Profile
 from vt_bridge_ros.core.errors import UserError, explain
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.messages import TELEOP
 from vt_bridge_ros.core.robot.force_balance import FIRM_CONTACT, RIGID, balance
-from vt_bridge_ros.core.units import Stamps, seconds
+from vt_bridge_ros.core.units import seconds
 from vt_bridge_ros.data.episodes import Episode, assemble, capture_for, require_robot
 from vt_bridge_ros.data.labels import Labels, Outcome, describe_loss, read_labels
 from vt_bridge_ros.data.loading import signals as roles

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array, Stamps
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.robot import stamps
-from vt_bridge_ros.core.units import SECOND, Array, Stamps, nanoseconds, seconds
+from vt_bridge_ros.core.units import SECOND, nanoseconds, seconds
 from vt_bridge_ros.data.loading import signals as roles
 from vt_bridge_ros.data.loading.capture import Pictures
 from vt_bridge_ros.data.loading.signals import Signal

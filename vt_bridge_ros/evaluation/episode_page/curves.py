@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from vt_bridge_ros.core.arrays import Array, Stamps
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.messages import TELEOP
 from vt_bridge_ros.core.policy.corrector import Corrector
 from vt_bridge_ros.core.robot.stamps import crosses
 from vt_bridge_ros.core.robot.streams import Stream
-from vt_bridge_ros.core.units import SECOND, Array, Stamps
+from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.data.bags.folders import replay
 from vt_bridge_ros.data.episodes import Episode
 from vt_bridge_ros.data.quality.fitness import TOUCHED

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from vt_bridge_ros.core.arrays import Array, Pixels
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.units import SECOND, Array, Pixels
+from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.correctors.loading import load_corrector
 from vt_bridge_ros.data.episodes import Episode
 from vt_bridge_ros.data.loading.capture import read_capture

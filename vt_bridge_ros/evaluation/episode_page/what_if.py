@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.policy.adapter import Correction
 from vt_bridge_ros.core.policy.chunk import Chunk
-from vt_bridge_ros.core.policy.corrector import Corrector, Touch
-from vt_bridge_ros.core.units import LONGEST_TICK_S, Array, seconds
+from vt_bridge_ros.core.policy.corrector import Corrector, SensorSample
+from vt_bridge_ros.core.units import LONGEST_TICK_S, seconds
 from vt_bridge_ros.data.episodes import Episode
 
 
@@ -57,7 +58,7 @@ def offsets(corrector: Corrector, episode: Episode, steps: Sequence[Step], profi
             planned = space.displace(before.nominal, motion * (time - stamp) / step)
             duration, last = pace * min(seconds(time - last), LONGEST_TICK_S), time
             found = corrector.refine(
-                Touch(duration, sensors.load_at(time, bias), sensors.configuration.at(time), planned)
+                SensorSample(duration, sensors.load_at(time, bias), sensors.configuration.at(time), planned)
             )
             refined = 0 * refined if found is None else found
     return np.array(rows)

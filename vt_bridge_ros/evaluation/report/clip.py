@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
-from vt_bridge_ros.core.units import SECOND, Array
+from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.data.bags.folders import replay
 from vt_bridge_ros.evaluation.report.plots import COLUMNS
 from vt_bridge_ros.evaluation.report.results import Rollout

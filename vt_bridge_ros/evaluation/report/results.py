@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.units import SECOND, Array
+from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.labels import Labels, Outcome, read_labels
 from vt_bridge_ros.evaluation.report.statistics import Rate

@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from vt_bridge_ros.core.config.profile import ControllerKind
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.messages import BACKBONE, REPLAY, TELEOP, Order, State
+from vt_bridge_ros.core.messages import BACKBONE, REPLAY, TELEOP, FollowRequest, State
 from vt_bridge_ros.correctors.methods import suits
 from vt_bridge_ros.data.bags.folders import discard
 from vt_bridge_ros.data.labels import INTERRUPTED, Labels, describe_loss, read_labels
@@ -53,7 +53,7 @@ def begin_episode(client: Client, path: Path, labels: Labels) -> None:
     labels = labels.model_copy(update={"episode": episode, "robot": profile.robot, "simulated": bool(profile.sim)})
     client.call(services.START_RECORDING, path=str(path.absolute()), labels=json.dumps(labels.as_strings()))
     try:
-        client.command(services.FOLLOW, **{field: getattr(labels, field) for field in Order._fields})
+        client.command(services.FOLLOW, **{field: getattr(labels, field) for field in FollowRequest._fields})
     except UserError:
         abandon_episode(client)
         raise
@@ -89,7 +89,7 @@ def reset(client: Client) -> None:
     client.require(robot_nodes(client), healthy=False)
     client.wait(lambda: client.now)
     if client.runs("driver") or (client.status.halted and client.profile.driver):
-        client.call(services.RECOVER, patience=RECOVERY_S)
+        client.call(services.RECOVER, timeout=RECOVERY_S)
         client.within(RECOVERY_S, lambda: not client.status.halted)
     if client.runs("driver"):
         client.require(["driver"])

@@ -15,7 +15,7 @@ from vt_bridge_ros.wire import cdr, messages
 from vt_bridge_ros.wire.health import WEIGHT, Health, read_health
 from vt_bridge_ros.wire.topics import DIAGNOSTICS, STATUS, TRIAL
 
-PATIENCE_S = 15.0
+TIMEOUT_S = 15.0
 # A problem that lasts this long is no matter of discovery.
 LASTING_S = 5.0
 POLL_S = 0.005
@@ -71,14 +71,14 @@ class Client:
         for node in nodes:
             self._require(node, healthy)
 
-    def call(self, service: services.Service, *, patience: float = 0.0, **fields: object) -> str:
+    def call(self, service: services.Service, *, timeout: float = 0.0, **fields: object) -> str:
         client = self._clients[service]
-        self.within(PATIENCE_S, lambda: client.service_is_ready() or self._ended(service.node))
+        self.within(TIMEOUT_S, lambda: client.service_is_ready() or self._ended(service.node))
         if not client.service_is_ready():
             raise UserError(f"nothing serves {service.name}; start `vt-bridge up` with the same --profile")
         poll, deadline = (
             self.loop.send(client, service.kind.Request(**fields)),
-            time.monotonic() + self._patience + patience,
+            time.monotonic() + self._timeout + timeout,
         )
         while (response := poll()) is None:
             if time.monotonic() > deadline:
@@ -95,16 +95,16 @@ class Client:
 
     def command(self, service: services.Service, **fields: object) -> None:
         """Call the guard, and wait for a status that shows the effect."""
-        self.call(service, patience=0.0, **fields)
+        self.call(service, timeout=0.0, **fields)
         # The status that follows the reply may have been under way before it, but not the one after that.
         for _ in range(2):
             self._next_status()
 
     @property
-    def _patience(self) -> float:
+    def _timeout(self) -> float:
         """The simulator stands still while it waits for a node."""
         slowest = max((each.longest_silence for each in self.health.values()), default=0)
-        return PATIENCE_S + (sim.patience + slowest if (sim := self.profile.sim) and self.profile.mocked else 0)
+        return TIMEOUT_S + (sim.patience + slowest if (sim := self.profile.sim) and self.profile.mocked else 0)
 
     def _ended(self, node: str) -> bool:
         return node in self.health and self.health[node].gone
@@ -112,13 +112,13 @@ class Client:
     def _next_status(self) -> None:
         last = self.now
         if (
-            not self.within(self._patience, lambda: self.now != last or self._ended("guard") or self._ended("sim"))
+            not self.within(self._timeout, lambda: self.now != last or self._ended("guard") or self._ended("sim"))
             or self.now == last
         ):
             raise UserError("the guard has gone silent; check the terminal of `vt-bridge up`")
 
     def _require(self, node: str, healthy: bool) -> None:
-        while not self.within(PATIENCE_S, lambda: self.runs(node)):
+        while not self.within(TIMEOUT_S, lambda: self.runs(node)):
             if (node, f"/{services.NAMESPACE}") in self.loop.node.get_node_names_and_namespaces():
                 say(f"Waiting for the {node} to load.")
                 continue

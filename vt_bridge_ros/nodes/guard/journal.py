@@ -1,4 +1,4 @@
-"""Memory that a guard shares with its keeper, its standby and its successor."""
+"""Memory that a guard shares with its supervisor, its standby and its successor."""
 
 import math
 import mmap

@@ -8,7 +8,7 @@ from typing import Any
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.guard import Guard
-from vt_bridge_ros.core.messages import SHUT_DOWN, TELEOP, USER_STOP, Command, Order, State
+from vt_bridge_ros.core.messages import SHUT_DOWN, TELEOP, USER_STOP, Command, FollowRequest, State
 from vt_bridge_ros.core.robot.streams import REWIND
 from vt_bridge_ros.core.units import Now, nanoseconds, seconds
 from vt_bridge_ros.nodes.guard.journal import Journal
@@ -89,8 +89,8 @@ class GuardNode(Node):
         self._journal.write(guard.memory)
         if guard.status is not self._told:
             self._tell(now)
-        self.hurried = not guard.status.at_rest
-        return LONGEST_WAIT_PERIODS / self.profile.state_rate if self.hurried else IDLE_WAIT_S
+        self.controlling = not guard.status.at_rest
+        return LONGEST_WAIT_PERIODS / self.profile.state_rate if self.controlling else IDLE_WAIT_S
 
     def problem(self, now: Now) -> str | None:
         return self.bad_input() or self._guard.inputs.problem(now) or self._rival()
@@ -121,7 +121,7 @@ class GuardNode(Node):
     def _tick(self) -> None:
         """Check every sample that has arrived, and then send what the guard allows."""
         guard = self._guard
-        if self.hurried:
+        if self.controlling:
             for topic in (*self._streams, *(self._teleop_inputs if guard.status.method == TELEOP else ())):
                 self.loop.take(topic)
         guard.trip_if_moving(self.bad_input() or "")
@@ -146,7 +146,7 @@ class GuardNode(Node):
             self._guard.trip(USER_STOP)
 
     def _follow(self, asked: Any) -> None:
-        order = Order(asked.episode, asked.method, asked.instruction, asked.shadow, asked.reduced)
+        order = FollowRequest(asked.episode, asked.method, asked.instruction, asked.shadow, asked.reduced)
         self._start(partial(self._guard.follow, order))
 
     def _grip(self, asked: Any) -> None:

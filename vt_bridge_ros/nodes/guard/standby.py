@@ -34,7 +34,7 @@ class StandbyNode(Node):
         self.listen({topic: streams[topic] for topic in (topics.pose, topics.wrench)})
         self._pose = topics.pose
         self.loop.favour([topics.wrench])
-        self.hurried = True
+        self.controlling = True
 
     def step(self, now: Now) -> float:
         self.loop.take(self._pose)

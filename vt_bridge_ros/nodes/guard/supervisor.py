@@ -34,7 +34,7 @@ MOST_LOSSES = 5
 WINDOW_S = 60.0
 
 
-class Keeper:
+class Supervisor:
     def __init__(self, profile: Profile, run_node: Callable[[str, Journal], None]) -> None:
         self._run_node = run_node
         self._needs_standby = profile.controller_kind == ControllerKind.ADMITTANCE

@@ -6,9 +6,9 @@ import threading
 import time
 from contextlib import suppress
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import first_line
-from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.nodes.runtime.loop import Loop
 from vt_bridge_ros.sim.world import World
 from vt_bridge_ros.wire import images

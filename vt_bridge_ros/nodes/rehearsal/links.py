@@ -8,10 +8,11 @@ import numpy as np
 from rclpy.serialization import serialize_message
 from std_srvs.srv import Trigger
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.robot.gripper import ROBOTIQ_JOINT, ROBOTIQ_WIDTH, robotiq_angle, robotiq_width
-from vt_bridge_ros.core.units import Array, seconds
+from vt_bridge_ros.core.units import seconds
 from vt_bridge_ros.nodes.runtime.loop import Loop, message_class
 from vt_bridge_ros.nodes.runtime.services import Service
 from vt_bridge_ros.sim import ur

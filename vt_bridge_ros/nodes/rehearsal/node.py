@@ -13,7 +13,7 @@ from vt_bridge_ros.nodes.sim.cell import CellNode
 from vt_bridge_ros.sim.cell import Cell
 from vt_bridge_ros.sim.machines import Fr3, Machine, Ur5e
 from vt_bridge_ros.system.isolation import ROBOT_LISTENS
-from vt_bridge_ros.system.realtime import hurry, rehearsal_cores
+from vt_bridge_ros.system.realtime import rehearsal_cores, set_realtime_priority
 from vt_bridge_ros.wire.health import PACE, PRIORITY
 
 # Above our nodes, since a robot waits for none of them, and below the controller manager, which it must not interrupt.
@@ -39,7 +39,7 @@ class RehearsalNode(CellNode):
         cell = RealTimeCell(profile)
         all_cores = os.sched_getaffinity(0)
         os.sched_setaffinity(0, rehearsal_cores() or all_cores)
-        priority = hurry(ROBOT_PRIORITY)
+        priority = set_realtime_priority(ROBOT_PRIORITY)
         super().__init__(profile, ros_arguments, cell)
         self.facts[PRIORITY] = str(priority)
         world, robot = cell.world, cell.robot

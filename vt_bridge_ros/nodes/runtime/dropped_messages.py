@@ -3,7 +3,7 @@
 MOST_PUBLISHERS = 16
 
 
-class Sequences:
+class DropCounter:
     """rclpy does not say whose number it is. So a number is taken to go on from the nearest one below it.
 
     That is exact for one publisher, and never counts a loss for several that lose nothing, once each has been heard.

@@ -163,9 +163,9 @@ class Loop:
         """Handle what has arrived on it, without a wait."""
         self._drain(self._subscribed[topic])
 
-    def expect(self, topic: Topic, patience: int) -> None:
+    def expect(self, topic: Topic, timeout: int) -> None:
         """Poll for its next message for so many nanoseconds, since a core that goes to sleep takes 20 us to wake."""
-        subscription, end = self._subscribed[topic], time.monotonic_ns() + patience
+        subscription, end = self._subscribed[topic], time.monotonic_ns() + timeout
         while not self._drain(subscription, FRESH) and time.monotonic_ns() < end:
             # To the middleware's thread, which receives it.
             os.sched_yield()

@@ -16,7 +16,7 @@ from vt_bridge_ros.nodes.runtime.loop import Log, Loop
 from vt_bridge_ros.nodes.runtime.parameters import declare_settings
 from vt_bridge_ros.system.processes import STOP_SIGNALS
 from vt_bridge_ros.system.profiles import digest
-from vt_bridge_ros.system.realtime import computer_id, hurry, stay_in_memory
+from vt_bridge_ros.system.realtime import computer_id, set_realtime_priority, stay_in_memory
 from vt_bridge_ros.wire.handlers import Handler
 from vt_bridge_ros.wire.health import COMPUTER, LEAD, PRIORITY, Health, write_health
 from vt_bridge_ros.wire.topics import DIAGNOSTICS, Topic
@@ -28,7 +28,7 @@ WALL_HEARTBEAT_S = 0.25
 CHORES, LATEST_CHORES = nanoseconds(0.0035), nanoseconds(0.01)
 SILENCE = nanoseconds(2.0)
 IDLE_WAIT_S = 0.05
-UNHURRIED = Realtime(priority=0)
+NO_PRIORITY = Realtime(priority=0)
 # Simulated time that moves back, or on by more than this at once, was stepped.
 LONGEST_STRIDE = nanoseconds(5.0)
 
@@ -45,7 +45,9 @@ class Node(ABC):
         self.profile = profile
         # Before DDS starts its threads, which inherit it. A simulation waits for its nodes instead.
         priority = (
-            hurry(UNHURRIED if profile.mocked else profile.realtime, self.name) if "realtime" in self.settings else 0
+            set_realtime_priority(NO_PRIORITY if profile.mocked else profile.realtime, self.name)
+            if "realtime" in self.settings
+            else 0
         )
         sim_time = profile.mocked and not self.owns_clock
         self.loop = Loop(self.name, sim_time=sim_time, ros_arguments=ros_arguments)
@@ -60,7 +62,7 @@ class Node(ABC):
         self._diagnostics = self.loop.publisher(DIAGNOSTICS)
         self._beaten, self._attended, self._next_wall, self._wait = 0, 0, 0.0, 0.0
         # For `step` to set: whether to wake for the loop's favoured topics alone, and whether it just answered one.
-        self.hurried = self.answered = False
+        self.controlling = self.answered = False
 
     @abstractmethod
     def step(self, now: Now) -> float:
@@ -123,12 +125,12 @@ class Node(ABC):
     def spin_once(self) -> None:
         if self.nap_s:
             time.sleep(self.nap_s)
-        if not (self.hurried and self.loop.spin_few(self._wait)):
-            self.loop.spin_once(0 if self.hurried else self._wait)
+        if not (self.controlling and self.loop.spin_few(self._wait)):
+            self.loop.spin_once(0 if self.controlling else self._wait)
         now, self.answered = self.now(), False
         self._wait = self.step(now)
         # In a hurry, all else waits for the lull after an answer.
-        if self.hurried:
+        if self.controlling:
             waited = now.steady - self._attended
             if waited < (CHORES if self.answered else LATEST_CHORES) and time.monotonic() < self._next_wall:
                 return

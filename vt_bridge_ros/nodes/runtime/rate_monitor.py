@@ -3,7 +3,7 @@
 from vt_bridge_ros.core.units import SECOND, seconds
 
 
-class Pulse:
+class RateMonitor:
     """A loop that falls behind takes the newest sample and skips the rest, which shows as a gap between stamps."""
 
     def __init__(self, rate: int) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.geometry import poses
-from vt_bridge_ros.core.units import Array
 from vt_bridge_ros.sim.hand import Hand
 from vt_bridge_ros.sim.task import Task, place
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from vt_bridge_ros.core.units import Array
+from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.sim.hand import Hand, along
 from vt_bridge_ros.sim.task import Task, place
 
