@@ -13,11 +13,6 @@ file(GLOB interfaces RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.ms
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
   DEPENDENCIES builtin_interfaces geometry_msgs std_msgs)
 
-add_library(streaming MODULE src/streaming.c)
-target_compile_options(streaming PRIVATE -O3 -fopenmp-simd -fno-math-errno -ffp-contract=fast)
-target_link_libraries(streaming m)
-install(TARGETS streaming DESTINATION lib/${PROJECT_NAME})
-
 # The generated messages own the Python package vt_bridge, so the code is vt_bridge_ros.
 ament_get_python_install_dir(python_dir)
 install(DIRECTORY vt_bridge_ros DESTINATION "${python_dir}" PATTERN __pycache__ EXCLUDE)

@@ -2,7 +2,7 @@ OUT ?= out/demo
 SEED ?= 0
 BIN := .venv/bin
 SOURCES := CMakeLists.txt package.xml setup.py pyproject.toml constraints.txt \
-	$(shell find vt_bridge_ros cmake config launch msg scripts src srv -name __pycache__ -prune -o -type f -print)
+	$(shell find vt_bridge_ros cmake config launch msg scripts srv -name __pycache__ -prune -o -type f -print)
 
 # A sourced ROS installation, or another environment's ROS wheels, must not mix with those in .venv.
 unexport PYTHONPATH LD_LIBRARY_PATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH _ROS_WHEELS_BOOTSTRAP_COMPLETE

@@ -44,9 +44,10 @@ def each_robot(request):
 
 
 @pytest.fixture(autouse=True)
-def _keep_environment():
-    """A client in this process joins its simulation by changing the environment."""
+def _keep_environment(tmp_path_factory):
+    """A client in this process joins its simulation by changing the environment. No test sees the user's state."""
     before = dict(os.environ)
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.getbasetemp() / "state")
     yield
     os.environ.clear()
     os.environ.update(before)

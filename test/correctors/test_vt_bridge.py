@@ -1,3 +1,5 @@
+"""The paper's residual adapter, trained on the pump's demonstrations."""
+
 import json
 import shutil
 
@@ -9,9 +11,13 @@ from support.lookup import Lookup, OwnLookup, record_for
 from support.profiles import changed
 
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS, Architecture
-from vt_bridge_ros.correctors.loading import load_corrector
-from vt_bridge_ros.correctors.vt_bridge import Streaming, Windowed
+from vt_bridge_ros.correctors.checkpoint import DESCRIPTION, WEIGHTS
+from vt_bridge_ros.correctors.loading import find_method, load_corrector
+from vt_bridge_ros.correctors.normalisation import Normalisation
+from vt_bridge_ros.correctors.vt_bridge import snapshots
+from vt_bridge_ros.correctors.vt_bridge.batches import Batch, BatchSampler
+from vt_bridge_ros.correctors.vt_bridge.settings import VtBridgeSettings
+from vt_bridge_ros.correctors.vt_bridge.torch_ops import TorchNetwork
 from vt_bridge_ros.data.datasets.replaying import build, replay_backbone
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.provenance import Poses
@@ -19,40 +25,26 @@ from vt_bridge_ros.evaluation.trials.offline import record_in_process
 from vt_bridge_ros.evaluation.trials.plans import demonstration_plan
 from vt_bridge_ros.sim.rollout import roll_out
 from vt_bridge_ros.system.profiles import load_profile
-from vt_bridge_ros.training import snapshots
-from vt_bridge_ros.training.residual_adapter import ResidualAdapter
-from vt_bridge_ros.training.samples import Batch, Samples, normalisation
-from vt_bridge_ros.training.train_corrector import split, train
+from vt_bridge_ros.training.corrector import split, train
 
-SMALL = Architecture(width=32, feed_forward=64, head=(64, 32))
-
-
-@pytest.fixture(scope="module")
-def record(profile):
-    return record_for(profile)
-
-
-@pytest.fixture(scope="module")
-def folder(episodes, profile, record, tmp_path_factory):
-    out = tmp_path_factory.mktemp("residuals")
-    build([each.path for each in episodes[:7]], profile, lambda: OwnLookup(episodes, profile), record, out)
-    return out
+SMALL = {"width": 32, "feed_forward": 64, "head": (64, 32)}
+VT_BRIDGE = find_method("vt-bridge")
 
 
 @pytest.fixture(scope="module")
 def corrector(folder, tmp_path_factory):
     out = tmp_path_factory.mktemp("train") / "corrector"
-    train(folder, out, "vt-bridge", sizes=SMALL, steps=800, seed=0)
+    train(folder, out, VT_BRIDGE, changes=SMALL, steps=800, seed=0)
     return out
 
 
-def test_training_windows_are_those_of_the_live_adapter(episodes, profile, record):
-    episode = episodes[0]
+def test_training_windows_are_those_of_the_live_adapter(episodes, profile):
+    episode, record = episodes[0], record_for(profile)
     replayed = replay_backbone(episode, profile, Lookup(episode, profile), record, "").toward(Poses.DESIRED, 2.0)
-    scales, rng = normalisation([replayed], "cartesian"), np.random.default_rng(1)
+    scales, rng = Normalisation.of([replayed], "cartesian"), np.random.default_rng(1)
     chunks = np.random.default_rng(1).integers(len(replayed.starts), size=8)
-    batch = Samples([replayed], scales, 50).draw(rng, 8, 3, 2, torch.device("cpu"))
-    for owner, indices, loads in zip(batch.owners, batch.indices, batch.loads, strict=True):
+    batch = BatchSampler([replayed], scales, 50, runs=3, steps=2).draw(rng, 8)
+    for owner, indices, loads in zip(batch.chunk_of_run, batch.indices, batch.loads, strict=True):
         end = int(episode.frame_times(profile)[replayed.starts[chunks[owner]] + indices[-1]])
         live = episode.sensors.load_window(end, 51, profile.policy.step, start=episode.start, bias=episode.bias)
         assert_allclose(loads, scales.load(live), atol=1e-6)
@@ -67,7 +59,7 @@ def test_the_adapter_presses_the_pump_without_a_jolt_at_a_seam(
     profile = changed(profile, policy={"schedule": schedule, "latency": latency})
     backbone, adapter = Lookup(episodes[unseen], profile), load_corrector(corrector, profile)
     rollout = roll_out(profile, demonstrations[unseen].seed, backbone, adapter)
-    assert (bool(rollout.trial.strict), rollout.status.reason) == (True, "")
+    assert (rollout.strict, rollout.trip) == (True, "")
     assert 28 < rollout.peak_force < 55
     assert (rollout.idle == 0) == (schedule == "asynchronous")
     seams = np.diff([each.chunk for each in rollout.steps]) > 0
@@ -80,10 +72,10 @@ def test_the_adapter_presses_the_pump_without_a_jolt_at_a_seam(
 
 
 def test_the_streaming_adapter_presses_it_too(demonstrations, episodes, folder, profile, tmp_path):
-    train(folder, tmp_path / "streaming", "vt-bridge-streaming", sizes=SMALL, steps=800, seed=0)
+    train(folder, tmp_path / "streaming", find_method("vt-bridge-streaming"), changes=SMALL, steps=800, seed=0)
     adapter = load_corrector(tmp_path / "streaming", profile)
     rollout = roll_out(profile, demonstrations[8].seed, Lookup(episodes[8], profile), adapter)
-    assert (type(adapter), bool(rollout.trial.strict), rollout.status.reason) == (Streaming, True, "")
+    assert (rollout.strict, rollout.trip) == (True, "")
     assert 28 < rollout.peak_force < 55
 
 
@@ -98,7 +90,7 @@ def test_training_noise_is_in_proportion_to_the_load_and_spares_the_rest():
 
 def test_the_same_plan_alone_only_touches_it(demonstrations, episodes, profile):
     alone = roll_out(changed(profile, time_limit=7), demonstrations[9].seed, Lookup(episodes[9], profile), None)
-    assert (bool(alone.trial.loose), bool(alone.trial.strict)) == (True, False)
+    assert (alone.loose, alone.strict) == (True, False)
     assert alone.peak_force < 25
 
 
@@ -110,10 +102,10 @@ def test_the_same_holds_on_the_ur5e_and_in_joint_space(name, tmp_path):
     *shown, unseen = episodes = [read_episode(each.path, profile) for each in plan]
     bags, out = [each.path for each in shown], tmp_path / "residuals"
     build(bags, profile, lambda: OwnLookup(episodes, profile), record_for(profile), out)
-    train(out, tmp_path / "corrector", "vt-bridge", sizes=SMALL, steps=500, seed=0)
+    train(out, tmp_path / "corrector", VT_BRIDGE, changes=SMALL, steps=500, seed=0)
     for corrector, presses in ((load_corrector(tmp_path / "corrector", profile), True), (None, False)):
         rollout = roll_out(profile, plan[-1].seed, Lookup(unseen, profile), corrector)
-        assert (bool(rollout.trial.loose), bool(rollout.trial.strict), rollout.status.reason) == (True, presses, "")
+        assert (rollout.loose, rollout.strict, rollout.trip) == (True, presses, "")
 
 
 @pytest.mark.parametrize("direction", [*np.eye(6)[:3], *-np.eye(6)[:3]])
@@ -125,16 +117,8 @@ def test_4_n_of_drift_in_free_space_gives_a_bounded_correction(corrector, profil
 
 
 def test_the_default_adapter_has_the_papers_size():
-    models = (ResidualAdapter(Architecture(causal=causal), 50) for causal in (False, True))
-    assert [sum(each.numel() for each in model.parameters()) for model in models] == [981_446, 975_246]
-
-
-def test_a_checkpoint_of_the_first_release_runs_as_the_papers_network(folder, profile, tmp_path):
-    train(folder, tmp_path / "old", "vt-bridge", sizes=SMALL, steps=5)
-    description = json.loads((tmp_path / "old" / DESCRIPTION).read_text())
-    del description["architecture"]["causal"], description["linear_error"]
-    (tmp_path / "old" / DESCRIPTION).write_text(json.dumps(description))
-    assert isinstance(load_corrector(tmp_path / "old", profile), Windowed)
+    networks = (TorchNetwork(VtBridgeSettings(), 50, 6, causal=causal) for causal in (False, True))
+    assert [sum(each.size for each in network.ops.weights().values()) for network in networks] == [981_446, 975_246]
 
 
 def test_the_split_is_by_episode_and_seeded():
@@ -145,7 +129,7 @@ def test_the_split_is_by_episode_and_seeded():
 
 
 def test_an_interrupted_training_ends_with_the_same_weights(folder, tmp_path, monkeypatch):
-    train(folder, tmp_path / "whole", "vt-bridge", sizes=SMALL, steps=130, seed=3)
+    train(folder, tmp_path / "whole", VT_BRIDGE, changes=SMALL, steps=130, seed=3)
     save, steps = snapshots.Snapshots.save_if_due, []
 
     def interrupt_once(self, done):
@@ -156,8 +140,8 @@ def test_an_interrupted_training_ends_with_the_same_weights(folder, tmp_path, mo
 
     monkeypatch.setattr(snapshots.Snapshots, "save_if_due", interrupt_once)
     with pytest.raises(KeyboardInterrupt):
-        train(folder, tmp_path / "resumed", "vt-bridge", sizes=SMALL, steps=130, seed=3)
-    train(folder, tmp_path / "resumed", "vt-bridge", sizes=SMALL, steps=130, seed=3)
+        train(folder, tmp_path / "resumed", VT_BRIDGE, changes=SMALL, steps=130, seed=3)
+    train(folder, tmp_path / "resumed", VT_BRIDGE, changes=SMALL, steps=130, seed=3)
     assert steps[110] == 101
     assert (tmp_path / "resumed" / WEIGHTS).read_bytes() == (tmp_path / "whole" / WEIGHTS).read_bytes()
     assert (tmp_path / "resumed" / "curves.csv").read_text() == (tmp_path / "whole" / "curves.csv").read_text()
@@ -185,6 +169,8 @@ def test_a_damaged_or_newer_corrector_is_refused(corrector, profile, tmp_path):
     (copy / WEIGHTS).write_bytes((copy / WEIGHTS).read_bytes()[:1000])
     with pytest.raises(UserError, match="missing or damaged"):
         load_corrector(copy, profile)
-    (copy / DESCRIPTION).write_text(json.dumps(json.loads((copy / DESCRIPTION).read_text()) | {"format_version": 2}))
+    (copy / DESCRIPTION).write_text(
+        json.dumps(json.loads((copy / DESCRIPTION).read_text()) | {"format_version": 3, "new": 1})
+    )
     with pytest.raises(UserError, match="upgrade vt-bridge"):
         load_corrector(copy, profile)

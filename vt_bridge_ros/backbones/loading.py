@@ -1,4 +1,4 @@
-"""From what the user names to whatever plans: a checkpoint, a server, or a demonstration to replay."""
+"""From what the user names, a checkpoint or a server, to a backbone that runs."""
 
 import json
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ from vt_bridge_ros.core.policy.layout import OURS
 from vt_bridge_ros.data.provenance import RECORD, DatasetRecord
 from vt_bridge_ros.system.records import read_record
 
+SERVER_TIMEOUT_S = 60.0
 _LEROBOT_SERVER = "lerobot://"
 _SERVERS = ("ws://", "wss://", _LEROBOT_SERVER)
 
@@ -25,7 +26,7 @@ def is_server(reference: str) -> bool:
 
 
 def locate(reference: str, profile: Profile) -> str:
-    """A server's address or a checkpoint's folder, if the profile says all that is needed to run it."""
+    """Return the server's address or the checkpoint's folder. Refuse it unless the profile says how to run it."""
     if not is_server(reference):
         folder = find_backbone(reference)
         if (folder / RECORD).exists():
@@ -41,7 +42,7 @@ def locate(reference: str, profile: Profile) -> str:
 
 
 def identify(place: str, profile: Profile) -> str:
-    """What a corrector is tied to: the weights, or what a server says of them, and their mapping."""
+    """Return the fingerprint that a corrector is tied to: of the weights or a server's metadata, and the mapping."""
     if is_server(place):
         with _named(place), closing(_connect(place, profile)) as server:
             identity = server.identity
@@ -53,8 +54,13 @@ def identify(place: str, profile: Profile) -> str:
     return identity if declared == OURS else f"{identity}-{crc32(mapping.encode()):08x}"
 
 
-def load_backbone(place: str, profile: Profile, timeout: float) -> MappedBackbone:
-    """Loaded, checked and warm. From then on a server has `timeout` seconds for each answer."""
+def load_backbone(reference: str | Path, profile: Profile, timeout: float = SERVER_TIMEOUT_S) -> MappedBackbone:
+    """Load a lerobot checkpoint from a folder or from hf://OWNER/NAME, or connect to a policy server.
+
+    The backbone has been checked against the profile and has run once when it is returned. From then on, a server
+    has `timeout` seconds for each answer.
+    """
+    place = locate(str(reference), profile)
     with _named(place):
         policy = _connect(place, profile) if is_server(place) else _open(Path(place), profile)
         try:
@@ -71,6 +77,7 @@ def load_backbone(place: str, profile: Profile, timeout: float) -> MappedBackbon
 
 
 def _check_own(folder: Path, profile: Profile) -> None:
+    """Refuse a checkpoint of `vt-bridge finetune` that was made for another robot, or that the profile maps anew."""
     read_record(DatasetRecord, folder / RECORD, "").setting.require(profile, folder)
     if profile.backbone and profile.backbone.model_copy(update={"cameras": {}}) != OURS:
         raise UserError(f"{folder} has the layout of `vt-bridge dataset`; remove the profile's `backbone` section")
@@ -95,6 +102,7 @@ def _connect(address: str, profile: Profile) -> Server:
 
 @contextmanager
 def _named(place: str) -> Iterator[None]:
+    """Turn any error into one that names the backbone."""
     try:
         yield
     except UserError as error:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from vt_bridge_ros.core.config.profile import Profile
-from vt_bridge_ros.core.units import nanoseconds, seconds
+from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.data.labels import Labels, verdict
 from vt_bridge_ros.evaluation.report.results import Rollout
 from vt_bridge_ros.evaluation.trials.plans import Trial
@@ -14,7 +14,10 @@ from vt_bridge_ros.system.records import Record, read_record
 
 
 class TrialRecord(Record):
+    """One trial's outcome, and the curves that the report plots."""
+
     labels: Labels
+    # When the episode began, in ns.
     start: int
     peak_force_n: float
     # Rows of time, desired height, executed height and true force.
@@ -28,9 +31,8 @@ def path_of(trial: Trial) -> Path:
 def write(trial: Trial, profile: Profile, run: rollout.Rollout) -> None:
     start = run.status.start
     labels = Labels.of_trial(run.trial, trial.path.name, profile.robot, trial.method).as_strings()
-    labels |= verdict(run.trial, start + nanoseconds(profile.time_limit), run.status.reason)
-    times = [seconds(step.stamp - start) for step in run.steps]
-    curves = np.column_stack([times, run.desired_heights, run.executed_heights, run.forces]).round(4).tolist()
+    labels |= verdict(run.trial, start + nanoseconds(profile.time_limit), run.trip)
+    curves = np.column_stack([run.times, run.desired_heights, run.executed_heights, run.forces]).round(4).tolist()
     record = TrialRecord(
         labels=Labels.model_validate(labels), start=start, peak_force_n=run.peak_force, curves=curves or [(0, 0, 0, 0)]
     )

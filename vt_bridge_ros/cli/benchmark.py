@@ -16,7 +16,8 @@ def benchmark(
         list[str] | None, typer.Option(help="pump, whiteboard, plug, switch, or a task's Python file. Default: all.")
     ] = None,
     method: Annotated[
-        list[str] | None, typer.Option(help="backbone, backbone-desired, or a method of `train`. Default: all.")
+        list[str] | None,
+        typer.Option(help="backbone, backbone-desired, a shipped corrector, or your own Python file. Default: all."),
     ] = None,
     seed: Annotated[
         list[int] | None, typer.Option(min=0, max=2**31 - 1, help="Of the training and the trials. Default: 0.")
@@ -42,7 +43,8 @@ def benchmark(
     from vt_bridge_ros.system.files import alone_in
     from vt_bridge_ros.system.profiles import load_profile
 
-    study, settings = Study(out, demonstrations, trials, backbone_steps, corrector_steps), load_profile(profile)
+    study = Study(out, demonstrations, trials, backbone_steps, corrector_steps)
+    settings = load_profile(profile)
     cells = choose_cells(study, settings, task or [], method or [], seed or [0], condition or [])
     with alone_in(out):
         try:

@@ -11,15 +11,16 @@ import typer
 
 from vt_bridge_ros.cli.options import Out, Seed
 from vt_bridge_ros.core.messages import BACKBONE
-from vt_bridge_ros.correctors.methods import VT_BRIDGE, best
 from vt_bridge_ros.system.files import refuse_existing
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.system.records import Record
 
 Robot = Literal["fr3_demo", "fr3_joint_demo", "ur5e_demo"]
 LIVE_DEMONSTRATIONS = 2
+# The demo shows this beside the default method.
+PAPERS_METHOD = "vt-bridge"
 # The pump needs fewer training steps than the other tasks.
-PUMP_STEPS = {VT_BRIDGE: 700}
+PUMP_STEPS = {PAPERS_METHOD: 700}
 RECORD = "demo.json"
 FOLDERS = ("demonstrations", "dataset", "backbone", "residuals", "correctors", "rollouts")
 
@@ -27,6 +28,8 @@ app = typer.Typer()
 
 
 class DemoRecord(Record):
+    """The settings that a demo's folder was begun with. It resumes only with the same."""
+
     profile: str
     seed: int
     demonstrations: int
@@ -47,6 +50,7 @@ def demo(
 ) -> None:
     """Take a simulated arm from demonstrations to a pressed pump. Run it again to resume."""
     from vt_bridge_ros.backbones.checkpoints import MODEL_FOLDER
+    from vt_bridge_ros.correctors.methods import DEFAULT_METHODS
     from vt_bridge_ros.data.datasets.residuals import INDEX
     from vt_bridge_ros.evaluation.trials.plans import demonstration_plan, remaining, trial_plan
 
@@ -62,8 +66,11 @@ def demo(
             refuse_existing(out / each)
     record.claim(out / RECORD)
     bags, dataset, backbone, residuals, trained, rollouts = (out / each for each in FOLDERS)
-    correctors = {each: trained / each for each in (VT_BRIDGE, best(load_profile(name).action_space))}
-    steps, profile, seeded = _Steps(context), ("--profile", name), ("--seed", seed)
+    default_method = DEFAULT_METHODS[load_profile(name).action_space]
+    correctors = {method: trained / method for method in (PAPERS_METHOD, default_method)}
+    steps = _Steps(context)
+    profile = ("--profile", name)
+    seeded = ("--seed", seed)
     scripted = ("episode", "scripted", *profile, *seeded, "--out", bags)
     try:
         if steps.begin("Record through the live graph", remaining(demonstration_plan(bags, LIVE_DEMONSTRATIONS, seed))):
@@ -77,7 +84,8 @@ def demo(
             steps.run("finetune", dataset, *seeded, "--steps", backbone_steps, "--out", backbone)
         if steps.begin("Replay it for residuals", not (residuals / INDEX).exists()):
             steps.run("residuals", bags, *profile, *seeded, "--backbone", backbone, "--out", residuals)
-        steps.begin("Train the correctors", untrained := [each for each in correctors.values() if not each.exists()])
+        untrained = [folder for folder in correctors.values() if not folder.exists()]
+        steps.begin("Train the correctors", untrained)
         for folder in untrained:
             count = corrector_steps or PUMP_STEPS.get(folder.name)
             length = ("--steps", count) if count else ()
@@ -94,6 +102,8 @@ def demo(
 
 
 class _Steps:
+    """Announces the demo's steps, and runs their commands."""
+
     COUNT = 8
 
     def __init__(self, context: typer.Context) -> None:
@@ -102,6 +112,7 @@ class _Steps:
         self._began = time.monotonic()
 
     def begin(self, title: str, needed: object) -> bool:
+        """Print the next step's title, and return whether it is still to do."""
         self._number += 1
         minutes, seconds = divmod(round(time.monotonic() - self._began), 60)
         print(
@@ -110,7 +121,7 @@ class _Steps:
         return bool(needed)
 
     def run(self, *arguments: object) -> None:
-        """In this process, which then imports torch and lerobot only once."""
+        """Show a command and run it in this process, which so imports torch and lerobot only once."""
         words = _show(*arguments)
         with self._command.make_context("vt-bridge", words) as context:
             self._command.invoke(context)
@@ -128,6 +139,7 @@ def _graph(profile: str, backbone: Path | None = None, *correctors: Path) -> Ite
 
 
 def _show(*arguments: object) -> list[str]:
+    """Print a command as a user would type it, and return its words."""
     words = list(map(str, arguments))
     print(f"$ vt-bridge {shlex.join(words)}", flush=True)
     return words

@@ -35,7 +35,8 @@ def up(
         str | None, typer.Option(help=f"{BACKBONES}, a bag to replay, or `remote`. Default: teleoperation.")
     ] = None,
     corrector: Annotated[
-        list[Path] | None, typer.Option(help="The output of `train`. Repeat it to compare several.")
+        list[Path] | None,
+        typer.Option(help="The output of `train`, or your own Python file. Repeat it to compare several."),
     ] = None,
 ) -> None:
     """Start the graph, until Ctrl-C. Nothing moves."""
@@ -45,12 +46,11 @@ def up(
 
     graph = describe_graph(profile, backbone, corrector or [])
     with suppress(KeyboardInterrupt), running_graph(graph) as children:
-        place = (
-            f" The simulation is on DDS domain {simulation_domain()}, on this computer only."
-            if graph.profile.sim
-            else ""
-        )
-        print(f"Ready: {', '.join(children)}.{place or ' Run `vt-bridge doctor` before the arm moves.'}", flush=True)
+        if graph.profile.sim:
+            advice = f"The simulation is on DDS domain {simulation_domain()}, on this computer only."
+        else:
+            advice = "Run `vt-bridge doctor` before the arm moves."
+        print(f"Ready: {', '.join(children)}. {advice}", flush=True)
         watch(graph, children)
 
 
@@ -77,7 +77,9 @@ def node(
     from vt_bridge_ros.nodes.runtime.parameters import declare
 
     def run(role: str, *extra: object) -> None:
-        role = "rehearsal" if role == NodeName.SIM and settings.rehearsed else role
+        """Run the node of this role, whose class is named after it."""
+        if role == NodeName.SIM and settings.rehearsed:
+            role = "rehearsal"
         module = import_module(f"vt_bridge_ros.nodes.{'guard' if role == 'standby' else role}")
         kind = getattr(module, f"{role.capitalize()}Node")
         instance = kind(settings, context.args, *extra)

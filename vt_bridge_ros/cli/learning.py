@@ -1,23 +1,24 @@
 """From bags to a backbone and its corrector."""
 
+import json
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from vt_bridge_ros.cli.options import BACKBONES, Bags, FallbackInstruction, Out, ProfileName, Seed
 from vt_bridge_ros.core.config.profile import CARTESIAN
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.correctors import methods
 from vt_bridge_ros.data.provenance import Poses, ResidualRecord, describe_dataset
 from vt_bridge_ros.system.files import alone_in
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
-app = typer.Typer()
+if TYPE_CHECKING:
+    from vt_bridge_ros.correctors.checkpoint import CorrectorRecord
 
-SERVER_TIMEOUT_S = 60.0
+app = typer.Typer()
 
 
 @app.command()
@@ -89,12 +90,13 @@ def residuals(
 
     Run it again to resume, or with another --contact-force, which needs no backbone.
     """
-    from vt_bridge_ros.backbones.loading import identify, load_backbone, locate
+    from vt_bridge_ros.backbones.loading import SERVER_TIMEOUT_S, identify, load_backbone, locate
     from vt_bridge_ros.data.bags.folders import find_bags
     from vt_bridge_ros.data.datasets.replaying import build
     from vt_bridge_ros.data.loading.imported import profile_for, refuse_without_residuals
 
-    refuse_without_residuals(found := find_bags(bags))
+    found = find_bags(bags)
+    refuse_without_residuals(found)
     settings = profile_for(found, load_profile(profile))
     place = locate(backbone, settings)
     record = ResidualRecord.of(settings, identify(place, settings), samples, stride, seed, contact_force)
@@ -112,9 +114,15 @@ def train(
     out: Out,
     method: Annotated[
         str | None,
-        typer.Option(help=f"{', '.join(methods.CORRECTORS)}. Default: the first, or the second in joint space."),
+        typer.Option(
+            help="A shipped method, or your own Python file. Default: force-servo, or vt-bridge in joint space."
+        ),
     ] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="Training steps. Default: the method's own.")] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Change one of the method's settings. Repeat it for more."),
+    ] = None,
     step_index: Annotated[
         bool, typer.Option("--step-index", help="Tell vt-bridge's head which step it corrects.")
     ] = False,
@@ -123,30 +131,54 @@ def train(
     profile: Annotated[str, typer.Option(envvar="VT_BRIDGE_PROFILE", help="Needed only for bags.")] = DEFAULT_PROFILE,
 ) -> None:
     """Train a corrector. Run it again to resume."""
-    method = method and methods.choose("method", method, methods.CORRECTORS)
-    from vt_bridge_ros.correctors.checkpoint import Architecture
+    from vt_bridge_ros.correctors.loading import find_method
     from vt_bridge_ros.data.bags.folders import find_bags, is_bag
     from vt_bridge_ros.data.loading.imported import profile_for
 
+    chosen = find_method(method) if method else None
+    changes = dict(map(_parse_assignment, assignments or []))
+    if step_index:
+        changes["step_index"] = True
     if len(data) == 1 and not any(map(is_bag, [data[0], *data[0].glob("[!.]*/")])):
-        from vt_bridge_ros.training import train_corrector
+        from vt_bridge_ros.training import corrector
 
-        sizes = Architecture(step_index=True) if step_index else None
-        record = train_corrector.train(data[0], out, method, steps=steps, seed=seed, sizes=sizes, wandb=wandb)
+        record = corrector.train(data[0], out, chosen, steps=steps, seed=seed, changes=changes, wandb=wandb)
     else:
         bags = find_bags(data)
-        if not method or step_index:
-            raise UserError(f"{data[0]} holds bags; give the output of `residuals`, or just --method dual-rate")
-        from vt_bridge_ros.training.train_from_bags import train_from_bags
+        if not chosen:
+            raise UserError(f"{data[0]} holds bags; give the output of `residuals`, or --method dual-rate")
+        from vt_bridge_ros.training.from_bags import train_from_bags
 
-        settings = profile_for(bags, load_profile(profile))
-        record = train_from_bags(bags, settings, out, method, steps=steps, seed=seed, wandb=wandb)
-    scale, unit = (1000, "mm" if record.data.setting.action_space == CARTESIAN else "mrad")
-    if record.method == methods.FORCE_SERVO:
-        scale, unit = 1, "N"
-    linear = "" if record.linear_error is None else f" and {scale * record.linear_error:.1f} {unit} with a linear fit"
-    print(
-        f"The {record.method} corrector is in {out}. On {len(record.validation_episodes)} held-out episodes its error "
-        f"is {scale * record.validation_error:.1f} {unit}, "
-        f"against {scale * record.zero_error:.1f} {unit} with no correction{linear}."
-    )
+        robot = profile_for(bags, load_profile(profile))
+        record = train_from_bags(bags, robot, out, chosen, steps=steps, seed=seed, changes=changes, wandb=wandb)
+    kind = (chosen or find_method(record.method)).kind
+    print(f"The {record.method} corrector is in {out}.{_describe_errors(record, getattr(kind, 'error_unit', None))}")
+
+
+def _parse_assignment(text: str) -> tuple[str, object]:
+    """Split NAME=VALUE. A value is JSON, such as a number or a list, or else text."""
+    name, separator, value = text.partition("=")
+    if not separator:
+        raise UserError(f"--set {text} has no value; write --set NAME=VALUE")
+    try:
+        return name.strip(), json.loads(value)
+    except ValueError:
+        return name.strip(), value.strip()
+
+
+def _describe_errors(record: "CorrectorRecord", unit: str | None) -> str:
+    """Return a sentence on the errors on the held-out episodes, or nothing if the trainer gave none."""
+    if record.validation_error is None:
+        return ""
+
+    def show(error: float) -> str:
+        if unit:
+            return f"{error:.1f} {unit}"
+        return f"{1000 * error:.1f} {'mm' if record.data.setting.action_space == CARTESIAN else 'mrad'}"
+
+    text = f" On {len(record.validation_episodes)} held-out episodes its error is {show(record.validation_error)}"
+    if record.zero_error is not None:
+        text += f", against {show(record.zero_error)} with no correction"
+    if record.linear_error is not None:
+        text += f" and {show(record.linear_error)} with a linear fit"
+    return f"{text}."

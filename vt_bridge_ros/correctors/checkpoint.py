@@ -1,115 +1,109 @@
 """A corrector on disk: weights as safetensors, and JSON that says what they were trained for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field, JsonValue, model_validator
 
-from vt_bridge_ros.core.arrays import Array, Floats
-from vt_bridge_ros.core.config.profile import ActionSpace, Profile
+from vt_bridge_ros.core.arrays import Floats
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.robot.spaces import GEOMETRIES
-from vt_bridge_ros.correctors import methods
+from vt_bridge_ros.correctors.curves import Curves
+from vt_bridge_ros.correctors.normalisation import Normalisation
 from vt_bridge_ros.data.provenance import ResidualRecord
+from vt_bridge_ros.system.files import new_folder
 from vt_bridge_ros.system.records import Record, read_record
 
 WEIGHTS = "corrector.safetensors"
 DESCRIPTION = "corrector.json"
-
-
-class Architecture(BaseModel):
-    """The paper gives 0.98M parameters and no sizes. These give 981,446 with its horizon and window of 50."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    window: int = Field(50, ge=1, le=250)
-    width: int = 128
-    heads: int = 4
-    layers: int = 2
-    feed_forward: int = 512
-    head: tuple[int, int] = (384, 192)
-    step_index: bool = False
-    # The paper's force encoder sees its whole window anew at each step. A causal one takes one token at a time.
-    causal: bool = False
-
-    @property
-    def span(self) -> int:
-        """How many tokens each causal layer attends to. Through all layers, they then reach across the window."""
-        return (self.window - 1) // self.layers + 1
-
-
-class Normalisation(BaseModel):
-    """Plans enter the network as offsets from `origin`. Zero force and zero residual stay zero."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    action_space: ActionSpace
-    origin: tuple[float, ...]
-    offset_scale: tuple[float, ...]
-    load_scale: tuple[float, ...]
-    residual_scale: tuple[float, ...]
-
-    def plan(self, plan: Array) -> Floats:
-        offsets = GEOMETRIES[self.action_space].difference(plan, np.array(self.origin))
-        return (offsets / self.offset_scale).astype(np.float32)
-
-    def load(self, load: Array) -> Floats:
-        return (load / self.load_scale).astype(np.float32)
+CURVES = "curves.csv"
+# A copy of the user's file, in the checkpoint of a method that is not shipped.
+SOURCE = "corrector.py"
 
 
 class CorrectorRecord(Record):
+    """The contents of corrector.json."""
+
+    format_version: int = Field(2, ge=1, le=2)
     method: str
+    # The fields of the method's own `Settings`.
+    settings: dict[str, JsonValue]
     data: ResidualRecord
-    # Only the paper's network needs more than its weights' shapes.
-    architecture: Architecture | None
     normalisation: Normalisation
     seed: int
     steps: int
     validation_episodes: list[str]
-    # Root mean square, of the position in metres, of all joints in radians, or of force-servo's force in newtons.
-    validation_error: float
-    zero_error: float
-    # That of a linear fit to the same inputs, for a corrector that learnt from bags alone.
+    # Root mean square errors on those episodes: of the model, and of a model that always answers zero.
+    # They are of the position in m or of all joints in rad, unless the method has an `error_unit`.
+    validation_error: float | None
+    zero_error: float | None
+    # The error of a linear fit to the same inputs, for a corrector that learned from bags alone.
     linear_error: float | None = None
     demonstrated_peak_n: float
 
-    @property
-    def backbone(self) -> str:
-        return methods.FIXED_TARGET if self.method == methods.CORRECTOR_ONLY else self.data.backbone
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate_version_1(cls, stored: Any) -> Any:
+        """Version 1 stored only the transformer's sizes. All other settings were fixed at their present defaults."""
+        if not isinstance(stored, dict) or stored.get("format_version") != 1:
+            return stored
+        migrated = dict(stored)
+        sizes = migrated.pop("architecture", None) or {}
+        if isinstance(sizes, dict):
+            sizes = {key: value for key, value in sizes.items() if key != "causal"}
+        return {"settings": sizes} | migrated
 
 
-def describe(folder: Path, profile: Profile) -> CorrectorRecord:
-    """Read a corrector's description, and refuse one that was trained for something else."""
-    record = read_record(CorrectorRecord, folder / DESCRIPTION, "give a corrector made by `vt-bridge train`")
+class Checkpoint(NamedTuple):
+    record: CorrectorRecord
+    weights: Mapping[str, Floats]
+
+
+def read_description(folder: Path, profile: Profile) -> CorrectorRecord:
+    """Read corrector.json, and refuse a corrector that was trained for another robot or other settings."""
+    remedy = "give a folder that `vt-bridge train` made, or a corrector's Python file"
+    record = read_record(CorrectorRecord, folder / DESCRIPTION, remedy)
     data = record.data
     data.setting.require(profile, folder)
-    for key, then, now in (
+    for key, trained, present in (
         ("policy.horizon", data.horizon, profile.policy.horizon),
         ("wrench.frame", data.wrench_frame, profile.wrench.frame),
         ("wrench.sign", data.wrench_sign, profile.wrench.sign),
     ):
-        if then != now:
-            raise UserError(f"{folder} was made for {key} {then} (now {now}); use its profile, or train again")
+        if trained != present:
+            raise UserError(f"{folder} was made for {key} {trained} (now {present}); use its profile, or train again")
     return record
 
 
-def describe_together(folders: Sequence[Path], profile: Profile) -> list[CorrectorRecord]:
-    """Of correctors that one adapter is to choose from. The first names the backbone that all need."""
-    records = [describe(folder, profile) for folder in folders]
-    backbones = {each.backbone for each in records} - {methods.ANY_BACKBONE}
-    if len({each.method for each in records}) < len(records) or len(backbones) > 1:
-        raise UserError("correctors that run together need different methods and the same backbone; give fewer")
-    return sorted(records, key=lambda each: each.backbone == methods.ANY_BACKBONE)
-
-
 def has_fixed_target(folder: Path, profile: Profile) -> bool:
-    return (folder / DESCRIPTION).is_file() and describe(folder, profile).backbone == methods.FIXED_TARGET
+    return (folder / DESCRIPTION).is_file() and read_description(folder, profile).method == "corrector-only"
 
 
 def read_weights(folder: Path) -> dict[str, Floats]:
     try:
-        return safetensors.numpy.load_file(folder / WEIGHTS)
+        weights = safetensors.numpy.load_file(folder / WEIGHTS)
     except (safetensors.SafetensorError, FileNotFoundError):
         raise UserError(f"{folder / WEIGHTS} is missing or damaged; restore it, or train again") from None
+    if name := _first_not_finite(weights):
+        raise UserError(f"{name} in {folder / WEIGHTS} holds NaN or infinity; train again")
+    return weights
+
+
+def write_checkpoint(out: Path, checkpoint: Checkpoint, curves: Curves, source: bytes | None = None) -> None:
+    """Write a new folder, whole or not at all. `source` is the user's file, for a method that is not shipped."""
+    if name := _first_not_finite(checkpoint.weights):
+        raise UserError(f"training left NaN or infinity in {name}; check the demonstrations with `vt-bridge inspect`")
+    with new_folder(out) as folder:
+        checkpoint.record.write(folder / DESCRIPTION)
+        arrays = {name: np.array(values, order="C") for name, values in checkpoint.weights.items()}
+        (folder / WEIGHTS).write_bytes(safetensors.numpy.save(arrays))
+        (folder / CURVES).write_text(curves.csv())
+        if source is not None:
+            (folder / SOURCE).write_bytes(source)
+
+
+def _first_not_finite(weights: Mapping[str, Floats]) -> str | None:
+    return next((name for name, values in weights.items() if not np.isfinite(values).all()), None)

@@ -1,4 +1,4 @@
-"""A training run's curves: always in the checkpoint, and on Weights & Biases on request."""
+"""A training run's loss curves: always in the checkpoint, and on Weights & Biases on request."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -6,29 +6,35 @@ from typing import Any
 
 from vt_bridge_ros.core.errors import UserError, first_line
 
-CURVES = "curves.csv"
-COLUMNS = ("step", "training_loss", "validation_loss")
-PERIOD = 50
+INTERVAL_STEPS = 50
 
 
 class Curves:
-    def __init__(self, run: Any = None) -> None:
+    """Rows of step, training loss and validation loss."""
+
+    def __init__(self, wandb_run: Any = None) -> None:
         self.rows: list[list[float]] = []
-        self._run = run
+        self._wandb_run = wandb_run
+
+    @staticmethod
+    def is_due(steps_done: int, steps: int) -> bool:
+        """Whether a trainer should add a row now: at regular intervals, and after its last step."""
+        return steps_done % INTERVAL_STEPS == 0 or steps_done == steps
 
     def add(self, step: int, training_loss: float, validation_loss: float) -> None:
         self.rows.append([step, training_loss, validation_loss])
-        if self._run:
-            self._run.log(dict(zip(COLUMNS[1:], self.rows[-1][1:], strict=True)), step=step)
+        if self._wandb_run:
+            self._wandb_run.log({"training_loss": training_loss, "validation_loss": validation_loss}, step=step)
 
     def csv(self) -> str:
-        return "\n".join([",".join(COLUMNS), *(f"{step:.0f},{a:.5g},{b:.5g}" for step, a, b in self.rows), ""])
+        lines = [f"{step:.0f},{training:.5g},{validation:.5g}\n" for step, training, validation in self.rows]
+        return "".join(["step,training_loss,validation_loss\n", *lines])
 
 
 @contextmanager
-def logged(project: str, settings: Mapping[str, object]) -> Iterator[Curves]:
-    """Nothing leaves this computer without a `project`, and then only the curves and these settings."""
-    if not project:
+def logged(wandb_project: str, settings: Mapping[str, object]) -> Iterator[Curves]:
+    """Give new curves. Nothing leaves this computer without a project, and then only the curves and `settings`."""
+    if not wandb_project:
         yield Curves()
         return
     try:
@@ -37,7 +43,7 @@ def logged(project: str, settings: Mapping[str, object]) -> Iterator[Curves]:
         raise UserError("--wandb needs the wandb package; install it with `pip install wandb`") from None
     private = wandb.Settings(console="off", disable_git=True, x_disable_meta=True, x_disable_stats=True)
     try:
-        run = wandb.init(project=project, config=dict(settings), settings=private)
+        run = wandb.init(project=wandb_project, config=dict(settings), settings=private)
     except wandb.Error as error:
         raise UserError(f"Weights & Biases refuses the run ({first_line(error)}); run `wandb login`") from None
     with run:

@@ -1,32 +1,36 @@
-"""The correctors' names."""
+"""The registry of the shipped methods, and which backbone a corrector suits."""
 
-from vt_bridge_ros.core.config.profile import CARTESIAN, ActionSpace
-from vt_bridge_ros.core.errors import UserError
+import pkgutil
+from importlib import import_module
+from pathlib import Path
 
-FORCE_SERVO = "force-servo"
-VT_BRIDGE, STREAMING, VT_BRIDGE_EXECUTED = "vt-bridge", "vt-bridge-streaming", "vt-bridge-executed"
-PER_CHUNK = "per-chunk"
-DUAL_RATE, AGGRESSIVE, CONSERVATIVE = "dual-rate", "dual-rate-aggressive", "dual-rate-conservative"
-CORRECTOR_ONLY = "corrector-only"
+from vt_bridge_ros.core.config.profile import CARTESIAN, JOINT, ActionSpace
+from vt_bridge_ros.correctors.trainable import TrainableCorrector
 
-TRANSFORMERS = (VT_BRIDGE, STREAMING, VT_BRIDGE_EXECUTED)
-DUAL_RATES = (DUAL_RATE, AGGRESSIVE, CONSERVATIVE)
-CORRECTORS = (FORCE_SERVO, *TRANSFORMERS, PER_CHUNK, *DUAL_RATES, CORRECTOR_ONLY)
-# What `corrector-only` has in place of a backbone's fingerprint.
+DEFAULT_METHODS: dict[ActionSpace, str] = {CARTESIAN: "force-servo", JOINT: "vt-bridge"}
+# In the benchmark: no corrector, and a backbone that learned the desired poses.
+BACKBONE_DESIRED = "backbone-desired"
+# In place of a backbone's fingerprint: for a corrector that brings its own plan, and for one that is tied to none.
 FIXED_TARGET = "a fixed target"
-# And what one has that learnt from bags alone.
 ANY_BACKBONE = "any backbone"
+
+_registered: dict[str, type[TrainableCorrector]] = {}
+
+
+def register[C: type[TrainableCorrector]](kind: C) -> C:
+    """Decorate a class in a folder of this package, to make its `method` known to every command."""
+    _registered[kind.method] = kind
+    return kind
+
+
+def shipped_methods() -> dict[str, type[TrainableCorrector]]:
+    """Return each method's class by its name. The defaults come first, and the others in alphabetical order."""
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        if module.ispkg:
+            import_module(f"{__package__}.{module.name}")
+    return {name: _registered[name] for name in (*DEFAULT_METHODS.values(), *sorted(_registered))}
 
 
 def suits(trained_for: str, backbone: str) -> bool:
+    """Whether a corrector that was trained for the first fingerprint may run on a backbone with the second."""
     return trained_for in (ANY_BACKBONE, backbone)
-
-
-def best(space: ActionSpace) -> str:
-    return FORCE_SERVO if space == CARTESIAN else VT_BRIDGE
-
-
-def choose(kind: str, name: str, choices: tuple[str, ...]) -> str:
-    if name.lower() not in choices:
-        raise UserError(f"no {kind} {name!r}; choose from {', '.join(choices)}")
-    return name.lower()

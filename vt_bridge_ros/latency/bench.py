@@ -1,4 +1,4 @@
-"""The real adapter and guard, and a stock node, around the probe. All are on a domain and topics of their own."""
+"""The processes that the probe times: the real adapter and guard, and a stock node. They reach no robot."""
 
 import json
 import os
@@ -26,15 +26,18 @@ from vt_bridge_ros.system.realtime import set_realtime_priority
 from vt_bridge_ros.wire.health import PRIORITY
 from vt_bridge_ros.wire.topics import RobotTopics
 
-START_S, WARM_UP_S = 60.0, 0.5
-# That of ros2_control's controller manager.
+START_TIMEOUT_S = 60.0
+WARM_UP_S = 0.5
+# The probe runs at the priority of ros2_control's controller manager.
 DRIVER = Realtime(priority=50)
 
 
 def detach(profile: Profile, rate: int, path: Path) -> Profile:
-    """Write a profile in real time that names nothing of the robot's, and whose guard waits out any stall."""
+    """Write and return a copy of the profile that uses none of the robot's topics, and whose guard outwaits stalls."""
     settings = profile.model_dump(mode="json", exclude={"sim", "driver", "teleop", "backbone", "gripper", "pose_frame"})
-    streams = ("pose", "wrench", "joints", "target", *["joint_torques"] * (profile.action_space != CARTESIAN))
+    streams = ["pose", "wrench", "joints", "target"]
+    if profile.action_space != CARTESIAN:
+        streams.append("joint_torques")
     settings |= {
         "state_rate": rate,
         "time_limit": 1e6,
@@ -49,34 +52,41 @@ def detach(profile: Profile, rate: int, path: Path) -> Profile:
 
 
 class Episode(NamedTuple):
-    """With the share of an empty loop's ticks that were on time meanwhile, and each node's MB before and after."""
+    """The measurements of one episode."""
 
     trips: Trips
+    # The fraction of an empty loop's ticks that were on time meanwhile.
     empty_loop: float
+    # Each node's resident MB before and after.
     memory: dict[str, tuple[float, float]]
 
 
 class Bench:
-    """`ready_s` is how long the adapter took from its start to its first heartbeat with all inputs."""
+    """Starts the processes for one measurement after another, and has the probe time them."""
 
     def __init__(self, path: Path, stack: ExitStack) -> None:
-        self._path, self.profile = path, load_profile(str(path))
+        self._path = path
+        self.profile = load_profile(str(path))
         self.client = stack.enter_context(Client(self.profile))
         with _as_driver():
             self._probe = Probe(self.profile, [RobotTopics(self.profile).target, ECHO])
         stack.callback(self._probe.loop.close)
         self.client.on_spin = self._probe.idle
-        self.ready_s, self.priority = 0.0, 0
+        # How long the adapter took from its start to its first heartbeat with all inputs, and the priority it got.
+        self.ready_s = 0.0
+        self.priority = 0
 
     def echo(self, duration: float) -> Trips:
-        with self._bystander("echo") as child:
-            self._until(self._probe.answers, child)
+        """Time a stock rclpy node that answers each wrench with an empty pose."""
+        with self._peer("echo") as child:
+            self._wait_for(self._probe.answers, child)
             with _as_driver():
                 self._probe.run(WARM_UP_S)
                 return self._probe.run(duration, "echo")
 
     @contextmanager
     def graph(self, correctors: Sequence[Path]) -> Iterator[None]:
+        """Run the guard, and the adapter with these correctors."""
         with self._node("guard"):
             began = time.monotonic()
             with self._node("adapter", *(f"--checkpoint={each}" for each in correctors)):
@@ -86,17 +96,19 @@ class Bench:
 
     @contextmanager
     def recording(self, bag: Path) -> Iterator[None]:
-        with self._bystander("cameras"), self._node("recorder"):
+        """Run the recorder and two cameras meanwhile."""
+        with self._peer("cameras"), self._node("recorder"):
             self.client.call(services.START_RECORDING, path=str(bag), labels="")
             yield
             self.client.call(services.STOP_RECORDING, labels="")
 
     def episode(self, method: str, duration: float) -> Episode:
+        """Time one episode of this method on the running graph, beside a process that only sleeps."""
         client = self.client
-        with self._bystander("empty") as empty:
+        with self._peer("empty") as empty:
             output = empty.stdout
             assert output
-            self._until(lambda: select([output], [], [], 0)[0], empty)
+            self._wait_for(lambda: select([output], [], [], 0)[0], empty)
             # The tare needs a free tool.
             client.within(WARM_UP_S, lambda: False)
             client.command(services.FOLLOW, **FollowRequest(uuid4().hex, method)._asdict())
@@ -117,10 +129,10 @@ class Bench:
     @contextmanager
     def _node(self, name: str, *options: str) -> Iterator[None]:
         with processes.running(processes.own_command("node", name, f"--profile={self._path}", *options)) as child:
-            self._until(lambda: self.client.runs(name) and not self.client.health[name].problem, child)
+            self._wait_for(lambda: self.client.runs(name) and not self.client.health[name].problem, child)
             yield
 
-    def _bystander(self, role: str) -> AbstractContextManager[subprocess.Popen[str]]:
+    def _peer(self, role: str) -> AbstractContextManager[subprocess.Popen[str]]:
         command = [sys.executable, "-P", "-m", "vt_bridge_ros.nodes.latency_peers", role, str(self._path)]
         return processes.running(command, capture=True)
 
@@ -129,14 +141,17 @@ class Bench:
         pages = {node: int(Path("/proc", pid, "statm").read_text().split()[1]) for node, pid in sorted(pids.items())}
         return {node: round(count * os.sysconf("SC_PAGE_SIZE") / 1e6, 1) for node, count in pages.items()}
 
-    def _until(self, condition: Callable[[], object], child: subprocess.Popen[str]) -> None:
-        if not self.client.within(START_S, lambda: child.poll() is not None or condition()) or child.poll() is not None:
+    def _wait_for(self, condition: Callable[[], object], child: subprocess.Popen[str]) -> None:
+        if (
+            not self.client.within(START_TIMEOUT_S, lambda: child.poll() is not None or condition())
+            or child.poll() is not None
+        ):
             raise UserError("a node did not start; see its message above, or free this computer")
 
 
 @contextmanager
 def _as_driver() -> Iterator[None]:
-    """On the first core, and only for a while, since children would inherit it."""
+    """Take a driver's priority and the first core. That lasts only for a while, since children would inherit it."""
     cores = os.sched_getaffinity(0)
     if set_realtime_priority(DRIVER):
         os.sched_setaffinity(0, {min(cores)})

@@ -1,4 +1,4 @@
-"""What is kept of many times."""
+"""The summary of many measured durations."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 
 class Times(NamedTuple):
-    """In microseconds."""
+    """The median, the 99th percentile and the maximum, in microseconds."""
 
     p50: float
     p99: float

@@ -9,8 +9,9 @@ import numpy as np
 
 from vt_bridge_ros.core.config.profile import CARTESIAN, Profile
 from vt_bridge_ros.core.units import SECOND
-from vt_bridge_ros.correctors import methods
-from vt_bridge_ros.correctors.checkpoint import describe
+from vt_bridge_ros.correctors.force_servo.corrector import ForceServo
+from vt_bridge_ros.correctors.loading import describe_corrector
+from vt_bridge_ros.correctors.vt_bridge.corrector import VtBridgeStreaming
 from vt_bridge_ros.data.labels import read_labels
 from vt_bridge_ros.latency import models
 from vt_bridge_ros.latency.figures import Times
@@ -19,38 +20,39 @@ from vt_bridge_ros.system.isolation import new_simulation
 if TYPE_CHECKING:
     from vt_bridge_ros.latency.bench import Episode
 
-# The share of ticks that must be answered within two periods of their time.
+# The fraction of ticks that must be answered within two periods of their time.
 ON_TIME = 0.999
 LONGEST_ECHO_S = 30.0
-# A chunk is read and takes over within this long of its arrival, s.
+# A chunk is read and takes over within this long of its arrival.
 CHUNK_S = 0.1
 type Figures = dict[str, Any]
 
 
 def measure(profile: Profile, corrector: Path | None, rate: int, duration: float, *, record: bool) -> Figures:
-    """`ours` is the given corrector, or else vt-bridge-streaming with random weights."""
-    method = describe(corrector, profile).method if corrector else methods.STREAMING
-    with TemporaryDirectory() as name, new_simulation(), ExitStack() as stack:
+    """Return the figures of `latency --json`. `ours` is this corrector, or else an untrained vt-bridge-streaming."""
+    method = describe_corrector(corrector, profile).method.kind.method if corrector else VtBridgeStreaming.method
+    with TemporaryDirectory() as temporary, new_simulation(), ExitStack() as stack:
         # Only now: importing rclpy binds the middleware that the environment names.
         from vt_bridge_ros.latency.bench import Bench, detach
 
-        folder = Path(name)
+        folder = Path(temporary)
         detached = detach(profile, rate, folder / "profile.yaml")
         parameters, steps = models.time_steps(detached)
-        correctors = {method: corrector or models.write_untrained(method, detached, folder / method)}
+        correctors = {method: corrector or models.write_untrained_streaming(detached, folder / "streaming")}
         if profile.action_space == CARTESIAN and not (corrector or record):
-            correctors[methods.FORCE_SERVO] = models.write_untrained(methods.FORCE_SERVO, detached, folder / "other")
+            correctors[ForceServo.method] = models.write_untrained_force_servo(detached, folder / "force-servo")
         bench = Bench(folder / "profile.yaml", stack)
         # Half before and half after, so that a change in the computer's speed meets both alike.
         echoes = [bench.echo(min(duration, LONGEST_ECHO_S) / 2)]
-        with bench.graph(list(correctors.values())), ExitStack() as company:
+        with bench.graph(list(correctors.values())), ExitStack() as recording:
             if record:
-                company.enter_context(bench.recording(folder / "bag"))
-            ours, *others = (bench.episode(each, duration) for each in correctors)
+                recording.enter_context(bench.recording(folder / "bag"))
+            ours, *others = (bench.episode(name, duration) for name in correctors)
         echoes.append(bench.echo(min(duration, LONGEST_ECHO_S) / 2))
         lost = read_labels(folder / "bag").lost
     trips = {"ours": ours.trips.taken, "stock_echo": np.concatenate([each.taken for each in echoes])}
-    trips |= {"force_servo": others[0].trips.taken} if others else {}
+    if others:
+        trips["force_servo"] = others[0].trips.taken
     return {
         "parameters": parameters,
         "step_us": {name: each._asdict() for name, each in steps.items()},
@@ -66,6 +68,7 @@ def measure(profile: Profile, corrector: Path | None, rate: int, duration: float
 
 
 def _regularity(episode: "Episode", rate: int) -> Figures:
+    """Return how many ticks were on time, and how slow the slowest after each new chunk was."""
     trips = episode.trips
     on_time = float((trips.taken + trips.lateness <= 2 * SECOND / rate).mean())
     near = [trips.taken[tick : tick + round(CHUNK_S * rate)].max() for tick in trips.chunks]

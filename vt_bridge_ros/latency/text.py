@@ -10,7 +10,10 @@ STEPS = {
 
 
 def tell(figures: Figures) -> str:
-    rate, on_time, memory = figures["rate_hz"], figures["within_two_periods"], figures["memory_mb"]
+    """Return two tables of times, some further figures, and the verdict."""
+    rate = figures["rate_hz"]
+    on_time = figures["within_two_periods"]
+    memory = figures["memory_mb"]
     trips = {
         "ours": f"Adapter and guard, {figures['method']}",
         "force_servo": "Adapter and guard, force-servo",

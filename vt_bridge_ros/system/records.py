@@ -2,18 +2,19 @@
 
 import json
 from pathlib import Path
-from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.system.files import write_whole
 
 
 class Record(BaseModel):
+    """A stored JSON file. A subclass whose format changes raises `format_version`, and migrates what is older."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    format_version: Literal[1] = 1
+    format_version: int = Field(1, ge=1, le=1)
 
     def write(self, path: Path) -> None:
         write_whole(path, self.model_dump_json(indent=2).encode())
@@ -27,14 +28,16 @@ class Record(BaseModel):
 
 
 def read_record[R: Record](kind: type[R], path: Path, remedy: str) -> R:
+    """Read and validate a JSON file. `remedy` is what the error advises if there is none."""
     if not path.is_file():
         raise UserError(f"{path} not found; {remedy}")
     try:
         return kind.model_validate_json(path.read_bytes())
     except ValidationError as error:
         first = error.errors()[0]
-        if first["loc"] == ("format_version",):
-            raise UserError(f"{path} has format {first['input']}; upgrade vt-bridge to read it") from None
+        for problem in error.errors():
+            if problem["loc"] == ("format_version",):
+                raise UserError(f"{path} has format {problem['input']}; upgrade vt-bridge to read it") from None
         key = ".".join(map(str, first["loc"]))
         raise UserError(f"{path} is damaged ({key} {first['msg']}); restore it or make it again") from None
 

@@ -1,5 +1,6 @@
-"""Files that the build installs beside the code."""
+"""Where the build installs our data files, and where we keep what we remember for a user."""
 
+import os
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -9,9 +10,13 @@ DEFAULT_PROFILE = "fr3_sim"
 
 
 def share_directory() -> Path:
-    """share/vt_bridge under the prefix that holds the generated messages: a virtual environment or a colcon install."""
+    """Return share/vt_bridge under the prefix that holds the generated messages: a venv or a colcon install."""
     spec = find_spec("vt_bridge")
     for prefix in Path(spec.origin).parents if spec and spec.origin else ():
         if (prefix / "share" / "vt_bridge").is_dir():
             return prefix / "share" / "vt_bridge"
     raise UserError("the vt_bridge messages are not built; run `make install`, or source the colcon workspace")
+
+
+def state_directory() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "vt-bridge"

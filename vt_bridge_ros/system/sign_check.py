@@ -4,22 +4,22 @@ It lies in the user's state folder, and holds for one robot with one set of the 
 """
 
 import hashlib
-import os
 from pathlib import Path
 
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.system.files import write_whole
+from vt_bridge_ros.system.resources import state_directory
 
 
 def is_checked(profile: Profile) -> bool:
-    """A simulated UR reports the force on the robot in the tool's axes, so there the answer is known."""
+    """Whether the profile's sign and axes are known to be right. A simulated UR's are known without a push."""
     if profile.sim:
         return (profile.wrench.sign, profile.wrench.axes) == ("on_robot", "tool")
     return _path(profile).exists()
 
 
 def record(profile: Profile, *, passed: bool) -> None:
-    """A simulation's pushes say nothing of a robot, and leave no record."""
+    """Remember the result of the pushes. Those in a simulation say nothing of a robot, and leave no record."""
     if profile.sim:
         return
     if passed:
@@ -35,5 +35,4 @@ def _settings(profile: Profile) -> bytes:
 
 
 def _path(profile: Profile) -> Path:
-    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-    return state / "vt-bridge" / f"sign-{hashlib.sha256(_settings(profile)).hexdigest()[:16]}.json"
+    return state_directory() / f"sign-{hashlib.sha256(_settings(profile)).hexdigest()[:16]}.json"

@@ -60,17 +60,17 @@ def test_row_k_plus_its_residual_is_reached_after_k_plus_one_steps(profile):
 @pytest.mark.parametrize(("value", "shadow", "moved"), [(0.003, False, 0.003), (0.003, True, 0), (np.nan, False, 0)])
 def test_a_fast_correction_applies_at_once_unless_it_is_withheld_or_not_finite(profile, value, shadow, moved):
     class Fast(Corrector):
-        def refine(self, touch):
-            touches.append(touch)
+        def refine(self, sample):
+            samples.append(sample)
             return np.array([value, 0, 0, 0, 0, 0])
 
-    touches, step = [], profile.policy.step
-    adapter, request = begin(profile, Fast(), shadow=shadow)
+    samples, step = [], profile.policy.step
+    adapter, request = begin(profile, Fast(profile), shadow=shadow)
     adapter.receive(descent(profile, request))
     command = [adapter.step(START + step + delay) for delay in (0, 2_000_000)][-1].command
     assert command.target[0] - profile.home.position[0] == pytest.approx(moved)
     assert ("not finite" in command.fault) == np.isnan(value)
-    assert_allclose(touches[-1].load, [1, -1, -1, 1, -1, -1])
+    assert_allclose(samples[-1].load, [1, -1, -1, 1, -1, -1])
 
 
 def test_the_chunk_is_encoded_once_and_its_last_row_is_corrected_while_the_next_is_awaited(profile):
@@ -179,7 +179,7 @@ def test_orientations_either_side_of_half_a_turn_are_joined_the_short_way(profil
     assert np.degrees(np.abs(poses.difference(targets, profile.home.pose)).max()) == pytest.approx(0.66, abs=0.01)
 
 
-def test_the_pulse_shows_the_real_rate_and_the_worst_gap():
-    pulse, millisecond = RateMonitor(1000), SECOND // 1000
-    assert [pulse.tick(ms * millisecond) for ms in (*range(1, 701), 700, 1001)] == [True] * 700 + [False, True]
-    assert pulse.summary() == {"rate_hz": "700", "worst_gap_ms": "301.0", "overruns": "1"}
+def test_the_rate_monitor_shows_the_real_rate_and_the_worst_gap():
+    monitor, millisecond = RateMonitor(1000), SECOND // 1000
+    assert [monitor.tick(ms * millisecond) for ms in (*range(1, 701), 700, 1001)] == [True] * 700 + [False, True]
+    assert monitor.summary() == {"rate_hz": "700", "worst_gap_ms": "301.0", "overruns": "1"}

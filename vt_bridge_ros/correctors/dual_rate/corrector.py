@@ -1,78 +1,84 @@
-"""The dual-rate controller: at each sample, target = plan + alpha * MLP(wrench, position error), clipped."""
-
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import NamedTuple
+"""The dual-rate controller, in three presets and around a fixed target."""
 
 import numpy as np
+from pydantic import Field
 
-from vt_bridge_ros.core.arrays import Array, Floats
+from vt_bridge_ros.core.arrays import Array, Offset, Pose, Wrench
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.geometry import poses
-from vt_bridge_ros.core.policy.chunk import AT_REST, Progress
-from vt_bridge_ros.core.policy.corrector import Corrector, SensorSample
-from vt_bridge_ros.core.robot.sensors import Observation
-from vt_bridge_ros.correctors import methods
-from vt_bridge_ros.correctors.checkpoint import CorrectorRecord, describe, read_weights
-from vt_bridge_ros.correctors.mlp import Mlp
+from vt_bridge_ros.core.policy.corrector import SensorSample, Settings
+from vt_bridge_ros.correctors.checkpoint import Checkpoint
+from vt_bridge_ros.correctors.methods import register
+from vt_bridge_ros.correctors.mlp.network import Mlp
+from vt_bridge_ros.correctors.trainable import TrainableCorrector, TrainingJob, TrainingResult
 
-# The source clips only positions. This many radians go with each metre of that.
-TURN_PER_METRE = 10
-
-
-class Preset(NamedTuple):
-    """It corrects between `threshold` times the contact force, and `ceiling` times the demonstrations' peak."""
-
-    alpha: float
-    clip: float
-    threshold: float = 1.0
-    ceiling: float = 1.25
+# The method's source clips only the translation. Rotations are clipped to this much for each metre of that.
+CLIP_RAD_PER_M = 10
 
 
-PRESETS = {
-    methods.DUAL_RATE: Preset(0.3, 0.005),
-    methods.AGGRESSIVE: Preset(0.6, 0.01, threshold=0.5),
-    methods.CONSERVATIVE: Preset(0.15, 0.002, ceiling=0.75),
-    methods.CORRECTOR_ONLY: Preset(0.3, 0.005),
-}
+class DualRateSettings(Settings):
+    alpha: float = Field(0.3, gt=0, le=1, description="The fraction of the network's output that is applied")
+    clip_m: float = Field(0.005, gt=0, description="The longest offset")
+    min_force_ratio: float = Field(1.0, ge=0, description="It corrects above this times the contact force")
+    max_force_ratio: float = Field(1.25, gt=0, description="And below this times the demonstrations' peak force")
 
 
-def features(wrench: Array, planned: Array, measured: Array) -> Array:
+def features(wrench: Wrench, planned: Pose, measured: Pose) -> Array:
+    """Return the network's 12 inputs: the wrench, and the offset from the measured to the planned pose."""
     return np.concatenate([wrench, poses.difference(planned, measured)], axis=-1)
 
 
-class DualRate(Corrector):
-    def __init__(self, record: CorrectorRecord, weights: Mapping[str, Floats]) -> None:
-        self.method, self._mlp = record.method, Mlp(weights)
-        self._preset = preset = PRESETS[record.method]
-        self._forces = preset.threshold * record.data.contact_force, preset.ceiling * record.demonstrated_peak_n
+@register
+class DualRate(TrainableCorrector):
+    """At each sensor sample in contact: offset = clip(alpha * MLP(wrench, planned - measured))."""
 
-    def refine(self, touch: SensorSample) -> Array | None:
-        if not self._forces[0] < poses.length(touch.load[:3]) < self._forces[1]:
+    method = "dual-rate"
+    settings: DualRateSettings = DualRateSettings()
+
+    def __init__(self, profile: Profile, checkpoint: Checkpoint) -> None:
+        super().__init__(profile, checkpoint)
+        self._mlp = Mlp(self.weights)
+        self._min_force_n = self.settings.min_force_ratio * self.record.data.contact_force
+        self._max_force_n = self.settings.max_force_ratio * self.record.demonstrated_peak_n
+
+    @classmethod
+    def train(cls, job: TrainingJob[DualRateSettings]) -> TrainingResult:
+        from vt_bridge_ros.correctors.dual_rate.training import train_on_backbone
+
+        return train_on_backbone(job)
+
+    def refine(self, sample: SensorSample) -> Offset | None:
+        if not self._min_force_n < poses.length(sample.load[:3]) < self._max_force_n:
             return None
-        offset = self._preset.alpha * self._mlp(features(touch.load, touch.planned, touch.measured))
-        clip = self._preset.clip
-        return np.concatenate([poses.shorten(offset[:3], clip), poses.shorten(offset[3:], TURN_PER_METRE * clip)])
+        offset = self.settings.alpha * self._mlp(features(sample.load, sample.planned, sample.measured))
+        translation = poses.shorten(offset[:3], self.settings.clip_m)
+        rotation = poses.shorten(offset[3:], CLIP_RAD_PER_M * self.settings.clip_m)
+        return np.concatenate([translation, rotation])
 
 
-class FixedTarget:
-    """What `corrector-only` has for a backbone: the same poses in every episode, and then the last of them."""
-
-    history, stochastic = 0, False
-
-    def __init__(self, record: CorrectorRecord, weights: Mapping[str, Floats]) -> None:
-        self._poses, self._steps = weights["plan"].astype(float), np.arange(record.data.horizon)
-
-    def reset(self, seed: int) -> None:
-        pass
-
-    def predict(self, observations: Sequence[Observation], progress: Progress = AT_REST) -> Array:
-        rows = self._poses.take(progress.done + self._steps, axis=0, mode="clip")
-        return np.stack([np.column_stack([rows, np.full(len(rows), each.gripper)]) for each in observations])
-
-    def close(self) -> None:
-        pass
+@register
+class DualRateAggressive(DualRate):
+    method = "dual-rate-aggressive"
+    settings = DualRateSettings(alpha=0.6, clip_m=0.01, min_force_ratio=0.5)
+    benchmarked_by_default = False
 
 
-def load_fixed_target(folder: Path, profile: Profile) -> FixedTarget:
-    return FixedTarget(describe(folder, profile), read_weights(folder))
+@register
+class DualRateConservative(DualRate):
+    method = "dual-rate-conservative"
+    settings = DualRateSettings(alpha=0.15, clip_m=0.002, max_force_ratio=0.75)
+    benchmarked_by_default = False
+
+
+@register
+class CorrectorOnly(DualRate):
+    """The same controller with no camera. Its checkpoint holds a plan, which `FixedTarget` plays in each episode."""
+
+    method = "corrector-only"
+    has_fixed_target = True
+
+    @classmethod
+    def train(cls, job: TrainingJob[DualRateSettings]) -> TrainingResult:
+        from vt_bridge_ros.correctors.dual_rate.training import train_on_fixed_target
+
+        return train_on_fixed_target(job)

@@ -1,79 +1,65 @@
-"""Training `dual-rate`, `corrector-only` and `per-chunk`."""
+"""Training the dual-rate network. Its source names no target; ours is desired minus planned pose, in contact."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from vt_bridge_ros.core.arrays import Array
+from vt_bridge_ros.core.arrays import Pose
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
-from vt_bridge_ros.correctors import dual_rate, per_chunk
-from vt_bridge_ros.correctors.mlp import Mlp
+from vt_bridge_ros.correctors.dual_rate.corrector import DualRateSettings, features
+from vt_bridge_ros.correctors.mlp.training import Examples, MlpDesign, fit, with_position_errors
+from vt_bridge_ros.correctors.normalisation import Normalisation
+from vt_bridge_ros.correctors.trainable import TrainingJob, TrainingResult
 from vt_bridge_ros.data.datasets.residuals import ResidualEpisode
-from vt_bridge_ros.training.job import Job, Trained
-from vt_bridge_ros.training.mlp import Design, Pairs, fit, root_mean_square
 
-# Metres a second, toward the fixed target.
-FIXED_SPEED = 0.05
-type Plans = Callable[[ResidualEpisode], Iterator[tuple[int, Array]]]
-
-
-def train_dual_rate(job: Job) -> Trained:
-    return _train_around(job, lambda episode: zip(episode.starts.tolist(), episode.chunks, strict=True))
+HIDDEN_UNITS = (64, 64)
+FIXED_TARGET_SPEED_M_S = 0.05
+# Gives an episode's plans, each with the frame at which it starts.
+type PlansOf = Callable[[ResidualEpisode], Iterable[tuple[int, Pose]]]
 
 
-def train_corrector_only(job: Job) -> Trained:
-    """The fixed target is the mean of the poses that the demonstrations commanded at their highest force."""
-    first = job.training[0].executed[0]
-    places = [
-        (each.executed[0], each.wanted[np.linalg.norm(each.load[:, :3], axis=1).argmax()]) for each in job.training
-    ]
-    start, end = (poses.difference(np.array(each), first).mean(0) for each in zip(*places, strict=True))
-    count = round(poses.length((end - start)[:3]) / FIXED_SPEED * job.data.setting.rate) + 2
-    plan = poses.displace(first, np.linspace(start, end, count))
-    trained = _train_around(job, lambda each: iter([(0, plan.take(np.arange(len(each.load)), axis=0, mode="clip"))]))
-    trained.weights["plan"] = plan.astype(np.float32)
-    return trained
+def network_design(scales: Normalisation, input_noise: float = 0.0) -> MlpDesign:
+    """Return the network from `features` to an offset, whichever data it learns from."""
+    input_scale = np.array([*scales.load_scale, *scales.residual_scale])
+    return MlpDesign(HIDDEN_UNITS, input_scale, np.array(scales.residual_scale), input_noise=input_noise)
 
 
-def train_per_chunk(job: Job) -> Trained:
-    rows, length = per_chunk.knots(job.data.horizon).astype(int), per_chunk.KNOTS
-
-    def pairs(episodes: Sequence[ResidualEpisode]) -> Pairs:
-        inputs, targets = [], []
-        for episode in episodes:
-            loads = np.pad(episode.load, ((length - 1, 0), (0, 0)))
-            for start, plan in zip(episode.starts, episode.chunks, strict=True):
-                inputs.append(per_chunk.features(job.scales, plan, loads[start : start + length]))
-                targets.append(poses.difference(episode.executed.take(start + rows, axis=0, mode="clip"), plan[rows]))
-        return Pairs(np.array(inputs), np.reshape(targets, (len(targets), -1)))
-
-    design = Design((256, 256), np.ones(12 * length), np.tile(np.repeat([0.005, 0.05], 3), length), noise=0.03)
-    return _fitted(job, design, pairs(job.training), pairs(job.validation))
+def train_on_backbone(job: TrainingJob[DualRateSettings]) -> TrainingResult:
+    return _train(job, lambda episode: zip(episode.starts.tolist(), episode.chunks, strict=True))
 
 
-def _train_around(job: Job, plans: Plans) -> Trained:
-    """The source names no target. Ours is the desired pose minus the plan, wherever the tool touches."""
+def train_on_fixed_target(job: TrainingJob[DualRateSettings]) -> TrainingResult:
+    """Train around one straight plan for all episodes, which is stored with the weights.
 
-    def pairs(episodes: Sequence[ResidualEpisode]) -> Pairs:
-        inputs, targets = [], []
-        for episode in episodes:
-            for start, plan in plans(episode):
-                rows = np.flatnonzero(episode.contact[start : start + len(plan)])
-                inputs.append(
-                    dual_rate.features(episode.load[start + rows], plan[rows], episode.executed[start + rows])
-                )
-                targets.append(poses.difference(episode.wanted[start + rows], plan[rows]))
-        if not sum(map(len, inputs)):
-            raise UserError("the held-out episodes have no contact; give another --seed, or more demonstrations")
-        return Pairs(np.concatenate(inputs), np.concatenate(targets))
-
-    scales = job.scales
-    design = Design((64, 64), np.array([*scales.load_scale, *scales.residual_scale]), np.array(scales.residual_scale))
-    return _fitted(job, design, pairs(job.training), pairs(job.validation))
+    It leads from the demonstrations' mean start to the mean of the poses that they commanded at their highest force.
+    """
+    reference = job.training[0].executed[0]
+    starts = np.array([episode.executed[0] for episode in job.training])
+    ends = np.array([episode.wanted[np.linalg.norm(episode.load[:, :3], axis=1).argmax()] for episode in job.training])
+    start = poses.difference(starts, reference).mean(0)
+    end = poses.difference(ends, reference).mean(0)
+    count = round(poses.length((end - start)[:3]) / FIXED_TARGET_SPEED_M_S * job.data.setting.rate) + 2
+    plan = poses.displace(reference, np.linspace(start, end, count))
+    result = _train(job, lambda episode: [(0, plan.take(np.arange(len(episode.load)), axis=0, mode="clip"))])
+    return result._replace(weights={**result.weights, "plan": plan.astype(np.float32)})
 
 
-def _fitted(job: Job, design: Design, training: Pairs, validation: Pairs) -> Trained:
-    weights = fit(design, training, validation, job.steps, job.seed, job.curves)
-    misses = Mlp(weights)(validation.inputs) - validation.targets
-    return Trained(weights, *(root_mean_square(each.reshape(-1, 6)[:, :3]) for each in (misses, validation.targets)))
+def _train(job: TrainingJob[DualRateSettings], plans_of: PlansOf) -> TrainingResult:
+    training = _examples(job.training, plans_of)
+    validation = _examples(job.validation, plans_of)
+    if not len(validation.inputs):
+        raise UserError("the held-out episodes have no contact; give another --seed, or more demonstrations")
+    weights = fit(network_design(job.scales), training, validation, job.steps, job.seed, job.curves)
+    return with_position_errors(weights, validation)
+
+
+def _examples(episodes: Sequence[ResidualEpisode], plans_of: PlansOf) -> Examples:
+    """Return one example for each row of a plan at which the tool touches."""
+    parts = []
+    for episode in episodes:
+        for start, plan in plans_of(episode):
+            rows = np.flatnonzero(episode.contact[start : start + len(plan)])
+            inputs = features(episode.load[start + rows], plan[rows], episode.executed[start + rows])
+            parts.append(Examples(inputs, poses.difference(episode.wanted[start + rows], plan[rows])))
+    return Examples.joined(parts)

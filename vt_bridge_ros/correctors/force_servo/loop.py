@@ -1,124 +1,174 @@
 """The fast half of `force-servo`: it moves the target until the felt force is the wanted one.
 
-Along the band's direction and in contact, target speed = GAIN * (wanted - felt) / stiffness, whatever the plan does.
-Across it, and wherever no force is called for, the plan rules.
+In contact and along the band's direction, whatever the plan does there:
+
+    target speed = gain * (wanted force - felt force) / stiffness
+
+Across that direction, and wherever no force is called for, the target follows the plan.
+The vectors here are lists of floats in base axes, which are several times quicker than numpy at this size.
 """
 
 from math import hypot, sumprod
 from operator import add, sub
 from typing import NamedTuple
 
-from vt_bridge_ros.core.arrays import Array
+from vt_bridge_ros.core.arrays import Vector3
 from vt_bridge_ros.core.geometry import rotations
 from vt_bridge_ros.core.geometry.poses import Plain, crossed, within
 from vt_bridge_ros.core.policy.corrector import SensorSample
-from vt_bridge_ros.correctors.force_band import Band
+from vt_bridge_ros.correctors.force_servo.band import Band
+from vt_bridge_ros.correctors.force_servo.settings import ForceServoSettings
 
-# Per second. By a linear estimate, an arm on a hard surface would ring at about four times this.
-GAIN = 6.0
-# The force rises to the demonstrations' peak in no less than this, s. So a delicate task is approached gently.
-RISE_S = 0.8
-# Metres a second: toward a surface that has not been found yet, and away from any.
-SEARCH_SPEED, RETURN_SPEED = 0.025, 0.15
-# The offset stays within SEARCH metres, plus SLACK times the spring's stretch that the felt force explains.
-SEARCH, SLACK = 0.012, 1.5
-# A tool that has come back this far from its deepest point has finished pushing, m.
-EASED = 0.003
-# Time constants, s: of moving within the band, of smoothing, and of following the sensor's drift in the air.
-EFFORT_S, SMOOTHING_S, ZEROING_S = 0.3, 0.05, 0.4
-# A tool that is slower than STALLED, m/s, and touches OFF_CENTRE, m, from its usual point has landed on an edge.
-STALLED, OFF_CENTRE = 0.005, 0.003
-# It then slides off under this share of the peak force: so fast, m/s, so far, m, and so long in an episode, s.
-LIGHT, STEER_SPEED, STEER, STEER_S = 0.15, 0.02, 0.008, 2.0
+# Multiples of the contact force: below the first, the torque says nothing of where the tool touches,
+# and the second is the least force on an edge, which so stays above the first.
+EDGE_SENSING_RATIO = 2
+EDGE_MIN_FORCE_RATIO = 3
+# A contact is on an edge only if it is this many times further from the usual point than the demonstrations were.
+EDGE_SCATTER_RATIO = 3
 
 
-class Tuning(NamedTuple):
-    """From the profile and the demonstrations. `contact_point` is in the tool's frame."""
+class Plant(NamedTuple):
+    """What the loop knows of the robot and the task, from the profile and the demonstrations."""
 
-    stiffness: float
-    contact_force: float
-    peak_force: float
-    contact_point: Array
-    contact_scatter: float
+    stiffness_n_m: float
+    contact_force_n: float
+    peak_force_n: float
+    # Where the tool usually touches, in its own frame, and the median distance of the force's line from there.
+    contact_point: Vector3
+    contact_scatter_m: float
 
 
 class ForceLoop:
-    """Its vectors are plain floats, which are several times quicker than numpy's at these sizes."""
+    """The loop's state in one episode."""
 
-    def __init__(self, tuning: Tuning) -> None:
-        self._tuning = tuning
-        self._offset = self._aside = self._velocity = [0.0] * 3
-        self._zero = self._smooth = [0.0] * 6
-        self._last: tuple[Plain, Plain] | None = None
-        self._effort = self._pushed = self._steered = self._eased = 0.0
+    def __init__(self, settings: ForceServoSettings, plant: Plant) -> None:
+        self._settings = settings
+        self._plant = plant
+        # The two parts of the offset, in m: the one that makes the force, and the one that leads off an edge.
+        self._press_offset = [0.0] * 3
+        self._edge_offset = [0.0] * 3
+        self._drift = [0.0] * 6
+        self._smooth_wrench = [0.0] * 6
+        self._smooth_velocity = [0.0] * 3
+        self._last_positions: tuple[Plain, Plain] | None = None
+        # From 0 at the band's middle to 1 at its upper edge.
+        self._effort = 0.0
+        self._wanted_n = 0.0
+        # How far the tool has come back from its deepest point.
+        self._retreated_m = 0.0
+        self._time_on_edges_s = 0.0
 
-    def step(self, touch: SensorSample, band: Band) -> list[float]:
-        """The translation to add to the plan."""
-        tool, plan, direction = touch.measured.tolist()[:3], touch.planned.tolist()[:3], band.direction.tolist()
-        (last_tool, last_plan), self._last = self._last or (tool, plan), (tool, plan)
-        duration, threshold, share = touch.duration, self._tuning.contact_force, touch.duration / SMOOTHING_S
-        wrench, moved = list(map(sub, touch.load.tolist(), self._zero)), list(map(sub, tool, last_tool))
-        self._velocity = _mix(1 - share, self._velocity, 1 / SMOOTHING_S, moved)
-        self._smooth = _mix(1 - share, self._smooth, share, wrench)
-        if band.upper < threshold and hypot(*wrench[:3]) < threshold:
-            self._zero = _mix(1, self._zero, duration / ZEROING_S, wrench)
+    def step(self, sample: SensorSample, band: Band) -> list[float]:
+        """Return the translation to add to the plan at this sample."""
+        settings, plant, duration = self._settings, self._plant, sample.duration
+        tool_motion, plan_motion = self._motions(sample)
+        wrench = list(map(sub, sample.load.tolist(), self._drift))
+        self._filter(wrench, tool_motion, band, duration)
 
-        if band.middle < threshold:
-            self._effort = self._pushed = self._eased = 0.0
-            self._offset, self._aside = _taken_back(self._offset, duration), _taken_back(self._aside, duration)
+        if band.middle_n < plant.contact_force_n:
+            self._let_go(duration)
         else:
-            speed = sumprod(self._velocity, direction)
-            wanted = self._wanted(band, sumprod(moved, direction), speed, duration)
-            if not band.sliding and abs(speed) < STALLED and self._steer(touch, direction):
-                wanted = min(wanted, max(LIGHT * self._tuning.peak_force, 3 * threshold))
-            planned = sumprod(map(sub, plan, last_plan), direction)
-            self._press(direction, wanted, -sumprod(wrench[:3], direction), planned, duration)
-        return list(map(add, self._offset, self._aside))
+            direction = band.direction.tolist()
+            speed = sumprod(self._smooth_velocity, direction)
+            wanted = self._wanted_force(band, sumprod(tool_motion, direction), speed, duration)
+            stalled = not band.sliding and abs(speed) < settings.stall_speed_m_s
+            if stalled and self._slide_off_edge(sample, direction):
+                light = settings.edge_force_ratio * plant.peak_force_n
+                wanted = min(wanted, max(light, EDGE_MIN_FORCE_RATIO * plant.contact_force_n))
+            felt = -sumprod(wrench[:3], direction)
+            self._press(direction, wanted, felt, sumprod(plan_motion, direction), duration)
+        return list(map(add, self._press_offset, self._edge_offset))
 
-    def _wanted(self, band: Band, advanced: float, speed: float, duration: float) -> float:
-        """The upper edge pushes through what is stiffer than usual. A sliding tool holds the middle."""
+    def _motions(self, sample: SensorSample) -> tuple[Plain, Plain]:
+        """Return how the tool and the plan have moved since the last sample, in m."""
+        tool = sample.measured.tolist()[:3]
+        plan = sample.planned.tolist()[:3]
+        last_tool, last_plan = self._last_positions or (tool, plan)
+        self._last_positions = (tool, plan)
+        return list(map(sub, tool, last_tool)), list(map(sub, plan, last_plan))
+
+    def _filter(self, wrench: Plain, tool_motion: Plain, band: Band, duration: float) -> None:
+        """Smooth velocity and wrench, and follow the sensor's drift while band and sensor both say that it is free."""
+        settings, contact_force = self._settings, self._plant.contact_force_n
+        new = duration / settings.smoothing_time_s
+        self._smooth_velocity = _combine(1 - new, self._smooth_velocity, 1 / settings.smoothing_time_s, tool_motion)
+        self._smooth_wrench = _combine(1 - new, self._smooth_wrench, new, wrench)
+        if band.upper_n < contact_force and hypot(*wrench[:3]) < contact_force:
+            self._drift = _combine(1, self._drift, duration / settings.drift_time_s, wrench)
+
+    def _let_go(self, duration: float) -> None:
+        self._effort = 0.0
+        self._wanted_n = 0.0
+        self._retreated_m = 0.0
+        self._press_offset = self._decayed(self._press_offset, duration)
+        self._edge_offset = self._decayed(self._edge_offset, duration)
+
+    def _decayed(self, offset: list[float], duration: float) -> list[float]:
+        """Shrink an offset at twice the loop's gain, but no faster than the return speed."""
+        settings = self._settings
+        rate = min(2 * settings.gain_per_s, settings.return_speed_m_s / (hypot(*offset) + 1e-300))
+        return [(1 - duration * rate) * value for value in offset]
+
+    def _wanted_force(self, band: Band, advance_m: float, speed_m_s: float, duration: float) -> float:
+        """Return the force to hold: the band's middle while the tool slides, and its upper edge while it pushes.
+
+        The upper edge gets through an object that is stiffer than usual. Advance and speed are along the force.
+        """
+        settings = self._settings
         if band.sliding:
-            self._eased = 0.0
-        elif self._eased <= EASED:
-            self._eased = max(self._eased - advanced, 0)
-        pushing = not band.sliding and self._eased <= EASED
-        self._effort += duration / EFFORT_S * (pushing - self._effort)
-        # What still gives way is not through yet, although the backbone may think so.
-        least = self._pushed * (pushing and speed > STALLED)
-        self._pushed = min(max(band.middle + self._effort * (band.upper - band.middle), least), self._tuning.peak_force)
-        return self._pushed
+            self._retreated_m = 0.0
+        elif self._retreated_m <= settings.push_end_m:
+            self._retreated_m = max(self._retreated_m - advance_m, 0)
+        pushing = not band.sliding and self._retreated_m <= settings.push_end_m
+        self._effort += duration / settings.push_time_s * (float(pushing) - self._effort)
+        wanted = band.middle_n + self._effort * (band.upper_n - band.middle_n)
+        if pushing and speed_m_s > settings.stall_speed_m_s:
+            # What still gives way is not pushed through yet, although the backbone may think so.
+            wanted = max(wanted, self._wanted_n)
+        self._wanted_n = min(wanted, self._plant.peak_force_n)
+        return self._wanted_n
 
-    def _press(self, direction: Plain, wanted: float, felt: float, planned: float, duration: float) -> None:
-        """`planned` is how far the plan itself has just moved in that direction. An offset across it fades."""
-        tuning, depth, kept = self._tuning, sumprod(self._offset, direction), 1 - GAIN * duration
-        if felt > tuning.contact_force / 2:
-            speed = min(GAIN * (wanted - felt), tuning.peak_force / RISE_S) / tuning.stiffness
-            change = max(speed, -RETURN_SPEED) * duration - planned
+    def _press(self, direction: Plain, wanted_n: float, felt_n: float, plan_advance_m: float, duration: float) -> None:
+        """Move the offset along `direction` toward the wanted force, and let its part across that direction fade."""
+        settings, plant = self._settings, self._plant
+        if felt_n > plant.contact_force_n / 2:
+            force_rate = min(settings.gain_per_s * (wanted_n - felt_n), plant.peak_force_n / settings.rise_time_s)
+            change = max(force_rate / plant.stiffness_n_m, -settings.return_speed_m_s) * duration - plan_advance_m
         else:
-            change = max(SEARCH_SPEED * duration - planned, 0)
-        deepest = SEARCH + SLACK * min(max(felt, 0), tuning.peak_force) / tuning.stiffness
-        reached = min(max(depth + change, -SEARCH), max(deepest, depth - RETURN_SPEED * duration))
-        self._offset = _mix(kept, self._offset, reached - kept * depth, direction)
+            change = max(settings.search_speed_m_s * duration - plan_advance_m, 0)
 
-    def _steer(self, touch: SensorSample, direction: Plain) -> bool:
-        """Move a stalled tool away from an edge, such as a socket's rim. The torque says on which side it is."""
-        tuning, force, torque = self._tuning, self._smooth[:3], self._smooth[3:]
-        if not ((size := hypot(*force)) > 2 * tuning.contact_force and self._steered < STEER_S):
+        # This bounds the energy in the controller's spring, should the surface give way.
+        explained_n = min(max(felt_n, 0), plant.peak_force_n)
+        max_depth = settings.search_depth_m + settings.stretch_ratio * explained_n / plant.stiffness_n_m
+        depth = sumprod(self._press_offset, direction)
+        max_depth = max(max_depth, depth - settings.return_speed_m_s * duration)
+        new_depth = min(max(depth + change, -settings.search_depth_m), max_depth)
+
+        kept = 1 - settings.gain_per_s * duration
+        self._press_offset = _combine(kept, self._press_offset, new_depth - kept * depth, direction)
+
+    def _slide_off_edge(self, sample: SensorSample, direction: Plain) -> bool:
+        """Move a stalled tool away from an edge, such as a socket's rim. Return whether it is on one.
+
+        With the torque t about the usual contact point, the way from the force's line to that point is t x f / |f|^2.
+        """
+        settings, plant = self._settings, self._plant
+        force, torque = self._smooth_wrench[:3], self._smooth_wrench[3:]
+        size = hypot(*force)
+        if not (size > EDGE_SENSING_RATIO * plant.contact_force_n and self._time_on_edges_s < settings.edge_time_s):
             return False
-        lever = rotations.turned(touch.measured.tolist()[3:], tuning.contact_point.tolist())
-        arm = crossed(_mix(size**-2, torque, -(size**-2), crossed(lever, force)), force)
-        away = _mix(1, arm, -sumprod(arm, direction), direction)
-        if (distance := hypot(*away)) < max(OFF_CENTRE, 3 * tuning.contact_scatter):
+        usual_point = rotations.turned(sample.measured.tolist()[3:], plant.contact_point.tolist())
+        to_point = crossed(_combine(size**-2, torque, -(size**-2), crossed(usual_point, force)), force)
+        away = _combine(1, to_point, -sumprod(to_point, direction), direction)
+        distance = hypot(*away)
+        if distance < max(settings.edge_distance_m, EDGE_SCATTER_RATIO * plant.contact_scatter_m):
             return False
-        self._steered += touch.duration
-        self._aside = within(_mix(1, self._aside, STEER_SPEED * touch.duration / distance, away), STEER)
+        self._time_on_edges_s += sample.duration
+        moved = _combine(1, self._edge_offset, settings.edge_speed_m_s * sample.duration / distance, away)
+        self._edge_offset = within(moved, settings.edge_travel_m)
         return True
 
 
-def _mix(share: float, one: Plain, other_share: float, other: Plain) -> list[float]:
-    return [share * a + other_share * b for a, b in zip(one, other, strict=True)]
-
-
-def _taken_back(offset: list[float], duration: float) -> list[float]:
-    kept = 1 - duration * min(2 * GAIN, RETURN_SPEED / (hypot(*offset) + 1e-300))
-    return [kept * each for each in offset]
+def _combine(a: float, x: Plain, b: float, y: Plain) -> list[float]:
+    """Return a * x + b * y."""
+    return [a * first + b * second for first, second in zip(x, y, strict=True)]

@@ -1,75 +1,90 @@
-"""The paper's residual adapter, compiled for one CPU core."""
+"""The methods that run the paper's residual adapter."""
 
-from collections.abc import Mapping
+from typing import ClassVar
 
 import numpy as np
 
-from vt_bridge_ros.core.arrays import Array, Floats
-from vt_bridge_ros.core.policy.corrector import Corrector, SensorSample
-from vt_bridge_ros.correctors import onnx_graphs
-from vt_bridge_ros.correctors.checkpoint import CorrectorRecord
-from vt_bridge_ros.correctors.streaming import StreamingNetwork
+from vt_bridge_ros.core.arrays import Configuration, Load, Offset
+from vt_bridge_ros.core.config.profile import CARTESIAN, JOINT, Profile
+from vt_bridge_ros.core.policy.corrector import SensorSample
+from vt_bridge_ros.correctors.checkpoint import Checkpoint
+from vt_bridge_ros.correctors.methods import register
+from vt_bridge_ros.correctors.trainable import TrainableCorrector, TrainingJob, TrainingResult
+from vt_bridge_ros.correctors.vt_bridge.settings import VtBridgeSettings
+from vt_bridge_ros.data.provenance import Poses
 
 
-class _TwoEncoders(Corrector):
-    def __init__(self, record: CorrectorRecord, weights: Mapping[str, Floats]) -> None:
-        assert record.architecture
-        self._sizes, self._scales, horizon = record.architecture, record.normalisation, record.data.horizon
-        self.method, self.window_length = record.method, self._sizes.window
-        self._encode = onnx_graphs.chunk_graph(weights, self._sizes, horizon, len(self._scales.residual_scale))
-        self._steps = weights["steps"] if self._sizes.step_index else np.zeros((horizon, self._sizes.width), np.float32)
+@register
+class VtBridge(TrainableCorrector):
+    """As in the paper: once in each step, the network reads the whole window of loads."""
 
-    def begin_chunk(self, plan: Array) -> None:
-        (intent,) = self._encode.run(None, {"plan": self._scales.plan(plan)})
-        self._intents = intent + self._steps
+    method = "vt-bridge"
+    action_spaces = (CARTESIAN, JOINT)
+    settings: VtBridgeSettings = VtBridgeSettings()
+    causal: ClassVar[bool] = False
+
+    def __init__(self, profile: Profile, checkpoint: Checkpoint) -> None:
+        # Only here, so that an adapter with another method does not load ONNX Runtime.
+        from vt_bridge_ros.correctors.vt_bridge.runtime import Runtime
+
+        super().__init__(profile, checkpoint)
+        self.window_length = self.settings.window
+        self._runtime = Runtime(checkpoint, self.settings, causal=self.causal)
+
+    @classmethod
+    def train(cls, job: TrainingJob[VtBridgeSettings]) -> TrainingResult:
+        from vt_bridge_ros.correctors.vt_bridge.training import train
+
+        return train(job, causal=cls.causal)
+
+    def begin_chunk(self, plan: Configuration) -> None:
+        self._runtime.set_plan(plan)
+
+    def correct(self, window: Load, index: int) -> Offset:
+        return self._runtime.step(window, index)
 
 
-class Windowed(_TwoEncoders):
-    """As in the paper: the whole window, once in a step."""
+@register
+class VtBridgeStreaming(VtBridge):
+    """A causal force encoder, which also answers each sensor sample between two steps.
 
-    def __init__(self, record: CorrectorRecord, weights: Mapping[str, Floats]) -> None:
-        super().__init__(record, weights)
-        self._step = onnx_graphs.step_graph(weights, self._sizes, len(self._scales.residual_scale))
+    At a sample it encodes the coming step's token as far as that is known: the mean of the step's samples so far,
+    filled up with the last token. With p the fraction of the step that has passed, `refine` returns
 
-    def correct(self, window: Array, index: int) -> Array:
-        (residual,) = self._step.run(None, {"intent": self._intents[index, None], "window": self._scales.load(window)})
-        return np.asarray(residual[0] * self._scales.residual_scale)
-
-
-class Streaming(_TwoEncoders):
-    """One token for each step, and at each sample in between, the next token as far as it is known.
-
-    That is the mean load of the last step's length. The answer to it takes over from the step's as the step goes on.
+        (1 - p) * what it returned at the end of the last step + p * (answer to that token - this step's residual)
     """
 
-    def __init__(self, record: CorrectorRecord, weights: Mapping[str, Floats]) -> None:
-        super().__init__(record, weights)
-        self.network, self._rate = StreamingNetwork(weights, self._sizes, self._scales), record.data.setting.rate
+    method = "vt-bridge-streaming"
+    causal = True
+    benchmarked_by_default = False
 
     def begin_episode(self) -> None:
-        self._window = np.empty(0)
-        self._refined = [0.0] * len(self._scales.residual_scale)
+        self._refinement = [0.0] * len(self.record.normalisation.residual_scale)
 
-    def correct(self, window: Array, index: int) -> Array:
-        # At an episode's start, and after a stall, the window has not just moved on by one row.
-        if not np.array_equal(window[:-1], self._window[1:]):
-            self.network.recall(window[:-1])
-        self.network.intent[:] = self._intents[index]
-        residual = self.network.push(window[-1]).copy()
-        self._window, self._residual, self._carried = window, residual.tolist(), self._refined
-        self._token = self._last = window[-1].tolist()
-        self._done = 0.0
+    def correct(self, window: Load, index: int) -> Offset:
+        residual = super().correct(window, index)
+        # Lists of floats, which are quicker than numpy at this size.
+        self._residual = residual.tolist()
+        self._last_refinement = self._refinement
+        self._token = self._last_token = window[-1].tolist()
+        self._passed = 0.0
         return residual
 
-    def refine(self, touch: SensorSample) -> Array:
-        share = min(touch.duration * self._rate, 1 - self._done)
-        self._done = done = self._done + share
-        loads = zip(self._token, touch.load.tolist(), self._last, strict=True)
-        self._token = [mean + share * (new - old) for mean, new, old in loads]
-        offsets = zip(self._carried, self.network.peek(self._token).tolist(), self._residual, strict=True)
-        self._refined = [(1 - done) * carried + done * (fresh - old) for carried, fresh, old in offsets]
-        return np.array(self._refined)
+    def refine(self, sample: SensorSample) -> Offset:
+        fraction = min(sample.duration * self.profile.policy.rate, 1 - self._passed)
+        self._passed = passed = self._passed + fraction
+        loads = zip(self._token, sample.load.tolist(), self._last_token, strict=True)
+        self._token = [mean + fraction * (new - old) for mean, new, old in loads]
+        answer = self._runtime.next_token(self._token).tolist()
+        offsets = zip(self._last_refinement, answer, self._residual, strict=True)
+        self._refinement = [(1 - passed) * last + passed * (new - old) for last, new, old in offsets]
+        return np.array(self._refinement)
 
 
-def vt_bridge(record: CorrectorRecord, weights: Mapping[str, Floats]) -> Corrector:
-    return (Streaming if record.architecture and record.architecture.causal else Windowed)(record, weights)
+@register
+class VtBridgeExecuted(VtBridge):
+    """The paper's ablation: the same network, trained toward the poses that the arm reached."""
+
+    method = "vt-bridge-executed"
+    target = Poses.EXECUTED
+    training_steps = 700

@@ -1,115 +1,156 @@
-"""The paper's residual adapter: two transformer encoders side by side, and an MLP on both (equations 3 and 4)."""
+"""The residual adapter of Wu et al. (arXiv 2609.22606): two transformer encoders, and an MLP on both.
 
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
+This is the network's only definition. It is written in the few operations of `Ops`. `torch_ops.py` runs them for
+training. `onnx_ops.py` records them as a graph for the adapter, which so needs only a checkpoint's weights, no torch.
 
-from vt_bridge_ros.correctors.checkpoint import Architecture
+A tensor has the shape (batch, rows, features). The names of the weights are part of the checkpoint's format.
+"""
 
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
 
-class Layer(nn.Module):
-    """A pre-norm transformer layer that computes only its `kept` last rows, since nobody reads the others."""
+import numpy as np
 
-    def __init__(self, sizes: Architecture, kept: slice) -> None:
-        super().__init__()
-        self.heads, self.kept = sizes.heads, kept
-        self.attention_norm, self.feed_norm = nn.LayerNorm(sizes.width), nn.LayerNorm(sizes.width)
-        self.query, self.key, self.value, self.out = (nn.Linear(sizes.width, sizes.width) for _ in range(4))
-        self.expand = nn.Linear(sizes.width, sizes.feed_forward)
-        self.contract = nn.Linear(sizes.feed_forward, sizes.width)
+from vt_bridge_ros.core.arrays import Array, Stamps
+from vt_bridge_ros.correctors.vt_bridge.settings import VtBridgeSettings
 
-    def forward(self, x: Tensor) -> Tensor:
-        context = self.attention_norm(x)
-        projected = (self.query(context[:, self.kept]), self.key(context), self.value(context))
-        queries, keys, values = (each.unflatten(-1, (self.heads, -1)).transpose(1, 2) for each in projected)
-        mixed = functional.scaled_dot_product_attention(queries, keys, values, self.preference(x.shape[1]))
-        x = x[:, self.kept] + self.out(mixed.transpose(1, 2).flatten(2))
-        output: Tensor = x + self.contract(self.expand(self.feed_norm(x)).relu())
-        return output
-
-    def preference(self, length: int) -> Tensor | None:
-        """What is added to the attention's scores."""
-        return None
+ROWS = -2
+FEATURES = -1
 
 
-class CausalLayer(Layer):
-    """A row attends to the `span` rows up to itself, by their distance. So it needs no position, and never changes."""
+class Ops[Tensor](Protocol):
+    """The operations that the network is made of. Those that take a `name` use the weights of that name."""
 
-    def __init__(self, sizes: Architecture) -> None:
-        super().__init__(sizes, slice(sizes.span - 1, None))
-        # The heads start out with memories from one row to all.
-        self.distances = nn.Parameter(-torch.logspace(0, -2, sizes.heads)[:, None] * torch.arange(sizes.span))
+    def linear(self, x: Tensor, name: str, outputs: int) -> Tensor: ...
 
-    def preference(self, length: int) -> Tensor:
-        rows, span = torch.arange(length, device=self.distances.device), self.distances.shape[1]
-        distance = rows[self.kept, None] - rows
-        found = self.distances.index_select(1, distance.clamp(0, span - 1).ravel()).view(-1, *distance.shape)
-        return found.masked_fill((distance < 0) | (distance >= span), -torch.inf)
+    def layer_norm(self, x: Tensor, name: str) -> Tensor: ...
 
+    def parameter(self, name: str, initial: Callable[[], Array]) -> Tensor:
+        """Return a learned table, whose values before training are `initial()`."""
 
-class Encoder(nn.Module):
-    """Rows of numbers to one feature, read at the last row."""
+    def constant(self, values: Array) -> Tensor: ...
 
-    def __init__(self, sizes: Architecture, length: int, dof: int) -> None:
-        super().__init__()
-        self.embed = nn.Linear(dof, sizes.width)
-        self.positions = nn.Parameter(_waves(length, sizes.width))
-        self.layers = nn.Sequential(*(Layer(sizes, slice(-(i == sizes.layers - 1), None)) for i in range(sizes.layers)))
+    def take(self, x: Tensor, indices: Stamps | Tensor, axis: int) -> Tensor:
+        """Select entries along an axis, as `numpy.take` does."""
 
-    def forward(self, rows: Tensor) -> Tensor:
-        features: Tensor = self.layers(self.embed(rows) + self.positions)
-        return features
+    def last_rows(self, x: Tensor, count: int) -> Tensor: ...
 
+    def row_count(self, x: Tensor) -> int: ...
 
-class CausalEncoder(nn.Module):
-    """A feature for each row that ends a whole window."""
+    def concatenate(self, first: Tensor, second: Tensor, axis: int) -> Tensor:
+        """Join two tensors. Along FEATURES, a `first` of one row goes with every row of `second`."""
 
-    def __init__(self, sizes: Architecture, dof: int) -> None:
-        super().__init__()
-        self.unseen = sizes.window - 1 - sizes.layers * (sizes.span - 1)
-        self.embed = nn.Linear(dof, sizes.width)
-        self.layers = nn.Sequential(*(CausalLayer(sizes) for _ in range(sizes.layers)))
+    def add(self, x: Tensor, y: Tensor) -> Tensor: ...
 
-    def forward(self, rows: Tensor) -> Tensor:
-        features: Tensor = self.layers(self.embed(rows[:, self.unseen :]))
-        return features
+    def relu(self, x: Tensor) -> Tensor: ...
+
+    def attention(self, queries: Tensor, keys: Tensor, values: Tensor, heads: int, bias: Tensor | None) -> Tensor:
+        """Multi-head scaled dot-product attention. `bias`, of shape (heads, queries, keys), adds to the scores."""
 
 
-class ResidualAdapter(nn.Module):
-    def __init__(self, sizes: Architecture, horizon: int, dof: int = 6) -> None:
-        super().__init__()
-        self.action_encoder = Encoder(sizes, horizon, dof)
-        self.force_encoder = CausalEncoder(sizes, dof) if sizes.causal else Encoder(sizes, sizes.window, dof)
-        # The paper's head is not told which step of the chunk it corrects.
-        self.steps = nn.Parameter(_waves(horizon, sizes.width)) if sizes.step_index else None
-        first, second = sizes.head
-        self.head = nn.Sequential(
-            nn.Linear(2 * sizes.width, first),
-            nn.ReLU(),
-            nn.Linear(first, second),
-            nn.ReLU(),
-            nn.Linear(second, dof),
-        )
+class KeysAndValues[Tensor](NamedTuple):
+    """What one attention layer needs of its tokens in order to process later ones."""
 
-    def forward(self, intent: Tensor, loads: Tensor, indices: Tensor) -> Tensor:
-        """The normalised residual at each of a chunk's `indices`. `intent` comes from `action_encoder`.
+    keys: Tensor
+    values: Tensor
 
-        `loads` has a window for the first index, and if the force encoder is causal, one more row for each other.
+
+class Network[Tensor]:
+    """Inputs and outputs are normalised, and have `dof` features.
+
+    With `causal`, a token of the force encoder attends only to the `span` tokens up to itself, and knows them by their
+    distance instead of their position. Its keys and values then never change, so that they can be cached.
+    """
+
+    def __init__(self, ops: Ops[Tensor], settings: VtBridgeSettings, horizon: int, dof: int, *, causal: bool) -> None:
+        self.ops = ops
+        self.settings = settings
+        self.horizon = horizon
+        self.dof = dof
+        self.causal = causal
+
+    def encode_plan(self, plan: Tensor) -> Tensor:
+        """Return one row of features for a chunk's `horizon` rows."""
+        return self._encode(plan, "action_encoder")
+
+    def encode_window(self, loads: Tensor) -> tuple[Tensor, list[KeysAndValues[Tensor]]]:
+        """Return a row of features for a window of loads, and from a causal encoder the cache for the next token.
+
+        A causal encoder also takes further loads after the window, and gives one more row for each.
         """
-        feel = self.force_encoder(loads)
-        intent = intent.expand_as(feel) if self.steps is None else intent + self.steps[indices]
-        residual: Tensor = self.head(torch.cat([intent, feel], dim=-1))
-        return residual
+        if not self.causal:
+            return self._encode(loads, "force_encoder"), []
+        settings, ops = self.settings, self.ops
+        history = settings.span - 1
+        # A window may be longer than what the layers reach together.
+        unreached = settings.window - 1 - settings.layers * history
+        x = ops.linear(ops.last_rows(loads, ops.row_count(loads) - unreached), "force_encoder.embed", settings.width)
+        cache = []
+        for number in range(settings.layers):
+            x, seen = self._layer(x, f"force_encoder.layers.{number}", ops.row_count(x) - history, causal=True)
+            cache.append(KeysAndValues(ops.last_rows(seen.keys, history), ops.last_rows(seen.values, history)))
+        return x, cache
 
-    @torch.no_grad()
-    def round_matrices(self) -> None:
-        """To bfloat16, in which the streaming kernel holds them. That moves a residual by a few thousandths."""
-        for part in (*self.force_encoder.modules(), *self.head):
-            if isinstance(part, nn.Linear):
-                part.weight.copy_(part.weight.bfloat16())
+    def encode_next_token(self, load: Tensor, cache: Sequence[KeysAndValues[Tensor]]) -> Tensor:
+        """Return what a causal `encode_window` would, were its window moved on by this one load."""
+        x = self.ops.linear(load, "force_encoder.embed", self.settings.width)
+        for number, earlier in enumerate(cache):
+            x, _ = self._layer(x, f"force_encoder.layers.{number}", 1, causal=True, earlier=earlier)
+        return x
+
+    def residual(self, plan_features: Tensor, load_features: Tensor, indices: Tensor) -> Tensor:
+        """Return a residual for each row of `load_features`. `indices` are those rows' steps in the chunk."""
+        settings, ops = self.settings, self.ops
+        if settings.step_index:
+            steps = ops.parameter("steps", lambda: _sinusoids(self.horizon, settings.width))
+            plan_features = ops.add(plan_features, ops.take(steps, indices, axis=0))
+        x = ops.concatenate(plan_features, load_features, FEATURES)
+        x = ops.relu(ops.linear(x, "head.0", settings.head[0]))
+        x = ops.relu(ops.linear(x, "head.2", settings.head[1]))
+        return ops.linear(x, "head.4", self.dof)
+
+    def _encode(self, rows: Tensor, name: str) -> Tensor:
+        """A transformer encoder that is read at its last row, so that its last layer computes no other."""
+        settings, ops = self.settings, self.ops
+        count = ops.row_count(rows)
+        x = ops.linear(rows, f"{name}.embed", settings.width)
+        x = ops.add(x, ops.parameter(f"{name}.positions", lambda: _sinusoids(count, settings.width)))
+        for number in range(settings.layers):
+            is_last = number == settings.layers - 1
+            x, _ = self._layer(x, f"{name}.layers.{number}", 1 if is_last else count, causal=False)
+        return x
+
+    def _layer(
+        self, x: Tensor, name: str, outputs: int, *, causal: bool, earlier: KeysAndValues[Tensor] | None = None
+    ) -> tuple[Tensor, KeysAndValues[Tensor]]:
+        """A pre-norm transformer layer. Return its last `outputs` rows, and the keys and values that it attended to."""
+        settings, ops = self.settings, self.ops
+        normalised = ops.layer_norm(x, f"{name}.attention_norm")
+        queries = ops.linear(ops.last_rows(normalised, outputs), f"{name}.query", settings.width)
+        keys = ops.linear(normalised, f"{name}.key", settings.width)
+        values = ops.linear(normalised, f"{name}.value", settings.width)
+        if earlier is not None:
+            keys = ops.concatenate(earlier.keys, keys, ROWS)
+            values = ops.concatenate(earlier.values, values, ROWS)
+        bias = self._distance_bias(name, outputs, ops.row_count(keys)) if causal else None
+        attended = ops.attention(queries, keys, values, settings.heads, bias)
+        x = ops.add(ops.last_rows(x, outputs), ops.linear(attended, f"{name}.out", settings.width))
+
+        hidden = ops.relu(ops.linear(ops.layer_norm(x, f"{name}.feed_norm"), f"{name}.expand", settings.feed_forward))
+        x = ops.add(x, ops.linear(hidden, f"{name}.contract", settings.width))
+        return x, KeysAndValues(keys, values)
+
+    def _distance_bias(self, name: str, queries: int, keys: int) -> Tensor:
+        """Each head's learned preference for the distance from a query back to a key. It masks keys out of the span."""
+        heads, span, ops = self.settings.heads, self.settings.span, self.ops
+        # Before training, the heads' memories range from one token to all.
+        preferences = ops.parameter(f"{name}.distances", lambda: -np.outer(np.logspace(0, -2, heads), range(span)))
+        distances = np.subtract.outer(np.arange(keys - queries, keys), np.arange(keys))
+        mask = np.where((distances >= 0) & (distances < span), 0.0, -np.inf)
+        return ops.add(ops.take(preferences, distances.clip(0, span - 1), axis=1), ops.constant(mask))
 
 
-def _waves(length: int, width: int) -> Tensor:
-    """Sinusoids, so that neighbouring positions start out alike."""
-    angles = torch.arange(length)[:, None] * torch.logspace(0, -2, width // 2)
-    return 0.5 * torch.cat([angles.sin(), angles.cos()], dim=1)
+def _sinusoids(length: int, width: int) -> Array:
+    """Initial position embeddings, in which neighbouring positions are alike."""
+    angles = np.outer(range(length), np.logspace(0, -2, width // 2))
+    return np.hstack([0.5 * np.sin(angles), 0.5 * np.cos(angles)])

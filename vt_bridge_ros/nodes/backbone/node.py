@@ -15,7 +15,7 @@ from vt_bridge_ros.core.policy.chunk import Backbone, Chunk, ChunkRequest
 from vt_bridge_ros.core.robot.sensors import Sensors
 from vt_bridge_ros.core.units import Now, nanoseconds
 from vt_bridge_ros.correctors.checkpoint import has_fixed_target
-from vt_bridge_ros.correctors.dual_rate import load_fixed_target
+from vt_bridge_ros.correctors.dual_rate.fixed_target import FixedTarget
 from vt_bridge_ros.correctors.methods import FIXED_TARGET
 from vt_bridge_ros.data.bags.folders import is_bag
 from vt_bridge_ros.nodes.backbone.image_sync import synchronised
@@ -27,6 +27,8 @@ from vt_bridge_ros.wire.topics import CHUNK, REQUEST
 
 
 class BackboneNode(Node):
+    """Runs a checkpoint or a server, or plays a demonstration or a fixed target in its place."""
+
     name = "backbone"
     settings = ("action_space", "backbone", "cameras", "policy", "topics")
     nap_s = 0.005
@@ -36,17 +38,21 @@ class BackboneNode(Node):
         # While this loads, clients see the node in the graph and wait for it.
         self._backbone = self._load(checkpoint)
         self._sensors = Sensors(profile, live=True)
-        self._episode, self._start = "", 0
+        self._episode = ""
+        self._start = 0
         self._request: ChunkRequest | None = None
         self._chunk: Chunk | None = None
         self._chunks = self.loop.publisher(CHUNK)
         self.listen(state_handlers(self._sensors, profile, self._sensors.observed))
-        images, slop = image_handlers(self._sensors, profile), profile.policy.image_sync
-        self.listen(synchronised(images, slop) if slop and len(images) > 1 else images)
+        images = image_handlers(self._sensors, profile)
+        if profile.policy.image_sync and len(images) > 1:
+            images = synchronised(images, profile.policy.image_sync)
+        self.listen(images)
         self.loop.subscribe(REQUEST, self._on_request)
 
     def step(self, now: Now) -> float:
-        policy, request = self.profile.policy, self._request
+        policy = self.profile.policy
+        request = self._request
         if request and all(stream.newest >= request.stamp for stream in self._sensors.observed):
             self._request = None
             # The request is latched, and may be one that the adapter has long given up on.
@@ -62,12 +68,13 @@ class BackboneNode(Node):
 
     def _load(self, checkpoint: str) -> Backbone:
         profile = self.profile
-        if is_bag(bag := Path(checkpoint).expanduser()):
-            self.facts |= {"method": REPLAY, "checkpoint": bag.name}
-            return Replay(bag, profile)
-        if has_fixed_target(folder := Path(checkpoint), profile):
+        path = Path(checkpoint).expanduser()
+        if is_bag(path):
+            self.facts |= {"method": REPLAY, "checkpoint": path.name}
+            return Replay(path, profile)
+        if has_fixed_target(path, profile):
             self.facts |= {"method": "", "checkpoint": FIXED_TARGET}
-            return load_fixed_target(folder, profile)
+            return FixedTarget(path, profile)
         place = locate(checkpoint, profile)
         self.facts |= {"method": BACKBONE, "checkpoint": identify(place, profile)}
         backbone = load_backbone(place, profile, profile.policy.timeout)
@@ -78,12 +85,14 @@ class BackboneNode(Node):
         self._request = messages.read_request(raw)
 
     def _answer(self, request: ChunkRequest) -> Chunk:
+        """Return the plan for the observation at the request's stamp, or a chunk that carries the reason for none."""
         backbone = self._backbone
         try:
             if request.episode != self._episode:
                 if not request.first:
                     raise UserError("the backbone restarted in mid-episode; start a new episode")
-                self._episode, self._start = request.episode, request.stamp
+                self._episode = request.episode
+                self._start = request.stamp
                 backbone.reset(crc32(request.episode.encode()))
             observation = self._sensors.observe(request.stamp, request.instruction, backbone.history, self._start)
             (rows,) = backbone.predict([observation], request.progress)
