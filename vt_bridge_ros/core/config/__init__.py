@@ -1,1 +1,1 @@
-"""The profile's sections and keys, with their validation."""
+"""The profile's sections and keys, with their validation. `profile` puts the sections together and exports them."""
