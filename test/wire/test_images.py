@@ -1,3 +1,5 @@
+"""Decoding the usual raw and compressed camera encodings to RGB."""
+
 import io
 
 import numpy as np
@@ -8,14 +10,16 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.wire import cdr, images
 from vt_bridge_ros.wire.topics import COMPRESSED_IMAGE, IMAGE
 
-ORANGE, GREY = (240, 120, 20), (77, 77, 77)
+ORANGE = (240, 120, 20)
+GREY = (77, 77, 77)
 # Orange in BT.601's studio range.
 Y, U, V = 140, 66, 188
 
 
-def raw_image(encoding, rows, big=False):
+def raw_image(encoding, rows):
+    """Return a little-endian 4 x 4 Image that repeats these rows of bytes, each with three bytes of padding."""
     data = np.pad(np.array(rows * (4 // len(rows)), np.uint8), ((0, 0), (0, 3)))
-    return cdr.encode(IMAGE, cdr.make_header(5), 4, 4, encoding, big, data.shape[1], data.ravel())
+    return cdr.encode(IMAGE, cdr.make_header(5), 4, 4, encoding, False, data.shape[1], data.ravel())
 
 
 @pytest.mark.parametrize(
@@ -39,7 +43,7 @@ def test_the_usual_encodings_become_rgb(encoding, rows, colour):
 
 
 @pytest.mark.parametrize(
-    ("form", "stored"),
+    ("image_format", "stored"),
     [
         ("jpeg", ORANGE),
         ("png", ORANGE),
@@ -47,9 +51,10 @@ def test_the_usual_encodings_become_rgb(encoding, rows, colour):
         ("rgb8; png compressed rgb8", ORANGE[::-1]),
     ],
 )
-def test_compressed_images_become_rgb(form, stored):
-    Image.new("RGB", (16, 16), stored).save(content := io.BytesIO(), "PNG" if "png" in form else "JPEG")
-    raw = cdr.encode(COMPRESSED_IMAGE, cdr.make_header(0), form, np.frombuffer(content.getvalue(), np.uint8))
+def test_compressed_images_become_rgb(image_format, stored):
+    content = io.BytesIO()
+    Image.new("RGB", (16, 16), stored).save(content, "PNG" if "png" in image_format else "JPEG")
+    raw = cdr.encode(COMPRESSED_IMAGE, cdr.make_header(0), image_format, np.frombuffer(content.getvalue(), np.uint8))
     assert np.abs(np.array(images.read_image(raw, 1, COMPRESSED_IMAGE)[1]) - np.array(ORANGE)).max() <= 2
     with pytest.raises(UserError, match="no colour JPEG or PNG"):
         images.read_image(images.write_compressed(1, content.getvalue()[:50]), 1, COMPRESSED_IMAGE)

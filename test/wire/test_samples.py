@@ -1,4 +1,4 @@
-"""The control tick's own serialisation, against rosbags' and rosidl's."""
+"""The hand-written serialisation of the control tick's messages, compared with rosbags' and rosidl's."""
 
 import numpy as np
 import pytest
@@ -18,6 +18,7 @@ ARRAYS = st.lists(st.floats(), max_size=3).map(lambda values: np.array(values, f
 
 
 def both_orders(kind, *fields):
+    """Return the little-endian and the big-endian bytes that rosbags gives a message."""
     message = cdr.make(kind, *fields)
     return [bytes(cdr.typestore().serialize_cdr(message, kind, little_endian=little)) for little in (True, False)]
 
@@ -54,7 +55,8 @@ def test_commands(stamp, frame, episode, target, gripper, fault):
 
 
 def test_a_message_that_is_cut_short_is_refused():
-    pose, joints = samples.write_stamped(1, "base", np.ones(7)), samples.write_joints(1, ["a"], *np.ones((3, 1)))
+    pose = samples.write_stamped(1, "base", np.ones(7))
+    joints = samples.write_joints(1, ["a"], *np.ones((3, 1)))
     for raw, read in ((pose, lambda raw: samples.read_stamped(POSE, raw)), (joints, samples.read_joints)):
         for length in range(len(raw)):
             with pytest.raises(UserError, match="not a valid"):

@@ -1,3 +1,5 @@
+"""Reading many messages at once, compared with reading each of them alone."""
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,11 +8,12 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.wire import cdr, samples, tables
 from vt_bridge_ros.wire.topics import JOINTS, POSE
 
-stamps, texts = st.integers(0, 2**60), st.sampled_from(["", "base", "tool", "länger"])
+stamps = st.integers(0, 2**60)
+texts = st.sampled_from(["", "base", "tool", "länger"])
 
 
-def numbers(least, most):
-    return st.lists(st.floats(allow_nan=False), min_size=least, max_size=most).map(np.array)
+def numbers(min_size, max_size):
+    return st.lists(st.floats(allow_nan=False), min_size=min_size, max_size=max_size).map(np.array)
 
 
 def big_endian(kind, raw):
@@ -18,8 +21,9 @@ def big_endian(kind, raw):
 
 
 def mixed(kind, messages):
-    spoilt = st.builds(lambda raw, end: raw[:end], messages, st.integers(0, 60)) | st.binary(max_size=90)
-    return st.tuples(st.just(kind), st.lists(messages | messages.map(lambda raw: big_endian(kind, raw)) | spoilt))
+    """Return a strategy for (kind, list of messages), with both byte orders and malformed messages among them."""
+    malformed = st.builds(lambda raw, end: raw[:end], messages, st.integers(0, 60)) | st.binary(max_size=90)
+    return st.tuples(st.just(kind), st.lists(messages | messages.map(lambda raw: big_endian(kind, raw)) | malformed))
 
 
 @given(
@@ -29,7 +33,7 @@ def mixed(kind, messages):
 def test_a_table_holds_what_each_message_gives_alone(case):
     kind, raws = case
     found = {
-        row: (message, place) for rows, message in tables.read_tables(kind, raws) for place, row in enumerate(rows)
+        row: (message, index) for rows, message in tables.read_tables(kind, raws) for index, row in enumerate(rows)
     }
     for row, (raw, stamp) in enumerate(zip(raws, tables.read_stamps(raws), strict=True)):
         try:
@@ -37,7 +41,11 @@ def test_a_table_holds_what_each_message_gives_alone(case):
         except UserError:
             assert row not in found
             continue
-        message, place = found[row]
-        assert (stamp, message[1]) == alone[:2]
+        message, index = found[row]
+        assert stamp == alone.stamp
+        if kind == JOINTS:
+            assert message.name == alone.name
+        else:
+            assert message.frame == alone.frame
         for field in ("position", "effort") if kind == JOINTS else ("values",):
-            assert np.array_equal(getattr(message, field)[place], getattr(alone, field), equal_nan=True)
+            assert np.array_equal(getattr(message, field)[index], getattr(alone, field), equal_nan=True)

@@ -1,3 +1,5 @@
+"""Our own messages through rosidl and back, and the conversion of the drivers' messages to our conventions."""
+
 from dataclasses import asdict
 
 import numpy as np
@@ -15,7 +17,9 @@ from vt_bridge_ros.core.policy.adapter import Correction
 from vt_bridge_ros.core.policy.chunk import Chunk, ChunkRequest, Progress
 from vt_bridge_ros.wire import drivers, images, messages
 
-STAMP, POSE, SIX = 1_798_000_000_123_456_789, np.array([1, 2, 3, 0.5, -0.5, 0.5, 0.5]), np.arange(6.0)
+STAMP = 1_798_000_000_123_456_789
+POSE = np.array([1, 2, 3, 0.5, -0.5, 0.5, 0.5])
+SIX = np.arange(6.0)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +87,8 @@ def test_a_cut_message_is_refused(profile):
 
 
 def test_joints_are_taken_by_name_and_a_missing_one_is_an_error(ur_profile):
-    names, angles = [*ur_profile.joint_names, "robotiq_85_left_knuckle_joint"], np.append(SIX, 0.7929)
+    names = [*ur_profile.joint_names, "robotiq_85_left_knuckle_joint"]
+    angles = np.append(SIX, 0.7929)
     order = np.random.default_rng(0).permutation(7)
     raw = drivers.write_joints(1, [names[index] for index in order], angles[order])
     assert_equal(drivers.read_joints(raw, 0, ur_profile), (1, SIX))
@@ -93,10 +98,13 @@ def test_joints_are_taken_by_name_and_a_missing_one_is_an_error(ur_profile):
 
 
 def test_an_external_sensors_wrench_is_moved_to_the_tool(profile):
-    turn, position, push = Rotation.from_rotvec([0.3, -1, 2]), np.array([0.01, 0, -0.12]), np.array([5.0, -3, 20])
-    mount, payload = {"position": position, "orientation": turn.as_quat()}, {"mass": 1, "centre": [0, 0, 0]}
+    rotation = Rotation.from_rotvec([0.3, -1, 2])
+    position = np.array([0.01, 0, -0.12])
+    push = np.array([5.0, -3, 20])
+    mount = {"position": position, "orientation": rotation.as_quat()}
+    payload = {"mass": 1, "centre": [0, 0, 0]}
     axia = changed(profile, wrench={"axes": "sensor", "sign": "on_robot", "mount": mount, "payload": payload})
-    sensed = turn.inv().apply([push, np.cross(-position, push)]).ravel()
+    sensed = rotation.inv().apply([push, np.cross(-position, push)]).ravel()
     wrench = drivers.read_wrench(drivers.write_wrench(1, profile.wrench.frame, sensed), 0, axia)[1]
     assert wrench == pytest.approx([*push, 0, 0, 0], abs=1e-9)
 

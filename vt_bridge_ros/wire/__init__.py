@@ -1,1 +1,1 @@
-"""Messages as bytes. The nodes, the bags and the in-process simulation share these, and need no ROS for them."""
+"""ROS messages as serialised bytes. The nodes, the bags and the in-process simulation share these, and need no ROS."""

@@ -1,4 +1,8 @@
-"""Serialisation, and the parts that many messages have."""
+"""Serialising any message type with rosbags, in CDR, the wire format of ROS 2.
+
+`kind` is a type's full name, such as "std_msgs/msg/Header". Stamps are in nanoseconds. The messages that come at every
+control tick go through `samples` instead, which is ten times quicker.
+"""
 
 import struct
 from contextlib import suppress
@@ -14,10 +18,13 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.system.resources import share_directory
 
+# The bytes before a message's fields. The second is 1 for little-endian and 0 for big-endian.
+ENCAPSULATION_BYTES = 4
+
 
 @cache
 def typestore() -> Typestore:
-    """Jazzy's types, and ours from the same .msg files that rosidl compiled."""
+    """Return rosbags' store of Jazzy's types, and of ours from the same .msg files that rosidl compiled."""
     store = get_typestore(Stores.ROS2_JAZZY)
     for path in sorted((share_directory() / "msg").glob("*.msg")):
         store.register(get_types_from_msg(path.read_text(), f"vt_bridge/msg/{path.stem}"))
@@ -26,33 +33,47 @@ def typestore() -> Typestore:
 
 @cache
 def describe(kind: str) -> tuple[bytes, str]:
-    """A type's definition and hash, as bags hold them. Both are empty for a type that we do not know."""
-    if kind not in typestore().types:
+    """Return a type's definition and hash, as bags store them. Both are empty for an unknown type."""
+    store = typestore()
+    if kind not in store.types:
         return b"", ""
-    return typestore().generate_msgdef(kind, ros_version=2)[0].encode(), typestore().hash_rihs01(kind)
+    definition, _ = store.generate_msgdef(kind, ros_version=2)
+    return definition.encode(), store.hash_rihs01(kind)
 
 
 def has_header(kind: str) -> bool:
-    fields = typestore().fielddefs[kind][1] if kind in typestore().types else []
-    return bool(fields) and fields[0][1][1] == "std_msgs/msg/Header"
+    """Return whether a type is known and its first field is a header."""
+    if kind not in typestore().types:
+        return False
+    _, fields = typestore().fielddefs[kind]
+    if not fields:
+        return False
+    _, (_, field_type) = fields[0]
+    return field_type == "std_msgs/msg/Header"
 
 
 def make(kind: str, *fields: Any) -> Any:
-    # The serialiser takes an array's memory as it lies.
-    return typestore().types[kind](*(np.ascontiguousarray(f) if isinstance(f, np.ndarray) else f for f in fields))
+    """Return a message object from its fields, in the order of its definition."""
+    # The serialiser copies an array's memory as it is, so that must be contiguous.
+    contiguous = [np.ascontiguousarray(field) if isinstance(field, np.ndarray) else field for field in fields]
+    return typestore().types[kind](*contiguous)
 
 
 def encode(kind: str, *fields: Any) -> bytes:
+    """Return a serialised message from its fields, in the order of its definition."""
     return bytes(typestore().serialize_cdr(make(kind, *fields), kind))
 
 
 def decode(kind: str, raw: bytes) -> Any:
-    """Unlike `Typestore.deserialize_cdr`, accept the spare bytes that rclpy leaves after an empty array."""
+    """Return the message object for serialised bytes, or raise a `UserError` if they are malformed.
+
+    Unlike `Typestore.deserialize_cdr`, this accepts the spare bytes that rclpy leaves after an empty array.
+    """
     definition = typestore().get_msgdef(kind)
     with suppress(IndexError, ValueError, SerdeError, struct.error):
         read = definition.deserialize_cdr_le if raw[1] else definition.deserialize_cdr_be
-        message, end = read(raw[4:], 0, definition.cls, typestore())
-        if end + 4 <= len(raw):
+        message, end = read(raw[ENCAPSULATION_BYTES:], 0, definition.cls, typestore())
+        if ENCAPSULATION_BYTES + end <= len(raw):
             return message
     raise UserError(f"a message is not a valid {kind}; check its publisher")
 
@@ -66,6 +87,7 @@ def read_time(time: Any) -> int:
 
 
 def read_stamp(kind: str, raw: bytes) -> int:
+    """Decode a whole message, and return the stamp of its header."""
     return read_time(decode(kind, raw).header.stamp)
 
 

@@ -1,7 +1,10 @@
-"""The edge: drivers' messages, turned into our one convention and back.
+"""Converting the drivers' messages to the conventions that the rest of the code uses, and back.
 
-Readers take `received`, which stands in for the stamp of a publisher that leaves it at zero.
-The functions named `..._of` take one message, or a table of them.
+Poses are in the profile's base frame, joints are in the controller's order, and loads are those that act on the robot.
+
+`write_*` serialises a message. `read_*` takes a serialised message and returns its stamp and values. Its argument
+`received`, the time of arrival, replaces a stamp that the publisher left at zero. `*_of` converts the values of a
+deserialised message, or of a whole table of them from `tables`.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,7 +13,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from vt_bridge_ros.core.arrays import Array
+from vt_bridge_ros.core.arrays import Array, Configuration, JointAngles, JointTorques, Load, Pose, Wrench
 from vt_bridge_ros.core.config.profile import ANY_FRAME, CARTESIAN, Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
@@ -18,16 +21,27 @@ from vt_bridge_ros.core.robot.gripper import ROBOTIQ_JOINT, robotiq_angle, robot
 from vt_bridge_ros.wire import cdr, samples
 from vt_bridge_ros.wire.topics import BOOL, POSE, SIMULATED_SAFETY_MODE, WRENCH
 
+# A stamp in nanoseconds, and the values.
 type Sample = tuple[int, Array]
 
-# A UR takes targets in modes 1 (normal) and 2 (reduced) only.
-_UR_STOPS = {3: "a protective stop", 4: "recovery", 6: "an emergency stop", 7: "an emergency stop"}
-_UR_STOPS |= dict.fromkeys((5, 12, 13), "a safeguard stop")
+# The safety modes in which a UR takes targets: normal and reduced.
+_UR_OPERATIONAL_SAFETY_MODES = (1, 2)
+# How a message to the user names the other safety modes.
+_UR_STOP_NAMES = {
+    3: "a protective stop",
+    4: "recovery",
+    5: "a safeguard stop",
+    6: "an emergency stop",
+    7: "an emergency stop",
+    12: "a safeguard stop",
+    13: "a safeguard stop",
+}
+# The robot mode of a UR that is powered and has released its brakes.
 UR_RUNNING = 7
-_NOTHING = np.empty(0)
+_EMPTY: Array = np.empty(0)
 
 
-def write_pose(stamp: int, frame: str, pose: Array) -> bytes:
+def write_pose(stamp: int, frame: str, pose: Pose) -> bytes:
     return samples.write_stamped(stamp, frame, pose)
 
 
@@ -36,15 +50,16 @@ def read_pose(raw: bytes, received: int, profile: Profile) -> Sample:
     return message.stamp or received, pose_of(message, profile)
 
 
-def pose_of(message: samples.Stamped, profile: Profile) -> Array:
-    """A measured pose, in the base frame."""
-    if not (frame := profile.pose_frame):
-        return _pose_in(profile.base_frame, "base_frame", message)
-    return poses.compose(frame.pose, _pose_in(frame.name, "pose_frame.name", message))
+def pose_of(message: samples.Stamped, profile: Profile) -> Pose:
+    """Return the measured tool pose in the base frame."""
+    frame = profile.pose_frame
+    if not frame:
+        return _checked_pose(profile.base_frame, "base_frame", message)
+    return poses.compose(frame.pose, _checked_pose(frame.name, "pose_frame.name", message))
 
 
-def write_target(stamp: int, target: Array, profile: Profile) -> bytes:
-    """CRISP takes joints by position and ignores their names."""
+def write_target(stamp: int, target: Configuration, profile: Profile) -> bytes:
+    """Serialise a target for the controller. Joints go in its order, since CRISP ignores their names."""
     if profile.action_space == CARTESIAN:
         return write_pose(stamp, profile.base_frame, target)
     return write_joints(stamp, profile.joint_names, target)
@@ -55,13 +70,14 @@ def read_target(raw: bytes, received: int, profile: Profile) -> Sample:
     return message.stamp or received, target_of(message, profile)
 
 
-def target_of(message: samples.Stamped | samples.Joints, profile: Profile) -> Array:
+def target_of(message: samples.Stamped | samples.Joints, profile: Profile) -> Configuration:
+    """Return a target: a pose in the base frame, or joint angles in the controller's order."""
     if isinstance(message, samples.Stamped):
-        return _pose_in(profile.base_frame, "base_frame", message)
+        return _checked_pose(profile.base_frame, "base_frame", message)
     return by_name(message, "position", profile.joint_names)
 
 
-def write_wrench(stamp: int, frame: str, wrench: Array) -> bytes:
+def write_wrench(stamp: int, frame: str, wrench: Wrench) -> bytes:
     return samples.write_stamped(stamp, frame, wrench)
 
 
@@ -70,15 +86,16 @@ def read_wrench(raw: bytes, received: int, profile: Profile) -> Sample:
     return message.stamp or received, wrench_of(message, profile)
 
 
-def wrench_of(message: samples.Stamped, profile: Profile) -> Array:
-    """The force on the robot, about the tool. An external sensor's is turned into the tool's axes."""
+def wrench_of(message: samples.Stamped, profile: Profile) -> Wrench:
+    """Return the untared wrench on the robot, about the tool. An external sensor's is transformed to the tool frame."""
     _check_frame("wrench", message.frame, profile.wrench.frame, "wrench.frame")
-    wrench, mount = _on_robot(message.values, profile), profile.wrench.mount
-    return poses.move_wrench(mount.pose, wrench) if mount else wrench
+    wrench = _on_robot(message.values, profile)
+    mount = profile.wrench.mount
+    return poses.transform_wrench(mount.pose, wrench) if mount else wrench
 
 
 def write_joints(
-    stamp: int, names: Sequence[str], position: Array = _NOTHING, velocity: Array = _NOTHING, effort: Array = _NOTHING
+    stamp: int, names: Sequence[str], position: Array = _EMPTY, velocity: Array = _EMPTY, effort: Array = _EMPTY
 ) -> bytes:
     return samples.write_joints(stamp, names, position, velocity, effort)
 
@@ -87,10 +104,11 @@ def read_joints(raw: bytes, received: int, profile: Profile) -> Sample | None:
     return _read_joint_state(joints_of, raw, received, profile)
 
 
-def joints_of(message: samples.Joints, profile: Profile) -> Array | None:
-    """Angles in the controller's order, whatever the message's. None if it is the gripper's own, on a shared topic."""
+def joints_of(message: samples.Joints, profile: Profile) -> JointAngles | None:
+    """Return the arm's angles in the controller's order, or None for a gripper's message on a shared topic."""
     names = profile.joint_names
-    if names and profile.topics.gripper == profile.topics.joints and set(names).isdisjoint(message.name):
+    shared_topic = profile.topics.gripper == profile.topics.joints
+    if names and shared_topic and set(names).isdisjoint(message.name):
         return None
     return by_name(message, "position", names)
 
@@ -99,8 +117,8 @@ def read_torques(raw: bytes, received: int, profile: Profile) -> Sample | None:
     return _read_joint_state(torques_of, raw, received, profile)
 
 
-def torques_of(message: samples.Joints, profile: Profile) -> Array:
-    """External torques on the robot."""
+def torques_of(message: samples.Joints, profile: Profile) -> JointTorques:
+    """Return the external joint torques on the robot, in the controller's order."""
     return _on_robot(by_name(message, "effort", profile.joint_names), profile)
 
 
@@ -109,36 +127,43 @@ def read_gripper(raw: bytes, received: int, profile: Profile) -> Sample | None:
 
 
 def gripper_of(message: samples.Joints, profile: Profile) -> Array | None:
-    """The measured width. None if the message is the arm's own, on a shared topic."""
-    own = [name for name in message.name if name not in profile.joint_names]
-    if message.name and not own:
+    """Return the measured width in m, as a vector of one number, or None for an arm's message on a shared topic."""
+    finger_joints = [name for name in message.name if name not in profile.joint_names]
+    if message.name and not finger_joints:
         return None
     if profile.gripper.kind == "robotiq_2f85":
         return robotiq_width(by_name(message, "position", [ROBOTIQ_JOINT]))
-    return (by_name(message, "position", own) if own else message.position).sum(-1, keepdims=True)
+    positions = by_name(message, "position", finger_joints) if finger_joints else message.position
+    return positions.sum(-1, keepdims=True)
 
 
 def write_robotiq(stamp: int, width: float) -> bytes:
+    """Serialise the JointState that a Robotiq's driver publishes at a width in m."""
     return write_joints(stamp, [ROBOTIQ_JOINT], np.array([robotiq_angle(width)]))
 
 
 def read_safety_mode(raw: bytes) -> str:
-    """Like the next, say why a UR takes no targets, if it takes none."""
+    """Return why a UR in this safety mode takes no targets, or an empty string if it takes them."""
+    # ur_dashboard_msgs/SafetyMode has the same bytes as the simulated type, and may not be installed.
     mode = cdr.decode(SIMULATED_SAFETY_MODE, raw).data
-    stop = _UR_STOPS.get(mode, f"safety mode {mode}")
-    return "" if mode in (1, 2) else f"the robot is in {stop}; clear the cause, then run `vt-bridge arm reset`"
+    if mode in _UR_OPERATIONAL_SAFETY_MODES:
+        return ""
+    stop = _UR_STOP_NAMES.get(mode, f"safety mode {mode}")
+    return f"the robot is in {stop}; clear the cause, then run `vt-bridge arm reset`"
 
 
 def read_program_running(raw: bytes) -> str:
+    """Return a message for the user if a UR's program has stopped, or an empty string if it runs."""
     return "" if cdr.decode(BOOL, raw).data else "the robot's program is not running; run `vt-bridge arm reset`"
 
 
 def read_brakes_released(raw: bytes) -> bool:
-    """From a UR's robot mode, which is one signed byte."""
+    """Return whether a UR's RobotMode, which is one signed byte, says that its brakes are released."""
     return bool(cdr.decode("std_msgs/msg/Int8", raw).data == UR_RUNNING)
 
 
 def write_width(stamp: int, width: float) -> bytes:
+    """Serialise a commanded gripper width in m, as a JointState with one joint."""
     return write_joints(stamp, ["gripper"], np.array([width]))
 
 
@@ -148,7 +173,10 @@ def read_width(raw: bytes, received: int) -> Sample:
 
 
 def width_of(message: samples.Joints, _: object = None) -> Array:
-    """A commanded width."""
+    """Return a commanded gripper width in m, as a vector of one number.
+
+    The second argument is ignored. It lets this be called like the other converters, which take the profile.
+    """
     if not message.position.size:
         raise UserError("a gripper message has no position; check its publisher")
     return message.position.sum(-1, keepdims=True)
@@ -162,23 +190,28 @@ def _read_joint_state(
     return None if values is None else (message.stamp or received, values)
 
 
-def _pose_in(frame: str, key: str, message: samples.Stamped) -> Array:
+def _checked_pose(frame: str, key: str, message: samples.Stamped) -> Pose:
+    """Return the message's pose, after checking that it is in `frame`, which the profile's `key` names."""
     # CRISP ignores a target's frame, so many publishers leave it out.
     _check_frame("pose", message.frame or frame, frame, key)
     return message.values
 
 
-def _on_robot(load: Array, profile: Profile) -> Array:
+def _on_robot(load: Load, profile: Profile) -> Load:
+    """Return a load from the driver with the sign of the load that acts on the robot."""
     return -load if profile.wrench.sign == "by_robot" else load
 
 
 def by_name(message: samples.Joints, field: str, names: Sequence[str]) -> Array:
+    """Return a JointState's "position", "velocity" or "effort" for the named joints, in the order of `names`."""
     values: Array = getattr(message, field)
-    return values.take(_places(tuple(message.name[: values.shape[-1]]), tuple(names), field), axis=-1)
+    names_with_values = tuple(message.name[: values.shape[-1]])
+    return values.take(_indices(names_with_values, tuple(names), field), axis=-1)
 
 
 @lru_cache(64)
-def _places(present: tuple[str, ...], names: tuple[str, ...], field: str) -> NDArray[np.intp]:
+def _indices(present: tuple[str, ...], names: tuple[str, ...], field: str) -> NDArray[np.intp]:
+    """Return the index of each of `names` in `present`, or raise a `UserError` if one is missing."""
     if missing := [name for name in names if name not in present]:
         raise UserError(
             f"a message has no {field} for {missing[0]}, only for {list(present)}; "

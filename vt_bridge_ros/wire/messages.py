@@ -1,4 +1,7 @@
-"""Our own messages, to and from the dataclasses of `core`."""
+"""Serialising the messages in msg/ from the classes of `core`, and back.
+
+`encode` takes a message's fields by position, so each writer lists them in the order of the .msg file.
+"""
 
 import numpy as np
 
@@ -11,77 +14,170 @@ from vt_bridge_ros.wire.topics import CHUNK, CORRECTION, REQUEST, STATUS, TRIAL,
 
 
 def write_request(request: ChunkRequest) -> bytes:
-    header = make_header(request.stamp)
-    return encode(REQUEST.kind, header, request.episode, request.instruction, request.first, *request.progress)
+    return encode(
+        REQUEST.kind,
+        make_header(request.stamp),
+        request.episode,
+        request.instruction,
+        request.first,
+        request.progress.done,
+        request.progress.left,
+        request.progress.delay,
+    )
 
 
 def read_request(raw: bytes) -> ChunkRequest:
-    m = decode(REQUEST.kind, raw)
-    return ChunkRequest(read_time(m.header.stamp), m.episode, m.instruction, m.first, Progress(m.done, m.left, m.delay))
+    message = decode(REQUEST.kind, raw)
+    return ChunkRequest(
+        stamp=read_time(message.header.stamp),
+        episode=message.episode,
+        instruction=message.instruction,
+        first=message.first,
+        progress=Progress(message.done, message.left, message.delay),
+    )
 
 
-def write_chunk(c: Chunk) -> bytes:
-    header = make_header(c.stamp, c.frame)
-    return encode(CHUNK.kind, header, c.episode, c.action_space, list(c.names), c.step, c.values, c.fault)
+def write_chunk(chunk: Chunk) -> bytes:
+    return encode(
+        CHUNK.kind,
+        make_header(chunk.stamp, chunk.frame),
+        chunk.episode,
+        chunk.action_space,
+        list(chunk.names),
+        chunk.step,
+        chunk.values,
+        chunk.fault,
+    )
 
 
 def read_chunk(raw: bytes) -> Chunk:
-    m = decode(CHUNK.kind, raw)
-    stamp, frame = read_time(m.header.stamp), m.header.frame_id
-    return Chunk(stamp, m.episode, frame, m.step, m.values, m.action_space, tuple(m.names), m.fault)
+    message = decode(CHUNK.kind, raw)
+    return Chunk(
+        stamp=read_time(message.header.stamp),
+        episode=message.episode,
+        frame=message.header.frame_id,
+        step=message.step,
+        values=message.values,
+        action_space=message.action_space,
+        names=tuple(message.names),
+        fault=message.fault,
+    )
 
 
-def write_command(c: Command, frame: str) -> bytes:
-    assert c.gripper is not None
-    return samples.write_command(c.stamp, frame, c.episode, c.target, c.gripper, c.fault)
+def write_command(command: Command, frame: str) -> bytes:
+    assert command.gripper is not None
+    return samples.write_command(command.stamp, frame, command.episode, command.target, command.gripper, command.fault)
 
 
 def read_command(raw: bytes) -> Command:
     return Command(*samples.read_command(raw))
 
 
-def write_correction(c: Correction, frame: str) -> bytes:
-    header, window = make_header(c.stamp, frame), c.window.astype(np.float32).ravel()
+def write_correction(correction: Correction, frame: str) -> bytes:
     return encode(
-        CORRECTION.kind, header, c.episode, make_time(c.chunk), c.index, c.nominal, c.residual, c.predicted, window
+        CORRECTION.kind,
+        make_header(correction.stamp, frame),
+        correction.episode,
+        make_time(correction.chunk),
+        correction.index,
+        correction.nominal,
+        correction.residual,
+        correction.predicted,
+        correction.window.astype(np.float32).ravel(),
     )
 
 
 def read_correction(raw: bytes) -> Correction:
-    m = decode(CORRECTION.kind, raw)
-    stamp, window = read_time(m.header.stamp), m.force_window.reshape(-1, len(m.residual))
-    return Correction(stamp, m.episode, read_time(m.chunk), m.index, m.nominal, m.residual, m.predicted, window)
+    message = decode(CORRECTION.kind, raw)
+    return Correction(
+        stamp=read_time(message.header.stamp),
+        episode=message.episode,
+        chunk=read_time(message.chunk),
+        index=message.index,
+        nominal=message.nominal,
+        residual=message.residual,
+        predicted=message.predicted,
+        window=message.force_window.reshape(-1, len(message.residual)),
+    )
 
 
-def write_status(s: GuardStatus, stamp: int) -> bytes:
-    episode = (s.episode, s.method, s.instruction, make_time(s.start), s.bias, s.shadow, s.reduced)
-    return encode(STATUS.kind, make_header(stamp), s.state.value, s.reason, *episode, s.halted)
+def write_status(status: GuardStatus, stamp: int) -> bytes:
+    return encode(
+        STATUS.kind,
+        make_header(stamp),
+        status.state.value,
+        status.reason,
+        status.episode,
+        status.method,
+        status.instruction,
+        make_time(status.start),
+        status.bias,
+        status.shadow,
+        status.reduced,
+        status.halted,
+    )
 
 
 def read_status(raw: bytes) -> GuardStatus:
-    m = decode(STATUS.kind, raw)
-    episode = (m.episode, m.method, m.instruction, read_time(m.start), m.bias, m.shadow, m.reduced)
-    return GuardStatus(State(m.state), m.reason, *episode, m.halted)
+    message = decode(STATUS.kind, raw)
+    return GuardStatus(
+        state=State(message.state),
+        reason=message.reason,
+        episode=message.episode,
+        method=message.method,
+        instruction=message.instruction,
+        start=read_time(message.start),
+        bias=message.bias,
+        shadow=message.shadow,
+        reduced=message.reduced,
+        halted=message.halted,
+    )
 
 
-def write_trial(t: TrialState) -> bytes:
-    times = map(make_time, (t.start, t.loose, t.strict))
-    operator = t.operator_done, t.scripted
-    return encode(TRIAL.kind, make_header(t.stamp), t.task, t.instruction, t.seed, *times, t.aim_error, *operator)
+def write_trial(trial: TrialState) -> bytes:
+    return encode(
+        TRIAL.kind,
+        make_header(trial.stamp),
+        trial.task,
+        trial.instruction,
+        trial.seed,
+        make_time(trial.start),
+        make_time(trial.loose),
+        make_time(trial.strict),
+        trial.aim_error,
+        trial.operator_done,
+        trial.scripted,
+    )
 
 
 def read_trial(raw: bytes) -> TrialState:
-    m = decode(TRIAL.kind, raw)
-    start, loose, strict = map(read_time, (m.start, m.loose, m.strict))
-    stamp = read_time(m.header.stamp)
-    operator = m.operator_done, m.scripted
-    return TrialState(stamp, m.task, m.instruction, m.seed, start, loose, strict, m.aim_error, *operator)
+    message = decode(TRIAL.kind, raw)
+    return TrialState(
+        stamp=read_time(message.header.stamp),
+        task=message.task,
+        instruction=message.instruction,
+        seed=message.seed,
+        start=read_time(message.start),
+        loose=read_time(message.loose),
+        strict=read_time(message.strict),
+        aim_error=message.aim_error,
+        operator_done=message.operator_done,
+        scripted=message.scripted,
+    )
 
 
-def write_truth(t: Truth) -> bytes:
-    return encode(TRUTH.kind, make_header(t.time), *t[1:])
+def write_truth(truth: Truth) -> bytes:
+    header = make_header(truth.time)
+    return encode(TRUTH.kind, header, truth.position, truth.speed, truth.force, truth.accepted, truth.tripped)
 
 
 def read_truth(raw: bytes) -> Truth:
-    m = decode(TRUTH.kind, raw)
-    return Truth(read_time(m.header.stamp), m.position, m.speed, m.force, m.accepted, m.tripped)
+    message = decode(TRUTH.kind, raw)
+    return Truth(
+        time=read_time(message.header.stamp),
+        position=message.position,
+        speed=message.speed,
+        force=message.force,
+        accepted=message.accepted,
+        tripped=message.tripped,
+    )

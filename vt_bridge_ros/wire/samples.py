@@ -1,37 +1,55 @@
-"""CDR for the messages that come at every control tick: PoseStamped, WrenchStamped, JointState and Command.
+"""Fast serialisation of the messages that come at every control tick: PoseStamped, WrenchStamped, JointState, Command.
 
-The general serialiser takes ten times as long, which is a third of a tick. A test holds the two equal.
+This is written by hand because rosbags' general serialiser takes ten times as long for each message, which adds up to
+a third of a tick at 1 kHz. test/wire/test_samples.py checks that both give the same bytes.
+
+A message in CDR, the wire format of ROS 2, is:
+
+    bytes 0 to 3     the encapsulation: byte 1 is 1 for little-endian and 0 for big-endian
+    bytes 4 to 11    header.stamp: int32 seconds and uint32 nanoseconds
+    from byte 12     header.frame_id, and then the other fields in order
+
+A string is a uint32 length and that many bytes, the last of which is zero. A sequence is a uint32 count and its items.
+Each number is aligned to its own size, counted from the end of the encapsulation.
+
+A topic's messages nearly always differ only in their stamp and their numbers. So a reader parses the first one into a
+`Layout`, and reads the following ones with a single `struct` call.
 """
 
 import struct
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from vt_bridge_ros.core.arrays import Array
+from vt_bridge_ros.core.arrays import Array, Configuration
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.units import SECOND
+from vt_bridge_ros.wire.cdr import ENCAPSULATION_BYTES
 from vt_bridge_ros.wire.topics import COMMAND, JOINTS, POSE, WRENCH
 
-# Alignment counts from the end of these four bytes.
-_LITTLE_ENDIAN = b"\0\1\0\0"
-# Those and the stamp.
-_HEAD = 12
-_SIZES = {POSE: 7, WRENCH: 6}
-MOST_LAYOUTS = 64
-_MALFORMED = (IndexError, ValueError, struct.error)
+_LITTLE_ENDIAN_ENCAPSULATION = b"\0\1\0\0"
+# The offset of the first byte after the encapsulation and the stamp.
+STAMP_END = 12
+_UINT32_BYTES = 4
+FLOAT64_BYTES = 8
+# The number of float64 values after the header.
+_VALUE_COUNTS = {POSE: 7, WRENCH: 6}
+_CACHE_SIZE = 64
 
 
 class Stamped(NamedTuple):
+    """A PoseStamped or a WrenchStamped, with its seven or six numbers in the order of the message."""
+
     stamp: int
     frame: str
     values: Array
 
 
 class Joints(NamedTuple):
+    """A JointState. Any of its arrays may be empty."""
+
     stamp: int
     name: list[str]
     position: Array
@@ -39,149 +57,218 @@ class Joints(NamedTuple):
     effort: Array
 
 
+class ArraySpan(NamedTuple):
+    """Where a message holds a run of float64 values."""
+
+    offset: int
+    length: int
+
+
 class Layout(NamedTuple):
-    """Where a message has its arrays, as offset and length. Messages that agree in the bytes `fixed` share it.
+    """The structure of a serialised message. Messages that agree in their `fixed_bytes` have the same layout."""
 
-    `numbers` reads the stamp's two parts, and then all the arrays.
-    """
-
-    order: str
+    # "<" or ">", as `struct` and numpy write it.
+    byte_order: str
     frame: str
-    names: list[str]
-    arrays: list[tuple[int, int]]
-    fixed: list[range]
+    # The strings after the header: a JointState's names, or a Command's episode and fault.
+    strings: list[str]
+    arrays: list[ArraySpan]
+    # The offsets of the byte order, the counts and the strings. Padding may hold anything, and is left out.
+    fixed_bytes: list[range]
+    # Unpacks the stamp's seconds and nanoseconds, followed by the values of all arrays.
     numbers: struct.Struct
 
 
 def write_stamped(stamp: int, frame: str, values: Array) -> bytes:
-    return _pack(stamp, _text(frame), values.tolist())
+    """Serialise a PoseStamped from seven values, or a WrenchStamped from six."""
+    return _pack(stamp, _padded_string(frame), values.tolist())
 
 
 def read_stamped(kind: str, raw: bytes) -> Stamped:
-    layout = locate(kind, raw)
-    whole, part, *values = layout.numbers.unpack_from(raw)
-    return Stamped(whole * SECOND + part, layout.frame, np.array(values))
+    """Deserialise a message whose type `kind` is POSE or WRENCH."""
+    layout = layout_of(kind, raw)
+    sec, nanosec, *values = layout.numbers.unpack_from(raw)
+    return Stamped(sec * SECOND + nanosec, layout.frame, np.array(values))
 
 
 def write_joints(stamp: int, names: Sequence[str], *arrays: Array) -> bytes:
-    raw = _pack(stamp, _names(tuple(names)), [])
+    """Serialise a JointState without a frame. The three `arrays` are its position, velocity and effort."""
+    raw = _pack(stamp, _empty_frame_and_names(tuple(names)), [])
     for values in arrays:
         raw += struct.pack("<I", len(values))
-        raw += bytes((4 - len(raw)) % 8) + values.astype("<f8", copy=False).tobytes() if len(values) else b""
+        if len(values):
+            padding = (ENCAPSULATION_BYTES - len(raw)) % FLOAT64_BYTES
+            raw += bytes(padding) + values.astype("<f8", copy=False).tobytes()
     return raw
 
 
 def read_joints(raw: bytes) -> Joints:
-    layout = locate(JOINTS, raw)
-    whole, part, *values = layout.numbers.unpack_from(raw)
-    numbers, ((_, positions), (_, velocities), _) = np.array(values), layout.arrays
-    arrays = numbers[:positions], numbers[positions : positions + velocities], numbers[positions + velocities :]
-    return Joints(whole * SECOND + part, layout.names, *arrays)
+    layout = layout_of(JOINTS, raw)
+    sec, nanosec, *values = layout.numbers.unpack_from(raw)
+    numbers = np.array(values)
+    position_end = layout.arrays[0].length
+    velocity_end = position_end + layout.arrays[1].length
+    position = numbers[:position_end]
+    velocity = numbers[position_end:velocity_end]
+    effort = numbers[velocity_end:]
+    return Joints(sec * SECOND + nanosec, layout.strings, position, velocity, effort)
 
 
 def read_stamp(raw: bytes) -> int:
-    """Of any message that begins with a header."""
-    whole, part = struct.unpack_from("<iI" if raw[1] else ">iI", raw, 4)
-    return int(whole * SECOND + part)
+    """Return the stamp, in nanoseconds, of any message that begins with a header."""
+    sec, nanosec = struct.unpack_from("<iI" if raw[1] else ">iI", raw, ENCAPSULATION_BYTES)
+    return int(sec * SECOND + nanosec)
 
 
-def write_command(stamp: int, frame: str, episode: str, target: Array, gripper: float, fault: str) -> bytes:
-    raw = _pack(stamp, _text(frame) + _text(episode) + struct.pack("<I", len(target)), [*target.tolist(), gripper])
-    return raw + _text(fault)[: len(fault.encode()) + 5]
+def write_command(stamp: int, frame: str, episode: str, target: Configuration, gripper: float, fault: str) -> bytes:
+    before_numbers = _padded_string(frame) + _padded_string(episode) + struct.pack("<I", len(target))
+    # `fault` is the last field, so no padding follows it.
+    return _pack(stamp, before_numbers, [*target.tolist(), gripper]) + _string(fault)
 
 
-def read_command(raw: bytes) -> tuple[int, str, Array, float, str]:
-    layout = locate(COMMAND.kind, raw)
-    (whole, part, *target, gripper), (episode, fault) = layout.numbers.unpack_from(raw), layout.names
-    return whole * SECOND + part, episode, np.array(target), gripper, fault
+def read_command(raw: bytes) -> tuple[int, str, Configuration, float, str]:
+    """Return a Command's stamp, episode, target, gripper width and fault."""
+    layout = layout_of(COMMAND.kind, raw)
+    sec, nanosec, *target, gripper = layout.numbers.unpack_from(raw)
+    episode, fault = layout.strings
+    return sec * SECOND + nanosec, episode, np.array(target), gripper, fault
 
 
-def locate(kind: str, raw: bytes) -> Layout:
-    """A topic's messages are nearly always laid out as its last was, which is quick to confirm."""
-    if (known := _known.get(key := (kind, len(raw)))) and known.fixed.unpack_from(raw) == known.content:
-        return known.layout
+# Finding a message's layout.
+
+
+class _CachedLayout(NamedTuple):
+    layout: Layout
+    # Unpacks the layout's fixed bytes from a message. They must equal `expected`.
+    fixed_bytes: struct.Struct
+    expected: tuple[bytes, ...]
+
+
+# By message type and size in bytes.
+_cached_layouts: dict[tuple[str, int], _CachedLayout] = {}
+
+
+def layout_of(kind: str, raw: bytes) -> Layout:
+    """Return a message's layout, or raise a `UserError` if it is not a valid message of type `kind`."""
+    key = (kind, len(raw))
+    cached = _cached_layouts.get(key)
+    if cached and cached.fixed_bytes.unpack_from(raw) == cached.expected:
+        return cached.layout
+
     try:
-        layout = _walk(kind, _Cursor(raw))
-    except _MALFORMED:
+        layout = _parse_layout(kind, raw)
+    except (IndexError, ValueError, struct.error):
         raise UserError(f"a message is not a valid {kind}; check its publisher") from None
-    spans = pairwise([range(0), *layout.fixed])
-    fixed = struct.Struct("".join(f"{span.start - last.stop}x{len(span)}s" for last, span in spans))
-    if len(_known) > MOST_LAYOUTS:
-        _known.clear()
-    _known[key] = _Known(layout, fixed, fixed.unpack_from(raw))
+    if len(_cached_layouts) > _CACHE_SIZE:
+        _cached_layouts.clear()
+    fixed_bytes = _fixed_bytes_struct(layout.fixed_bytes)
+    _cached_layouts[key] = _CachedLayout(layout, fixed_bytes, fixed_bytes.unpack_from(raw))
     return layout
 
 
-class _Known(NamedTuple):
-    layout: Layout
-    fixed: struct.Struct
-    content: tuple[bytes, ...]
-
-
-_known: dict[tuple[str, int], _Known] = {}
-
-
-def _walk(kind: str, cursor: "_Cursor") -> Layout:
-    frame = cursor.text()
+def _parse_layout(kind: str, raw: bytes) -> Layout:
+    parser = _Parser(raw)
+    frame = parser.read_string()
     if kind == JOINTS:
-        names = [cursor.text() for _ in range(cursor.count())]
-        arrays = [cursor.doubles(cursor.count()) for _ in range(3)]
+        strings = [parser.read_string() for _ in range(parser.read_count())]
+        arrays = [parser.skip_floats(parser.read_count()) for _ in ("position", "velocity", "effort")]
     elif kind == COMMAND.kind:
-        names, arrays = [cursor.text()], [cursor.doubles(cursor.count()), cursor.doubles(1)]
-        names.append(cursor.text())
+        episode = parser.read_string()
+        target = parser.skip_floats(parser.read_count())
+        gripper = parser.skip_floats(1)
+        fault = parser.read_string()
+        strings = [episode, fault]
+        arrays = [target, gripper]
     else:
-        names, arrays = [], [cursor.doubles(_SIZES[kind])]
-    spans = pairwise([(_HEAD, 0), *arrays])
-    numbers = "".join(f"{at - last - 8 * size}x{count}d" for (last, size), (at, count) in spans)
-    return Layout(cursor.order, frame, names, arrays, cursor.fixed, struct.Struct(f"{cursor.order}4xiI{numbers}"))
+        strings = []
+        arrays = [parser.skip_floats(_VALUE_COUNTS[kind])]
+    numbers = _numbers_struct(parser.byte_order, arrays)
+    return Layout(parser.byte_order, frame, strings, arrays, parser.fixed_bytes, numbers)
 
 
-class _Cursor:
-    """It starts after the header's stamp. Padding may hold anything, and is not among `fixed`."""
+def _fixed_bytes_struct(spans: list[range]) -> struct.Struct:
+    """Return a struct that unpacks these spans of bytes, and skips ("x") what lies between them."""
+    codes = ""
+    end = 0
+    for span in spans:
+        codes += f"{span.start - end}x{len(span)}s"
+        end = span.stop
+    return struct.Struct(codes)
+
+
+def _numbers_struct(byte_order: str, arrays: list[ArraySpan]) -> struct.Struct:
+    """Return a struct that unpacks the stamp and these arrays, and skips ("x") what lies between them."""
+    codes = f"{byte_order}{ENCAPSULATION_BYTES}xiI"
+    end = STAMP_END
+    for offset, length in arrays:
+        codes += f"{offset - end}x{length}d"
+        end = offset + FLOAT64_BYTES * length
+    return struct.Struct(codes)
+
+
+class _Parser:
+    """Steps through a message's fields from the end of its stamp, and notes which bytes determine its layout."""
 
     def __init__(self, raw: bytes) -> None:
         if raw[0]:
-            raise ValueError
-        self.order, self.fixed = "<" if raw[1] else ">", [range(2)]
-        self._raw, self._at = raw, _HEAD
+            raise ValueError("unknown encapsulation")
+        self.byte_order = "<" if raw[1] else ">"
+        self.fixed_bytes = [range(2)]
+        self._raw = raw
+        self._offset = STAMP_END
 
-    def count(self) -> int:
-        start = self._at + -self._at % 4
-        self._at = start + 4
-        self.fixed.append(range(start, self._at))
-        return int(struct.unpack_from(self.order + "I", self._raw, start)[0])
+    def read_count(self) -> int:
+        span = self._take(_UINT32_BYTES, alignment=_UINT32_BYTES)
+        self.fixed_bytes.append(span)
+        return int(struct.unpack_from(self.byte_order + "I", self._raw, span.start)[0])
 
-    def text(self) -> str:
-        size = self.count()
-        self.fixed.append(range(self._at, self._at + size))
-        self._at += size
-        if self._at > len(self._raw):
-            raise ValueError
-        return str(self._raw[self._at - size : self._at - 1], "utf-8")
+    def read_string(self) -> str:
+        span = self._take(self.read_count())
+        self.fixed_bytes.append(span)
+        return str(self._raw[span.start : span.stop - 1], "utf-8")
 
-    def doubles(self, count: int) -> tuple[int, int]:
-        start = self._at + ((4 - self._at) % 8 if count else 0)
-        self._at = start + 8 * count
-        if self._at > len(self._raw):
-            raise ValueError
-        return start, count
+    def skip_floats(self, count: int) -> ArraySpan:
+        # An empty sequence has no padding.
+        span = self._take(FLOAT64_BYTES * count, alignment=FLOAT64_BYTES if count else 1)
+        return ArraySpan(span.start, count)
 
-
-def _pack(stamp: int, texts: bytes, numbers: list[float]) -> bytes:
-    return _form(len(texts), len(numbers)).pack(_LITTLE_ENDIAN, stamp // SECOND, stamp % SECOND, texts, *numbers)
-
-
-@lru_cache(64)
-def _form(size: int, count: int) -> struct.Struct:
-    return struct.Struct(f"<4siI{size + (-size % 8 if count else 0)}s{count}d")
+    def _take(self, size: int, alignment: int = 1) -> range:
+        """Step over any padding and then `size` bytes, and return the offsets of those bytes."""
+        start = self._offset + (ENCAPSULATION_BYTES - self._offset) % alignment
+        self._offset = start + size
+        if self._offset > len(self._raw):
+            raise ValueError("the message is cut short")
+        return range(start, self._offset)
 
 
-@lru_cache(64)
-def _text(text: str) -> bytes:
+# Writing. The pieces that do not change from one tick to the next are cached.
+
+
+def _pack(stamp: int, before_numbers: bytes, numbers: list[float]) -> bytes:
+    """Return the encapsulation, the stamp, the serialised fields `before_numbers`, and the numbers as float64."""
+    message = _message_struct(len(before_numbers), len(numbers))
+    return message.pack(_LITTLE_ENDIAN_ENCAPSULATION, stamp // SECOND, stamp % SECOND, before_numbers, *numbers)
+
+
+@lru_cache(_CACHE_SIZE)
+def _message_struct(size_before_numbers: int, count: int) -> struct.Struct:
+    padding = -size_before_numbers % FLOAT64_BYTES if count else 0
+    return struct.Struct(f"<4siI{size_before_numbers + padding}s{count}d")
+
+
+@lru_cache(_CACHE_SIZE)
+def _string(text: str) -> bytes:
     content = text.encode() + b"\0"
-    return struct.pack("<I", len(content)) + content + bytes(-len(content) % 4)
+    return struct.pack("<I", len(content)) + content
 
 
-@lru_cache(64)
-def _names(names: tuple[str, ...]) -> bytes:
-    return _text("") + struct.pack("<I", len(names)) + b"".join(map(_text, names))
+@lru_cache(_CACHE_SIZE)
+def _padded_string(text: str) -> bytes:
+    """Return a serialised string, padded so that a uint32 can follow it."""
+    serialised = _string(text)
+    return serialised + bytes(-len(serialised) % _UINT32_BYTES)
+
+
+@lru_cache(_CACHE_SIZE)
+def _empty_frame_and_names(names: tuple[str, ...]) -> bytes:
+    return _padded_string("") + struct.pack("<I", len(names)) + b"".join(map(_padded_string, names))

@@ -5,27 +5,34 @@ from enum import Enum
 
 from vt_bridge_ros.core.config.profile import CARTESIAN, Profile
 
+# Message types.
 POSE = "geometry_msgs/msg/PoseStamped"
 WRENCH = "geometry_msgs/msg/WrenchStamped"
 JOINTS = "sensor_msgs/msg/JointState"
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 JOY = "sensor_msgs/msg/Joy"
-BOOL, FLOAT = "std_msgs/msg/Bool", "std_msgs/msg/Float32"
+BOOL = "std_msgs/msg/Bool"
+FLOAT = "std_msgs/msg/Float32"
 SAFETY_MODE = "ur_dashboard_msgs/msg/SafetyMode"
-# The same single byte, for a simulation, which must run without the UR driver's packages.
+# Serialises to the same single byte as SAFETY_MODE. A mock uses it, since it must run without the UR driver's packages.
 SIMULATED_SAFETY_MODE = "std_msgs/msg/UInt8"
 
 
 class Delivery(Enum):
-    # As a subscription, best effort matches every publisher; a reliable one hears nothing from a Franka.
+    """A topic's quality of service."""
+
+    # A best-effort subscription matches every publisher, whereas a reliable one receives nothing from a Franka.
     BEST_EFFORT = "best effort"
     RELIABLE = "reliable"
+    # Reliable, and the last message is kept for subscribers that join later (transient local).
     LATCHED = "latched"
 
 
 @dataclass(frozen=True)
 class Topic:
+    """A topic's name, the full name of its message type, and its quality of service."""
+
     name: str
     kind: str
     delivery: Delivery
@@ -33,15 +40,17 @@ class Topic:
     moves_robot: bool = field(default=False, compare=False)
 
     def using(self, delivery: Delivery) -> "Topic":
+        """Return this topic with another quality of service."""
         return replace(self, delivery=delivery)
 
 
+# docs/nodes.md says which nodes publish and subscribe to each of these.
 REQUEST = Topic("/vt_bridge/chunk_request", "vt_bridge/msg/ChunkRequest", Delivery.LATCHED)
 CHUNK = Topic("/vt_bridge/chunk", "vt_bridge/msg/ActionChunk", Delivery.LATCHED)
 COMMAND = Topic("/vt_bridge/command", "vt_bridge/msg/Command", Delivery.BEST_EFFORT)
 CORRECTION = Topic("/vt_bridge/correction", "vt_bridge/msg/Correction", Delivery.RELIABLE)
 STATUS = Topic("/vt_bridge/guard/status", "vt_bridge/msg/GuardStatus", Delivery.LATCHED)
-# For a button or a pedal. It is not latched, so that an old press does not stop a new graph.
+# A stop request from a button or a pedal. It is not latched, so that an old press does not stop a new graph.
 STOP = Topic("/vt_bridge/stop", BOOL, Delivery.RELIABLE)
 TELEOP_TARGET = Topic("/vt_bridge/teleop/target", POSE, Delivery.BEST_EFFORT)
 TELEOP_JOINTS = Topic("/vt_bridge/teleop/joints", JOINTS, Delivery.BEST_EFFORT)
@@ -59,7 +68,7 @@ TRUTH = Topic("/sim/truth", "vt_bridge/msg/Truth", Delivery.RELIABLE)
 
 
 class RobotTopics:
-    """The drivers' topics that a profile names, as we connect to them."""
+    """The drivers' topics that a profile names, with the type and quality of service that our nodes use for each."""
 
     def __init__(self, profile: Profile) -> None:
         names = profile.topics
@@ -73,26 +82,27 @@ class RobotTopics:
             for name, camera in profile.cameras.items()
         }
         cartesian = profile.action_space == CARTESIAN
-        # The controllers subscribe reliably, and never hear a best-effort publisher.
+        # The controllers subscribe reliably, and receive nothing from a best-effort publisher.
         self.target = Topic(names.target, POSE if cartesian else JOINTS, Delivery.RELIABLE, moves_robot=True)
         self.controller_wrench = _optional(names.controller_wrench, WRENCH, Delivery.RELIABLE)
         # These are sent only on change, so a subscriber that is not latched never learns the state.
-        mode = SIMULATED_SAFETY_MODE if profile.mocked else SAFETY_MODE
-        self.safety_mode = _optional(names.safety_mode, mode, Delivery.LATCHED)
+        safety_mode_kind = SIMULATED_SAFETY_MODE if profile.mocked else SAFETY_MODE
+        self.safety_mode = _optional(names.safety_mode, safety_mode_kind, Delivery.LATCHED)
         self.program_running = _optional(names.program_running, BOOL, Delivery.LATCHED)
         self.teleop = TELEOP_TARGET if cartesian else TELEOP_JOINTS
-        # The streams that the action space works with.
+        # The measured topics that the action space works with.
         self.configuration = self.pose if cartesian else self.joints
         self.load = self.wrench if cartesian or not self.joint_torques else self.joint_torques
 
     @property
     def measured(self) -> list[Topic]:
-        """A gripper may share the arm's topic."""
+        """The sensors' topics. Each is listed once, although a gripper may share the arm's."""
         streams = (self.pose, self.wrench, self.joints, self.joint_torques, self.gripper, *self.cameras.values())
         return list(dict.fromkeys(topic for topic in streams if topic))
 
     @property
     def recorded(self) -> list[Topic]:
+        """The topics that go into an episode's bag."""
         return [*self.measured, self.target, self.teleop, COMMAND, GRIPPER_TARGET, STATUS, CHUNK, CORRECTION]
 
 

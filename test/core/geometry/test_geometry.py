@@ -1,3 +1,5 @@
+"""Properties of the hand-written rotations and poses, with scipy as the reference."""
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,6 +21,7 @@ def matrix(q):
 def test_rotations_agree_with_scipy(a, b, vector):
     assert_allclose(matrix(rotations.multiply(a, b)), matrix(a) @ matrix(b), atol=1e-9)
     assert_allclose(rotations.rotate(a, vector), matrix(a) @ vector, atol=1e-9)
+    assert_allclose(rotations.to_matrix(a), matrix(a), atol=1e-9)
     assert_allclose(rotations.to_vector(a), Rotation.from_quat(a).as_rotvec(), atol=1e-9)
     assert_allclose(matrix(rotations.from_vector(vector)), Rotation.from_rotvec(vector).as_matrix(), atol=1e-9)
 
@@ -41,9 +44,11 @@ def test_tables_give_what_single_poses_give(table, origin):
 
 
 @given(quaternions, quaternions, st.floats(0, 7))
-def test_a_bounded_turn_goes_the_short_way_as_far_as_it_may(start, end, most):
+def test_a_bounded_turn_goes_the_short_way_as_far_as_it_may(start, end, max_angle):
     def angle(a, b):
         return (Rotation.from_quat(a) * Rotation.from_quat(b).inv()).magnitude()
 
-    reached, whole = rotations.toward(start.tolist(), end.tolist(), most), angle(start, end)
-    assert_allclose([angle(start, reached), angle(reached, end)], [min(whole, most), max(whole - most, 0)], atol=1e-7)
+    reached = rotations.toward(start.tolist(), end.tolist(), max_angle)
+    full_angle = angle(start, end)
+    assert_allclose(angle(start, reached), min(full_angle, max_angle), atol=1e-7)
+    assert_allclose(angle(reached, end), max(full_angle - max_angle, 0), atol=1e-7)

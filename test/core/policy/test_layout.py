@@ -1,3 +1,5 @@
+"""Conversion to and from a backbone's state and action vectors, and the checks of its declaration."""
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -16,18 +18,19 @@ from vt_bridge_ros.core.robot.spaces import kinematics_of
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.system.profiles import load_profile
 
+# How scipy writes each form of a rotation.
 SCIPY = {
     "quaternion": Rotation.as_quat,
-    "quaternion_wxyz": lambda turn: turn.as_quat(scalar_first=True),
+    "quaternion_wxyz": lambda rotation: rotation.as_quat(scalar_first=True),
     "rotation_vector": Rotation.as_rotvec,
-    "euler": lambda turn: turn.as_euler("xyz"),
-    "rotation_6d": lambda turn: turn.as_matrix().T[:2].ravel(),
-    "rotation_6d_rows": lambda turn: turn.as_matrix()[:2].ravel(),
+    "euler": lambda rotation: rotation.as_euler("xyz"),
+    "rotation_6d": lambda rotation: rotation.as_matrix().T[:2].ravel(),
+    "rotation_6d_rows": lambda rotation: rotation.as_matrix()[:2].ravel(),
 }
 seeds = st.integers(0, 10**6)
 
 
-def seen(pose, gripper=0.02):
+def observation_at(pose, gripper=0.02):
     return Observation(pose, pose, np.arange(7.0), np.zeros(6), gripper, {}, "")
 
 
@@ -37,11 +40,11 @@ def layout(profile, kind="absolute", **settings):
 
 @given(seeds)
 def test_each_form_of_a_rotation_is_scipys(seed):
-    turn = Rotation.from_quat(Rotation.random(rng=seed).as_quat(canonical=True))
+    rotation = Rotation.from_quat(Rotation.random(rng=seed).as_quat(canonical=True))
     assert SCIPY.keys() == FORMS.keys()
     for name, form in FORMS.items():
-        assert_allclose(form.write(turn.as_quat()), SCIPY[name](turn), atol=1e-9)
-        assert Rotation.from_quat(form.read(SCIPY[name](turn)[None])[0]).approx_equal(turn)
+        assert_allclose(form.write(rotation.as_quat()), SCIPY[name](rotation), atol=1e-9)
+        assert Rotation.from_quat(form.read(SCIPY[name](rotation)[None])[0]).approx_equal(rotation)
 
 
 @given(seeds, st.sampled_from(list(FORMS)))
@@ -49,16 +52,18 @@ def test_a_state_read_as_an_action_is_the_same_pose_and_width(profile, seed, for
     parts = ("gripper", "unused", form, "position", "padding")
     pose = np.array([0.4, 0.1, 0.3, *Rotation.random(rng=seed).as_quat()])
     mapping = layout(profile, action=parts, gripper=(1, -1))
-    vector = mapping.vector(parts, seen(pose))
+    vector = mapping.vector(parts, observation_at(pose))
     assert vector[:2].tolist() == [0.5, 0]
-    (row,) = mapping.rows(np.pad(vector, (0, 9), constant_values=7)[None], seen(profile.home.pose, 0))
+    (row,) = mapping.rows(np.pad(vector, (0, 9), constant_values=7)[None], observation_at(profile.home.pose, 0))
     assert_allclose([*poses.difference(row[:7], pose), row[7]], [0] * 6 + [0.02], atol=1e-5)
 
 
 @pytest.mark.parametrize("form", ["quaternion", "rotation_vector", "rotation_6d"])
 def test_a_state_does_not_flip_while_the_tool_points_down(profile, form):
-    turns = [sign * Rotation.from_rotvec([angle, 0, 0]).as_quat() for angle in (3.13, -3.13) for sign in (1, -1)]
-    vectors = [layout(profile).vector((form,), seen(np.array([0, 0, 0, *turn]))) for turn in turns]
+    orientations = [sign * Rotation.from_rotvec([angle, 0, 0]).as_quat() for angle in (3.13, -3.13) for sign in (1, -1)]
+    vectors = [
+        layout(profile).vector((form,), observation_at(np.array([0, 0, 0, *rotation]))) for rotation in orientations
+    ]
     assert np.ptp(vectors, axis=0).max() < 0.025
 
 
@@ -67,18 +72,19 @@ def test_a_state_does_not_flip_while_the_tool_points_down(profile, form):
     [("relative", 1, [1, 1, 1]), ("delta", 1, [1, 2, 3]), ("delta", 0.5, [0.5, 1, 1.5]), ("velocity", 30, [1, 2, 3])],
 )
 def test_offsets_start_from_the_observation_and_rotations_compose(profile, joint_profile, kind, scale, moved):
-    offset, start = np.array([0.01, 0, 0.02, 0, 0, 0.1]), poses.displace(profile.home.pose, np.full(6, 0.05))
+    offset = np.array([0.01, 0, 0.02, 0, 0, 0.1])
+    start = poses.displace(profile.home.pose, np.full(6, 0.05))
     mapping = layout(profile, kind, action=("position", "rotation_vector"), scale=scale)
-    rows = mapping.rows(np.tile(offset, (3, 1)), seen(start))
+    rows = mapping.rows(np.tile(offset, (3, 1)), observation_at(start))
     assert_allclose(poses.difference(rows[:, :7], start), np.outer(moved, offset), atol=1e-9)
     assert rows[:, 7].tolist() == [0.02] * 3
-    joints = layout(joint_profile, kind, action=("joints",), scale=scale).rows(np.ones((3, 7)), seen(start))
+    joints = layout(joint_profile, kind, action=("joints",), scale=scale).rows(np.ones((3, 7)), observation_at(start))
     assert_allclose(joints[:, :7] - start, np.outer(moved, np.ones(7)))
 
 
 def test_an_offset_in_the_tools_axes_goes_where_the_tool_points(profile):
     mapping = layout(profile, "relative", action=("position", "euler"), axes="tool")
-    (row,) = mapping.rows(np.array([[0, 0, 0.01, 0, 0, 0.1]]), seen(profile.home.pose))
+    (row,) = mapping.rows(np.array([[0, 0, 0.01, 0, 0, 0.1]]), observation_at(profile.home.pose))
     assert_allclose(poses.difference(row[:7], profile.home.pose), [0, 0, -0.01, 0, 0, -0.1], atol=1e-9)
 
 
@@ -106,7 +112,7 @@ def test_a_state_may_hold_the_other_action_spaces_numbers(demonstrations, profil
         ("{kind: absolute}\npolicy: {rate: 15}", "set policy.rate and policy.horizon"),
     ],
 )
-def test_a_declaration_that_cannot_be_meant_is_refused(tmp_path, section, message):
+def test_an_inconsistent_declaration_is_refused(tmp_path, section, message):
     timing = "" if "policy" in section else "policy: {rate: 15, horizon: 16}"
     (tmp_path / "lab.yaml").write_text(f"extends: fr3_demo\nbackbone: {section}\n{timing}\n")
     with pytest.raises(UserError, match=message):

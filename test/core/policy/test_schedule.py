@@ -1,4 +1,4 @@
-"""The asynchronous schedule and the seams, step by step, with an arm that is wherever its target was."""
+"""The asynchronous schedule and the blending of chunks, step by step, with an arm that is wherever its target was."""
 
 import numpy as np
 import pytest
@@ -19,34 +19,50 @@ START = 5 * SECOND
 
 
 class Run:
-    """`plan(request)` gives heights above home, and `delays` the steps that each answer takes."""
+    """An adapter's episode of `steps` policy steps, with a backbone that only moves the tool up and down.
+
+    `plan(request)` gives a chunk's heights above home, in m. `delays` has the number of steps that each answer takes,
+    and its last entry holds for all further ones.
+    """
 
     def __init__(self, profile, plan, delays, steps, corrector=None):
         sensors = Sensors(profile, live=True)
         sensors.pose.append(1, profile.home.pose)
         sensors.wrench.append(1, np.ones(6))
         adapter = Adapter(profile, sensors, GuardStatus(State.FOLLOWING, episode="now", start=START), corrector)
-        self.requests, self.drops, self.corrections, heights, due = [], [], [], [], None
-        for number in range(steps):
-            tick = adapter.step(now := START + number * profile.policy.step)
+        self.requests = []
+        self.drops = []
+        self.corrections = []
+        heights = []
+        answer_step = None
+        for step in range(steps):
+            now = START + step * profile.policy.step
+            tick = adapter.step(now)
             sensors.pose.append(now, tick.command.target)
             heights.append(tick.command.target[2] - profile.home.position[2])
-            self.corrections += filter(None, [tick.correction])
+            if tick.correction:
+                self.corrections.append(tick.correction)
             if tick.request:
-                due = number + delays[min(len(self.requests), len(delays) - 1)]
+                answer_step = step + delays[min(len(self.requests), len(delays) - 1)]
                 self.requests.append(tick.request)
-            if number == due:
+            if step == answer_step:
                 rows = np.tile([*profile.home.pose, 0.0], (profile.policy.horizon, 1))
                 rows[:, 2] += plan(self.requests[-1])
-                self.drops += filter(None, [adapter.receive(Chunk.answering(self.requests[-1], profile, rows))])
-        self.heights, self.idle, self.fault = np.array(heights), adapter.schedule.idle, tick.command.fault
+                if drop_reason := adapter.receive(Chunk.answering(self.requests[-1], profile, rows)):
+                    self.drops.append(drop_reason)
+        self.heights = np.array(heights)
+        self.idle = adapter.schedule.idle
+        self.fault = tick.command.fault
 
 
 def ramp(horizon):
+    """Return a plan that rises by 1 mm in each step of the episode."""
     return lambda request: 0.001 * (request.progress.done + np.arange(1, horizon + 1))
 
 
-ERRATIC, STEADY = (st.lists(st.integers(*steps), min_size=1, max_size=6) for steps in ((0, 16), (20, 24)))
+# Inference times in steps, for chunks of 50: anything within a third of a chunk, or steadily just under half.
+ERRATIC = st.lists(st.integers(0, 16), min_size=1, max_size=6)
+STEADY = st.lists(st.integers(20, 24), min_size=1, max_size=6)
 
 
 @given(ERRATIC | STEADY)
@@ -58,7 +74,10 @@ def test_inference_within_a_third_of_a_chunk_or_steadily_within_half_leaves_no_s
 
 def test_a_faster_computer_changes_nothing(profile):
     quick, slow = (Run(profile, ramp(50), [5, delay], 120).corrections for delay in (0, 6))
-    assert [each.index for each in quick] == [each.index for each in slow] == [*range(40), *[*range(7, 40)] * 3][:114]
+    # Each chunk runs until ten rows are left. The later ones skip the seven rows that ran since their observation.
+    expected = [*range(40), *[*range(7, 40)] * 3][:114]
+    assert [correction.index for correction in quick] == expected
+    assert [correction.index for correction in slow] == expected
 
 
 def test_slower_inference_pauses_and_still_skips_no_row(profile):
@@ -71,13 +90,13 @@ def test_a_slow_first_chunk_starts_from_the_held_pose_and_does_not_bias_later_ti
     run = Run(changed(profile, policy={"horizon": 30}), ramp(30), [21, 9], 100)
     assert run.corrections[0].index == 0
     assert np.diff(run.heights).max() < 0.001 + 1e-9
-    assert [each.progress.delay for each in run.requests[:4]] == [0, 15, 9, 9]
+    assert [request.progress.delay for request in run.requests[:4]] == [0, 15, 9, 9]
     assert run.idle == 0
 
 
 def test_three_rows_left_and_a_blend_of_ten_keep_a_constant_target_constant(profile):
     run = Run(changed(profile, policy={"horizon": 6, "blend": 10}), lambda _: 0, [2], 40)
-    assert {each.progress.left for each in run.requests[1:]} == {3}
+    assert {request.progress.left for request in run.requests[1:]} == {3}
     assert_allclose(run.heights, 0, atol=1e-12)
 
 
@@ -85,9 +104,10 @@ def test_a_chunk_that_comes_after_its_own_end_is_dropped_with_the_reason(profile
     short = changed(profile, policy={"horizon": 16})
     once = Run(short, ramp(16), [1, 24, 1], 70)
     assert once.drops == ["a chunk came 0.80 s after its observation, and spans only 0.53 s"]
-    assert once.requests[1].stamp not in {each.chunk for each in once.corrections}
+    assert once.requests[1].stamp not in {correction.chunk for correction in once.corrections}
     assert_allclose(np.diff(once.heights)[19:37], 0, atol=1e-3 / 9)
-    assert (once.fault, once.heights[-1] > 0.04) == ("", True)
+    assert once.fault == ""
+    assert once.heights[-1] > 0.04
     always = Run(short, ramp(16), [24], 90)
     assert not always.heights.any()
     assert "spans only 0.53 s; use a faster computer, or set policy.schedule to interleaved" in always.fault
@@ -97,8 +117,10 @@ def test_a_chunk_that_comes_after_its_own_end_is_dropped_with_the_reason(profile
 @given(st.lists(st.floats(-0.02, 0.02), min_size=8, max_size=8), st.sampled_from(["asynchronous", "interleaved"]))
 def test_chunks_that_disagree_are_joined_in_steps_no_longer_than_their_own(profile, offsets, schedule):
     misses = iter(offsets)
-    run = Run(changed(profile, policy={"schedule": schedule}), lambda each: ramp(50)(each) + next(misses), [5], 140)
-    assert (run.fault, len(run.requests) >= 3) == ("", True)
+    profile = changed(profile, policy={"schedule": schedule})
+    run = Run(profile, lambda request: ramp(50)(request) + next(misses), [5], 140)
+    assert run.fault == ""
+    assert len(run.requests) >= 3
     assert np.abs(np.diff(run.heights)).max() < 0.001 + 1e-9
 
 
@@ -113,19 +135,21 @@ def test_a_correction_fades_from_one_chunks_to_the_next(profile):
             return np.array([0, 0, -self.depth, 0, 0, 0])
 
     run = Run(profile, lambda _: 0, [5], 70, PerChunk())
-    applied, predicted = np.array([[each.residual[2], each.predicted[2]] for each in run.corrections]).T
-    assert (np.abs(np.diff(applied)).max(), np.abs(np.diff(predicted)).max()) == pytest.approx((0.0004, 0.004))
+    applied = np.array([correction.residual[2] for correction in run.corrections])
+    predicted = np.array([correction.predicted[2] for correction in run.corrections])
+    assert np.abs(np.diff(predicted)).max() == pytest.approx(0.004)
+    assert np.abs(np.diff(applied)).max() == pytest.approx(0.0004)
     assert applied[[30, 55]] == pytest.approx([-0.004, 0])
 
 
-def test_a_seam_does_not_hide_a_leap(profile):
-    run = Run(profile, lambda request: 0.3 * (not request.first), [5], 60)
+def test_blending_does_not_hide_a_jump_between_chunks(profile):
+    run = Run(profile, lambda request: 0.0 if request.first else 0.3, [5], 60)
     assert "0.30 m" in run.fault
     assert not run.heights.any()
 
 
 @pytest.mark.parametrize(
-    ("took", "words"), [(0.5, "0.50 s"), (1.0, "will pause"), (1.8, "interleaved"), (3, "timeout")]
+    ("inference_s", "words"), [(0.5, "0.50 s"), (1.0, "will pause"), (1.8, "interleaved"), (3, "timeout")]
 )
-def test_the_doctor_judges_the_inference_time(profile, took, words):
-    assert words in str(check_inference(profile, took))
+def test_the_doctor_judges_the_inference_time(profile, inference_s, words):
+    assert words in str(check_inference(profile, inference_s))

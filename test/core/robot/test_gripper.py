@@ -1,33 +1,38 @@
+"""Which of the commanded widths become gripper goals."""
+
 import numpy as np
 
 from vt_bridge_ros.core.robot.gripper import Goal, Goals
 
 
-def sent(widths, measured):
+def sent_goals(widths, measured):
+    """Return the goals for a gripper that finishes each one at once, and whose measured width does not change."""
     goals = Goals()
-    found = []
+    sent = []
     for width in widths:
         goals.want(width)
-        found += filter(None, [goals.next(measured)])
+        if goal := goals.next(measured):
+            sent.append(goal)
         goals.finish()
-    return found
+    return sent
 
 
 def test_a_noisy_stream_of_widths_is_one_goal():
     widths = np.random.default_rng(0).uniform(0.077, 0.08, 1000)
-    assert sent(widths, measured=0.0) == [Goal(widths[0], False)]
+    assert sent_goals(widths, measured=0.0) == [Goal(widths[0], grasp=False)]
 
 
 def test_closing_on_an_object_is_one_grasp():
-    assert sent([0.002, 0.0, 0.006], measured=0.03) == [Goal(0.0, True)]
+    assert sent_goals([0.002, 0.0, 0.006], measured=0.03) == [Goal(0.0, grasp=True)]
 
 
 def test_asking_for_the_present_width_does_not_loosen_a_grasp():
-    assert sent([0.031], measured=0.03) == []
+    assert sent_goals([0.031], measured=0.03) == []
 
 
 def test_only_the_newest_width_waits_for_a_busy_gripper():
     goals = Goals()
     for width in (0.02, 0.04, 0.06):
         goals.want(width)
-    assert [goals.next(0.0), goals.next(0.06)] == [Goal(0.06, False), None]
+    assert goals.next(0.0) == Goal(0.06, grasp=False)
+    assert goals.next(0.06) is None

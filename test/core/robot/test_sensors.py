@@ -1,3 +1,7 @@
+"""Streams, force windows, the tare, and the choice of images for an observation."""
+
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -16,6 +20,7 @@ times = st.lists(st.integers(0, 300), min_size=2, max_size=60, unique=True).map(
 
 
 def stream_of(stamps, keep=None):
+    """Return a stream whose value at each stamp is the square of that stamp."""
     stream = Stream(1, keep)
     for stamp in stamps:
         stream.append(stamp, np.array([stamp**2]))
@@ -25,8 +30,10 @@ def stream_of(stamps, keep=None):
 @given(times, times)
 def test_means_are_those_of_each_interval(stamps, edges):
     expected = []
-    for low, high in zip(edges, edges[1:], strict=False):  # noqa: RUF007
-        inside = [s for s in stamps if low < s <= high] or [s for s in stamps if s <= high][-1:] or stamps[:1]
+    for low, high in pairwise(edges):
+        inside = [stamp for stamp in stamps if low < stamp <= high]
+        if not inside:
+            inside = [max((stamp for stamp in stamps if stamp <= high), default=stamps[0])]
         expected.append(np.mean(np.square(inside)))
     assert_allclose(stream_of(stamps).means(np.array(edges))[:, 0], expected)
 
@@ -43,38 +50,42 @@ def test_repeated_and_backward_stamps_are_dropped():
     assert stream_of([1, 5, 5, 3, 6]).stamps.tolist() == [1, 5, 6]
 
 
-def sensed(profile, wrench, until):
+def filled_sensors(profile, force_at, duration_ms):
+    """Return the sensors of a tool at home, with a sample each ms whose force along the tool is `force_at(ms)`."""
     sensors = Sensors(profile, live=False)
-    for ms in range(until):
+    for ms in range(duration_ms):
         sensors.pose.append(ms * MS, profile.home.pose)
-        sensors.wrench.append(ms * MS, np.array([0, 0, wrench(ms), 0, 0, 0]))
+        sensors.wrench.append(ms * MS, np.array([0, 0, force_at(ms), 0, 0, 0]))
     return sensors
 
 
 def window(sensors, start=0, bias=0.0):
+    """Return the window of ten 40 ms steps that ends at 1 s."""
     return sensors.load_window(1000 * MS, 10, 40 * MS, start=start, bias=np.array([0, 0, bias, 0, 0, 0]))
 
 
 def test_a_window_never_looks_ahead(profile):
-    assert_array_equal(window(sensed(profile, np.sqrt, 1001)), window(sensed(profile, np.sqrt, 1500)))
+    assert_array_equal(window(filled_sensors(profile, np.sqrt, 1001)), window(filled_sensors(profile, np.sqrt, 1500)))
 
 
 def test_a_window_is_tared_and_in_base_axes(profile):
     # The tool points down, so a force against its axis is upward.
-    assert_allclose(window(sensed(profile, lambda _: -9.0, 1001), bias=1.0), [[0, 0, 10, 0, 0, 0]] * 10, atol=1e-12)
+    assert_allclose(
+        window(filled_sensors(profile, lambda _: -9.0, 1001), bias=1.0), [[0, 0, 10, 0, 0, 0]] * 10, atol=1e-12
+    )
 
 
 def test_vibration_at_the_window_rate_does_not_alias_into_a_force(profile):
-    assert_allclose(window(sensed(profile, lambda ms: 5 * np.cos(2 * np.pi * ms / 40), 1001)), 0, atol=1e-9)
+    assert_allclose(window(filled_sensors(profile, lambda ms: 5 * np.cos(2 * np.pi * ms / 40), 1001)), 0, atol=1e-9)
 
 
 def test_a_window_holds_nothing_from_before_the_episode(profile):
-    forces = window(sensed(profile, lambda ms: -50.0 if ms <= 900 else -1.0, 1001), start=900 * MS)[:, 2]
+    forces = window(filled_sensors(profile, lambda ms: -50.0 if ms <= 900 else -1.0, 1001), start=900 * MS)[:, 2]
     assert_allclose(forces, [0] * 7 + [1] * 3)
 
 
 def test_an_observation_uses_images_that_had_arrived_and_refuses_old_ones(profile):
-    sensors = sensed(profile, float, 10)
+    sensors = filled_sensors(profile, float, 10)
     for camera in profile.cameras:
         for ms in (100, 200):
             sensors.add_image(camera, ms * MS, np.full((1, 1, 3), ms, np.uint8))
@@ -88,25 +99,27 @@ def test_a_live_stream_starts_afresh_when_the_clock_goes_back():
 
 
 def test_synchronised_cameras_give_the_newest_set_that_belongs_together(profile):
-    sensors = sensed(changed(profile, policy={"image_sync": 0.02}), float, 10)
+    sensors = filled_sensors(changed(profile, policy={"image_sync": 0.02}), float, 10)
     for camera, stamps in {"scene": (100, 133, 166, 200), "wrist": (110, 143)}.items():
         for ms in stamps:
             sensors.add_image(camera, ms * MS, np.full((1, 1, 3), ms, np.uint8))
     assert [image.max() for image in sensors.observe(260 * MS, "").images.values()] == [133, 143]
 
 
-turns = st.tuples(*[st.floats(-2, 2)] * 3).map(Rotation.from_rotvec)
+orientations = st.tuples(*[st.floats(-2, 2)] * 3).map(Rotation.from_rotvec)
 
 
 @pytest.mark.parametrize("axes", ["tool", "base"])
-@given(tared_at=turns, pushed_at=turns)
+@given(tared_at=orientations, pushed_at=orientations)
 def test_a_push_reads_the_same_in_any_axes_however_a_2_kg_tool_is_turned(profile, axes, tared_at, pushed_at):
-    centre, bias, push = np.array([0.01, 0, 0.08]), np.array([3.0, -2, 1, 0.1, 0, 0]), np.array([4.0, 0, 9, 0, 0.5, 0])
+    centre = np.array([0.01, 0, 0.08])
+    bias = np.array([3.0, -2, 1, 0.1, 0, 0])
+    push = np.array([4.0, 0, 9, 0, 0.5, 0])
     sensors = Sensors(changed(profile, wrench={"axes": axes, "payload": {"mass": 2, "centre": centre}}), live=False)
-    for stamp, turn, applied in ((1, tared_at, np.zeros(6)), (SECOND, pushed_at, push)):
+    for stamp, orientation, applied in ((1, tared_at, np.zeros(6)), (SECOND, pushed_at, push)):
         weight = np.array([0, 0, -2 * 9.81])
-        total = (applied + np.append(weight, np.cross(turn.apply(centre), weight))).reshape(2, 3)
-        sensors.pose.append(stamp, np.append([0.5, 0, 0.3], turn.as_quat()))
-        sensors.wrench.append(stamp, (turn.inv().apply(total) if axes == "tool" else total).ravel() + bias)
+        total = (applied + np.append(weight, np.cross(orientation.apply(centre), weight))).reshape(2, 3)
+        sensors.pose.append(stamp, np.append([0.5, 0, 0.3], orientation.as_quat()))
+        sensors.wrench.append(stamp, (orientation.inv().apply(total) if axes == "tool" else total).ravel() + bias)
     assert_allclose(sensors.tare(1), bias, atol=1e-9)
     assert_allclose(sensors.load_window(SECOND, 1, MS, start=1, bias=sensors.tare(1))[0], push, atol=1e-9)

@@ -1,4 +1,4 @@
-"""Properties of alignment, and of counting losses."""
+"""Properties of the repair of stamps, of finding gaps, and of counting dropped messages."""
 
 import numpy as np
 from hypothesis import given
@@ -7,62 +7,71 @@ from hypothesis import strategies as st
 from vt_bridge_ros.core.robot import stamps
 from vt_bridge_ros.nodes.runtime.dropped_messages import DropCounter
 
-MS, EPOCH = 10**6, 1_700_000_000 * 10**9
-times = st.lists(st.integers(0, 2**61) | st.integers(0, 50), max_size=40).map(lambda each: np.array(each, np.int64))
+MS = 10**6
+EPOCH = 1_700_000_000 * 10**9
+times = st.lists(st.integers(0, 2**61) | st.integers(0, 50), max_size=40).map(lambda values: np.array(values, np.int64))
 
 
 @given(times, st.randoms())
 def test_any_stamps_come_out_rising_and_each_dropped_one_is_counted(given_stamps, random):
     received = np.array([random.randrange(10**9) for _ in given_stamps], np.int64)
-    found = stamps.repair(given_stamps, received)
-    by_arrival = found.zero > len(received) / 2
-    assert (np.diff(found.stamps) > 0).all()
-    assert np.array_equal(found.stamps, (received if by_arrival else given_stamps)[found.rows])
-    assert len(found.rows) + found.zero * (not by_arrival) + found.wild + found.backward + found.repeated == len(
-        received
-    )
+    result = stamps.repair(given_stamps, received)
+    by_arrival = result.zero > len(received) / 2
+    assert (np.diff(result.stamps) > 0).all()
+    assert np.array_equal(result.stamps, (received if by_arrival else given_stamps)[result.rows])
+    dropped = result.wild + result.backward + result.repeated
+    if not by_arrival:
+        dropped += result.zero
+    assert len(result.rows) + dropped == len(received)
 
 
 @given(
     st.sets(st.integers(0, 19), max_size=5), st.integers(0, 9), st.integers(0, 2**32), st.integers(-(10**12), 10**12)
 )
 def test_single_wrong_stamps_cost_only_themselves_in_any_order_of_writing(tens, unit, seed, offset):
-    rng, wrong = np.random.default_rng(seed), [10 * each + unit for each in tens]
+    rng = np.random.default_rng(seed)
+    # The wrong stamps are at least ten messages apart.
+    wrong = [10 * ten + unit for ten in tens]
     received = EPOCH + MS * np.arange(200)
     true = received + offset - rng.integers(0, MS // 2, 200)
-    spoilt = true.copy()
-    spoilt[wrong] = rng.choice([0, 1, 2 * EPOCH], len(wrong))
+    corrupted = true.copy()
+    corrupted[wrong] = rng.choice([0, 1, 2 * EPOCH], len(wrong))
     order = np.argsort(np.arange(200) + rng.integers(0, 20, 200))
-    found = stamps.repair(spoilt[order], received[order])
-    assert np.array_equal(found.stamps, np.delete(true, wrong))
-    assert found.rewound == 0
+    result = stamps.repair(corrupted[order], received[order])
+    assert np.array_equal(result.stamps, np.delete(true, wrong))
+    assert result.rewound == 0
 
 
 @given(st.integers(1, 40), st.integers(1, 150), st.integers(1, 120))
 def test_a_silence_is_a_gap_once_it_is_long_for_its_stream(period, first, count):
     whole = period * MS * np.arange(400)
-    found = stamps.gaps(np.delete(whole, slice(first, first + count)), 0, int(whole[-1]))
-    long = (count + 1) * period > max(100, 3.5 * period)
-    assert found.tolist() == [[whole[first - 1], whole[first + count]]] * long
+    result = stamps.gaps(np.delete(whole, slice(first, first + count)), 0, int(whole[-1]))
+    is_gap = (count + 1) * period > max(100, 3.5 * period)
+    assert result.tolist() == ([[whole[first - 1], whole[first + count]]] if is_gap else [])
 
 
-@given(*[st.lists(st.tuples(st.integers(0, 50), st.integers(1, 20)), max_size=6)] * 2)
+starts_and_lengths = st.lists(st.tuples(st.integers(0, 50), st.integers(1, 20)), max_size=6)
+# Rows of beginning and end.
+time_spans = starts_and_lengths.map(lambda pairs: np.array(pairs, np.int64).reshape(-1, 2).cumsum(1))
+
+
+@given(time_spans, time_spans)
 def test_crossing_is_overlapping(spans, intervals):
-    spans, intervals = (np.array(each, np.int64).reshape(-1, 2).cumsum(1) for each in (spans, intervals))
     expected = [any(start < latest and earliest < end for start, end in spans) for earliest, latest in intervals]
     assert stamps.crosses(spans, *intervals.T).tolist() == expected
 
 
 @given(st.sets(st.integers(1, 200), min_size=1))
-def test_one_publishers_loss_is_counted_exactly(numbers):
-    sequences = DropCounter()
-    assert sum(map(sequences.missed_before, sorted(numbers))) == max(numbers) - min(numbers) + 1 - len(numbers)
+def test_the_dropped_messages_of_one_publisher_are_counted_exactly(numbers):
+    counter = DropCounter()
+    assert sum(map(counter.missed_before, sorted(numbers))) == max(numbers) - min(numbers) + 1 - len(numbers)
 
 
 @given(st.lists(st.integers(0, 2), max_size=200), st.lists(st.integers(1, 30), min_size=3, max_size=3))
-def test_publishers_that_share_a_topic_lose_nothing_by_that(turns, firsts):
-    sequences, numbers = DropCounter(), sorted(firsts, reverse=True)
-    assert not any(map(sequences.missed_before, numbers))
-    for turn in turns:
-        numbers[turn] += 1
-        assert sequences.missed_before(numbers[turn]) == 0
+def test_publishers_that_take_turns_on_a_topic_do_not_count_as_drops(publishers, firsts):
+    counter = DropCounter()
+    numbers = sorted(firsts, reverse=True)
+    assert not any(map(counter.missed_before, numbers))
+    for publisher in publishers:
+        numbers[publisher] += 1
+        assert counter.missed_before(numbers[publisher]) == 0

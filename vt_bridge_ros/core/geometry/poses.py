@@ -1,108 +1,147 @@
-"""Poses are x y z qx qy qz qw in the base frame. Offsets are a translation and a rotation vector in base axes."""
+"""Poses, offsets between them, changes of a wrench's frame, and small vector helpers.
+
+A pose is x y z qx qy qz qw, in the base frame unless a function says otherwise. An offset is six numbers: a
+translation in m and a rotation vector in rad, both in base axes.
+
+The functions on poses and wrenches take a single one or a table with one in each row. A control tick at 1 kHz works on
+single ones, so these have their own branch in plain floats, which is several times quicker than numpy or scipy.
+"""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from vt_bridge_ros.core.arrays import Array
+from vt_bridge_ros.core.arrays import Array, Offset, Pose, Quaternion, Vector3, Wrench
 from vt_bridge_ros.core.geometry import rotations
 
+# A vector as Python floats.
 type Plain = Sequence[float]
 
-IDENTITY = np.eye(7)[6]
+IDENTITY: Pose = np.array([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])
+# How far a valid quaternion's squared length may be from 1. It allows for single precision and for typed digits.
+_UNIT_TOLERANCE = 0.02
 
 
-def difference(pose: Array, origin: Array) -> Array:
-    """The offset that takes `origin` to `pose`."""
+def difference(pose: Pose, origin: Pose) -> Offset:
+    """Return the offset that takes `origin` to `pose`: (p - p0, log(q q0^-1))."""
     if pose.ndim == origin.ndim == 1:
-        (x, y, z, *q), (ox, oy, oz, a, b, c, d) = pose.tolist(), origin.tolist()
-        return np.array([x - ox, y - oy, z - oz, *rotations.logarithm(rotations.product(q, (-a, -b, -c, d)))])
-    turn = rotations.multiply(pose[..., 3:], rotations.inverse(origin[..., 3:]))
-    return np.concatenate([pose[..., :3] - origin[..., :3], rotations.to_vector(turn)], axis=-1)
+        x, y, z, *q = pose.tolist()
+        ox, oy, oz, oqx, oqy, oqz, oqw = origin.tolist()
+        rotation_vector = rotations.logarithm(rotations.product(q, (-oqx, -oqy, -oqz, oqw)))
+        return np.array([x - ox, y - oy, z - oz, *rotation_vector])
+    rotation = rotations.multiply(pose[..., 3:], rotations.inverse(origin[..., 3:]))
+    return np.concatenate([pose[..., :3] - origin[..., :3], rotations.to_vector(rotation)], axis=-1)
 
 
-def displace(origin: Array, offset: Array) -> Array:
-    """The inverse of `difference`."""
+def displace(origin: Pose, offset: Offset) -> Pose:
+    """Return `origin` moved by an offset (t, r): (p0 + t, exp(r) q0). This undoes `difference`."""
     if origin.ndim == offset.ndim == 1:
-        (x, y, z, a, b, c, d), (dx, dy, dz, rx, ry, rz) = origin.tolist(), offset.tolist()
+        x, y, z, qx, qy, qz, qw = origin.tolist()
+        dx, dy, dz, rx, ry, rz = offset.tolist()
         if rx or ry or rz:
-            a, b, c, d = rotations.product(rotations.exponential((rx, ry, rz)), (a, b, c, d))
-        return np.array([x + dx, y + dy, z + dz, a, b, c, d])
-    turned = rotations.multiply(rotations.from_vector(offset[..., 3:]), origin[..., 3:])
-    return np.concatenate([origin[..., :3] + offset[..., :3], turned], axis=-1)
+            qx, qy, qz, qw = rotations.product(rotations.exponential((rx, ry, rz)), (qx, qy, qz, qw))
+        return np.array([x + dx, y + dy, z + dz, qx, qy, qz, qw])
+    orientation = rotations.multiply(rotations.from_vector(offset[..., 3:]), origin[..., 3:])
+    return np.concatenate([origin[..., :3] + offset[..., :3], orientation], axis=-1)
 
 
-def compose(frame: Array, pose: Array) -> Array:
-    """A pose that is given in `frame`, in the frame's own parent."""
+def compose(frame: Pose, pose: Pose) -> Pose:
+    """Return the pose of C in A, given the single pose `frame` of B in A and the `pose` of C in B."""
     position = frame[:3] + rotations.rotate(frame[3:], pose[..., :3])
     return np.concatenate([position, rotations.multiply(frame[3:], pose[..., 3:])], axis=-1)
 
 
-def turn_wrench(turn: Array, wrench: Array) -> Array:
-    """The same wrench about the same point, in the axes of the rotation's parent."""
-    if turn.ndim == wrench.ndim == 1:
-        q, numbers = turn.tolist(), wrench.tolist()
-        return np.array(rotations.turned(q, numbers[:3]) + rotations.turned(q, numbers[3:]))
-    return np.concatenate([rotations.rotate(turn, wrench[..., :3]), rotations.rotate(turn, wrench[..., 3:])], -1)
+def turn_wrench(rotation: Quaternion, wrench: Wrench) -> Wrench:
+    """Return a wrench with its force and its torque rotated. The torque stays about the same point.
+
+    With the tool's orientation as `rotation`, this takes a wrench from tool axes to base axes.
+    """
+    if rotation.ndim == wrench.ndim == 1:
+        q = rotation.tolist()
+        components = wrench.tolist()
+        return np.array(rotations.turned(q, components[:3]) + rotations.turned(q, components[3:]))
+    force = rotations.rotate(rotation, wrench[..., :3])
+    torque = rotations.rotate(rotation, wrench[..., 3:])
+    return np.concatenate([force, torque], axis=-1)
 
 
-def move_wrench(frame: Array, wrench: Array) -> Array:
-    """A wrench that is given in `frame`, in the axes and about the origin of the frame's parent."""
-    turned = turn_wrench(frame[3:], wrench)
-    turned[..., 3:] += (cross if turned.ndim == 1 else np.cross)(frame[:3], turned[..., :3])
-    return turned
+def transform_wrench(frame: Pose, wrench: Wrench) -> Wrench:
+    """Return a wrench in the axes and about the origin of A, given it in B and the pose `frame` (p, R) of B in A.
+
+    force' = R force, and torque' = R torque + p x force'.
+    """
+    result = turn_wrench(frame[3:], wrench)
+    cross_product = cross if result.ndim == 1 else np.cross
+    result[..., 3:] += cross_product(frame[:3], result[..., :3])
+    return result
 
 
-def tool_axis(pose: Array) -> Array:
-    """The direction in which the tool points."""
+def tool_axis(pose: Pose) -> Vector3:
+    """Return the z axis of a single pose in base axes, which is the direction in which the tool points."""
     return np.array(rotations.turned(pose.tolist()[3:], (0.0, 0.0, 1.0)))
 
 
+def are_valid(poses: Pose) -> bool:
+    """Return whether a pose, or every pose of a table, is finite and has a quaternion of about unit length."""
+    if poses.ndim == 1:
+        x, y, z, qx, qy, qz, qw = poses.tolist()
+        return math.isfinite(x + y + z) and bool(abs(qx * qx + qy * qy + qz * qz + qw * qw - 1) < _UNIT_TOLERANCE)
+    return bool(np.isfinite(poses).all() and (abs(np.square(poses[..., 3:]).sum(-1) - 1) < _UNIT_TOLERANCE).all())
+
+
+def normalised(poses: Pose) -> Pose:
+    """Return the poses with their quaternions scaled to unit length."""
+    orientation = poses[..., 3:]
+    norm = np.sqrt(np.square(orientation).sum(-1, keepdims=True))
+    return np.concatenate([poses[..., :3], orientation / norm], axis=-1)
+
+
+# Single vectors, as numpy arrays.
+
+
 def length(vector: Array) -> float:
+    """Return the Euclidean norm of a vector of any size."""
     return math.hypot(*vector.tolist())
 
 
-def cross(a: Array, b: Array) -> Array:
-    """Of two single vectors, in a tenth of numpy's time."""
+def cross(a: Vector3, b: Vector3) -> Vector3:
+    """Return the cross product of two single vectors, in a tenth of the time that `np.cross` takes."""
     return np.array(crossed(a.tolist(), b.tolist()))
 
 
-def crossed(a: Plain, b: Plain) -> list[float]:
-    (ax, ay, az), (bx, by, bz) = a, b
-    return [ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]
+def shorten(vector: Array, max_norm: float) -> Array:
+    """Return the vector, scaled down if its norm exceeds `max_norm`."""
+    norm = length(vector)
+    return vector if norm <= max_norm else vector * (max_norm / norm)
 
 
-def shorten(vector: Array, limit: float) -> Array:
-    size = length(vector)
-    return vector if size <= limit else vector * (limit / size)
-
-
-def within(vector: list[float], limit: float) -> list[float]:
-    """The same for plain floats."""
-    return vector if (size := math.hypot(*vector)) <= limit else [each * limit / size for each in vector]
-
-
-def toward(start: Plain, end: Plain, most: float) -> Plain:
-    """The point that is reached by going at most so far."""
-    if (distance := math.dist(start, end)) <= most:
-        return end
-    return [a + (b - a) * most / distance for a, b in zip(start, end, strict=True)]
-
-
-def across(vector: Array, axis: Array) -> Array:
-    """The part of a vector at right angles to a unit axis."""
+def across(vector: Vector3, axis: Vector3) -> Vector3:
+    """Return the component of a vector that is perpendicular to a unit axis."""
     return vector - float(vector @ axis) * axis
 
 
-def are_valid(poses: Array) -> bool:
-    """Finite, with quaternions of unit length to within what single precision or typed digits explain."""
-    if poses.ndim == 1:
-        x, y, z, a, b, c, d = poses.tolist()
-        return math.isfinite(x + y + z) and bool(abs(a * a + b * b + c * c + d * d - 1) < 0.02)
-    return bool(np.isfinite(poses).all() and (abs(np.square(poses[..., 3:]).sum(-1) - 1) < 0.02).all())
+# Single vectors, as plain floats.
 
 
-def normalised(poses: Array) -> Array:
-    turn = poses[..., 3:]
-    return np.concatenate([poses[..., :3], turn / np.sqrt(np.square(turn).sum(-1, keepdims=True))], axis=-1)
+def crossed(a: Plain, b: Plain) -> list[float]:
+    """Return the cross product a x b."""
+    ax, ay, az = a
+    bx, by, bz = b
+    return [ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]
+
+
+def within(vector: list[float], max_norm: float) -> list[float]:
+    """Return the vector, scaled down if its norm exceeds `max_norm`."""
+    norm = math.hypot(*vector)
+    if norm <= max_norm:
+        return vector
+    return [component * max_norm / norm for component in vector]
+
+
+def toward(start: Plain, end: Plain, max_distance: float) -> Plain:
+    """Return the point reached by moving straight from `start` toward `end` by at most `max_distance`."""
+    distance = math.dist(start, end)
+    if distance <= max_distance:
+        return end
+    return [a + (b - a) * max_distance / distance for a, b in zip(start, end, strict=True)]

@@ -1,10 +1,11 @@
-"""The names in the datasets that we write."""
+"""The feature keys and column names of the LeRobot datasets that `vt-bridge dataset` writes."""
 
 from vt_bridge_ros.core.config.declaration import STATE
 from vt_bridge_ros.core.robot.spaces import Space
 
-ACTION = "action"
 __all__ = ["ACTION", "STATE", "image_key", "names"]
+
+ACTION = "action"
 
 
 def image_key(camera: str) -> str:
@@ -12,6 +13,6 @@ def image_key(camera: str) -> str:
 
 
 def names(space: Space) -> dict[str, tuple[str, ...]]:
-    """The state begins with the action's layout."""
+    """Return the column names of the state and of the action. The state is the action's columns and a velocity."""
     action = (*space.features, "gripper")
     return {STATE: (*action, *space.rates), ACTION: action}

@@ -1,101 +1,144 @@
-"""When to ask for a chunk, and which of its rows runs when.
+"""When to request the next action chunk, and which row of which chunk runs at each step.
 
-Interleaved, as in the paper, the next chunk is asked for when this one is used up. Asynchronous, it is asked for
-when a third is left, or earlier if the last inference was slow. Asking earlier than needed runs the arm on older
-observations. More than half cannot be bridged: a chunk must outlast both its own inference and the next.
+With the interleaved schedule, as in the paper, the next chunk is requested when the current one is used up, and the
+arm waits for it.
 
-The answer takes over for the last `blend` rows, or as it comes if that is later. A backbone cannot feel, and takes
-a press that slows down for a finished one, so a plan that took over at once would let go too soon.
+With the asynchronous schedule it is requested when a third of the current one is left, or earlier if the last
+inference was slow. Requesting earlier than needed would run the arm on older observations. No inference longer than
+half a chunk can be bridged, because a chunk must outlast both its own inference and the next.
+
+The new chunk takes over when policy.blend rows of the old one are left, or on arrival if that is later. A backbone
+cannot feel, and takes a press that slows down for a finished one, so a plan that took over at once would let go too
+soon.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from vt_bridge_ros.core.arrays import Array
+from vt_bridge_ros.core.arrays import Array, Configuration
 from vt_bridge_ros.core.config.profile import ASYNCHRONOUS, Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.messages import GuardStatus
 from vt_bridge_ros.core.policy.chunk import Chunk, ChunkRequest, Progress
 from vt_bridge_ros.core.units import nanoseconds, seconds
 
-# So many late chunks in a row end the episode.
-MOST_DROPS = 3
-# An inference may take this many times as long as the last.
-JITTER = 1.25
+# The episode ends when this many chunks in a row have arrived too late to use.
+MAX_CONSECUTIVE_DROPS = 3
+# A request allows for an inference that takes this many times as long as the last one.
+INFERENCE_TIME_MARGIN = 1.25
+
+
+class _ReceivedChunk(NamedTuple):
+    rows: Array
+    request: ChunkRequest
 
 
 class Schedule:
-    """`rows` and `stamp` are those of the chunk in execution. `idle` counts the steps that had no row left."""
+    """The chunks of one episode: the one that runs, and the next, which is either requested or waiting for its turn.
 
-    def __init__(self, profile: Profile, episode: GuardStatus, step: int) -> None:
+    Times are in nanoseconds, and `step_ns` is the duration of one row.
+    """
+
+    def __init__(self, profile: Profile, episode: GuardStatus, step_ns: int) -> None:
+        self._policy = profile.policy
+        self._episode = episode
+        self._step_ns = step_ns
+        self._asynchronous = profile.policy.schedule == ASYNCHRONOUS
+
+        # The current chunk's rows of configuration and gripper width.
         self.rows = np.empty((0, 0))
-        self.stamp = self.idle = 0
-        self._policy, self._episode, self._step = profile.policy, episode, step
-        self._overlapping = profile.policy.schedule == ASYNCHRONOUS
-        self._open: ChunkRequest | None = None
-        self._waiting: tuple[Array, ChunkRequest] | None = None
-        self._next = self._done = self._drops = 0
-        self._inference_steps = 0.0
+        # The time of the current chunk's observation, or zero before the first chunk.
+        self.stamp = 0
+        # The number of steps so far at which no row was left to run.
+        self.idle = 0
+
+        self._next_row = 0
+        self._rows_done = 0
+        self._open_request: ChunkRequest | None = None
+        self._waiting_chunk: _ReceivedChunk | None = None
+        self._consecutive_drops = 0
+        self._last_inference_steps = 0.0
 
     @property
-    def ahead(self) -> Array:
-        """The configurations that are left to run."""
-        return self.rows[self._next :, :-1]
-
-    @property
-    def _lead(self) -> int:
-        """The next chunk is asked for when this many rows are left."""
-        horizon = self._policy.horizon
-        return self._overlapping * min(math.ceil(max(horizon / 3, JITTER * self._inference_steps)), horizon // 2)
+    def ahead(self) -> Configuration:
+        """The configurations of the current chunk that have not run yet."""
+        return self.rows[self._next_row :, :-1]
 
     def ask(self, now: int) -> ChunkRequest | None:
-        left = len(self.ahead)
-        if self._open or self._waiting or left > self._lead:
+        """Return a request for the next chunk if it is time for one."""
+        rows_left = len(self.ahead)
+        if self._open_request or self._waiting_chunk or rows_left > self._request_threshold():
             return None
-        delay = max(left - self._policy.blend, math.ceil(self._inference_steps))
-        progress = Progress(self._done, left, min(delay, left))
-        self._open = ChunkRequest(now, self._episode.episode, self._episode.instruction, not self.stamp, progress)
-        return self._open
+        delay = max(rows_left - self._policy.blend, math.ceil(self._last_inference_steps))
+        self._open_request = ChunkRequest(
+            stamp=now,
+            episode=self._episode.episode,
+            instruction=self._episode.instruction,
+            first=not self.stamp,
+            progress=Progress(done=self._rows_done, left=rows_left, delay=min(delay, rows_left)),
+        )
+        return self._open_request
 
     def awaits(self, chunk: Chunk) -> bool:
-        return self._open is not None and chunk.stamp >= self._open.stamp
+        """Return whether a chunk answers the open request, and not an earlier one."""
+        return self._open_request is not None and chunk.stamp >= self._open_request.stamp
 
     def overdue(self, now: int) -> str:
-        if self._open and now - self._open.stamp > nanoseconds(self._policy.timeout):
+        """Return a fault message if the open request has timed out, and an empty string otherwise."""
+        if self._open_request and now - self._open_request.stamp > nanoseconds(self._policy.timeout):
             return f"no chunk for {self._policy.timeout} s; check the backbone, or raise policy.timeout"
         return ""
 
     def take(self, rows: Array, now: int) -> str:
-        """Keep the awaited chunk's rows for their turn, or say why they are dropped."""
-        assert self._open
-        asked, self._open = self._open, None
-        age, span = seconds(now - asked.stamp), seconds(len(rows) * self._step)
-        self._inference_steps = age / seconds(self._step)
-        if self._overlapping and age > span:
-            self._drops += 1
-            reason = f"a chunk came {age:.2f} s after its observation, and spans only {span:.2f} s"
-            if self._drops >= MOST_DROPS:
+        """Keep the rows that answer the open request until their turn. Return why they are dropped, if they are.
+
+        An asynchronous chunk is dropped if it arrives after its own end. Too many drops in a row raise a `UserError`.
+        """
+        request = self._open_request
+        assert request
+        self._open_request = None
+        age_s = seconds(now - request.stamp)
+        span_s = seconds(len(rows) * self._step_ns)
+        self._last_inference_steps = age_s / seconds(self._step_ns)
+        if self._asynchronous and age_s > span_s:
+            self._consecutive_drops += 1
+            reason = f"a chunk came {age_s:.2f} s after its observation, and spans only {span_s:.2f} s"
+            if self._consecutive_drops >= MAX_CONSECUTIVE_DROPS:
                 raise UserError(f"{reason}; use a faster computer, or set policy.schedule to interleaved")
             return reason
-        self._waiting, self._drops = (rows, asked), 0
+        self._waiting_chunk = _ReceivedChunk(rows, request)
+        self._consecutive_drops = 0
         return ""
 
     def change_over(self) -> bool:
-        """Go on with the waiting chunk, if it is time.
+        """Switch to the waiting chunk if it is time, and return whether that happened.
 
-        Its rows count from the observation, so it loses those that the arm has run since. An arm that stood loses none.
+        The new chunk's rows count from its observation, so it skips as many as the arm has run since then. If the arm
+        stood still, it skips none.
         """
-        if not self._waiting or len(self.ahead) > self._policy.blend:
+        if not self._waiting_chunk or len(self.ahead) > self._policy.blend:
             return False
-        (self.rows, asked), self._waiting = self._waiting, None
-        self.stamp, self._next = asked.stamp, self._done - asked.progress.done
+        self.rows, request = self._waiting_chunk
+        self._waiting_chunk = None
+        self.stamp = request.stamp
+        self._next_row = self._rows_done - request.progress.done
         return True
 
     def advance(self) -> int:
-        """The index of the row for this step."""
-        if self._next == len(self.rows):
+        """Go on by one step, and return the index of its row. Once the chunk is used up, that is the last row."""
+        if self._next_row == len(self.rows):
             self.idle += 1
         else:
-            self._next, self._done = self._next + 1, self._done + 1
-        return self._next - 1
+            self._next_row += 1
+            self._rows_done += 1
+        return self._next_row - 1
+
+    def _request_threshold(self) -> int:
+        """Return the number of remaining rows at which the next chunk is requested."""
+        if not self._asynchronous:
+            return 0
+        horizon = self._policy.horizon
+        rows_needed = math.ceil(max(horizon / 3, INFERENCE_TIME_MARGIN * self._last_inference_steps))
+        return min(rows_needed, horizon // 2)

@@ -1,25 +1,33 @@
-"""In firm contact the controller's pull and the load on the robot cancel. That shows signs, axes and the stiffness."""
+"""Comparing the controller's spring with the measured load, to check the load's sign and axes and the stiffness.
+
+In firm contact and at rest the two cancel: stiffness * (target - measured) = -load.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from vt_bridge_ros.core.arrays import Array
+from vt_bridge_ros.core.arrays import Load, Offset
+from vt_bridge_ros.core.geometry.rotations import TINY
 
-# Times wrench.contact_force: well above what friction and damping take.
+# Contact is firm above this multiple of wrench.contact_force, which is well above what friction and damping take.
 FIRM_CONTACT = 4
-# N/m. No impedance controller is this stiff: the targets are measured poses, or those of a position controller.
+# In N/m. No impedance controller is this stiff, so above it the targets are measured poses or a position controller's.
 RIGID = 20_000
 
 
 class Balance(NamedTuple):
-    """`agreement` is the cosine between the error and the force that the robot applies: 1 at best."""
+    """How well the tracking errors explain the loads."""
 
+    # The cosine between the errors and the loads that the robot applies: 1 at best, and -1 if a sign is wrong.
     agreement: float
+    # The size of the loads over the size of the errors along them. For forces it is in N/m.
     stiffness: float
 
 
-def balance(errors: Array, loads: Array) -> Balance:
-    """Of rows of desired minus measured, and of the load on the robot."""
-    work, size = -float(np.sum(errors * loads)), float(np.linalg.norm(loads))
-    return Balance(work / (size * float(np.linalg.norm(errors)) + 1e-300), size**2 / max(abs(work), 1e-300))
+def balance(errors: Offset, loads: Load) -> Balance:
+    """Compare rows of target minus measured configuration with rows of the load on the robot, in the same axes."""
+    work = -float(np.sum(errors * loads))
+    load_norm = float(np.linalg.norm(loads))
+    error_norm = float(np.linalg.norm(errors))
+    return Balance(agreement=work / (load_norm * error_norm + TINY), stiffness=load_norm**2 / max(abs(work), TINY))

@@ -1,66 +1,87 @@
-"""Widths at the control rate, into goals for a gripper that takes a second for each and cannot be interrupted."""
+"""Turning a stream of commanded widths into occasional gripper goals. Widths are in m.
+
+Widths arrive at the control rate, but a gripper takes about a second for each goal and cannot be interrupted.
+"""
 
 from typing import NamedTuple
 
 from vt_bridge_ros.core.arrays import Array
 
-DEADBAND = 0.004
+# A width this close to the measured one or to the last goal is not sent.
+DEADBAND_M = 0.004
 # A command below this width means "close on whatever is there".
-GRASP_BELOW = 0.01
-ROBOTIQ_JOINT, ROBOTIQ_CLOSED, ROBOTIQ_WIDTH = "robotiq_85_left_knuckle_joint", 0.7929, 0.085
+GRASP_THRESHOLD_M = 0.01
+
+# The Robotiq 2F-85's driven joint, its angle when closed, and the fingers' width in m when open.
+ROBOTIQ_JOINT = "robotiq_85_left_knuckle_joint"
+ROBOTIQ_CLOSED_RAD = 0.7929
+ROBOTIQ_WIDTH = 0.085
 
 
 class Goal(NamedTuple):
+    """A move to `width`, or with `grasp` a closing of the fingers until they hold something."""
+
     width: float
     grasp: bool
 
 
 class Goals:
-    """The gripper is `busy` from `next` to `finish`. Meanwhile only the newest width waits."""
+    """Decides which of the commanded widths are sent to the gripper.
+
+    The gripper is `busy` from the call that returns a goal until `finish`. Meanwhile only the newest width waits.
+    """
 
     def __init__(self) -> None:
         self.busy = False
-        self._wanted: float | None = None
-        self._sent: Goal | None = None
+        self._waiting_width: float | None = None
+        self._last_goal: Goal | None = None
 
     @property
     def pending(self) -> bool:
-        return self.busy or self._wanted is not None
+        """Whether a goal is running or a width is waiting."""
+        return self.busy or self._waiting_width is not None
 
     def want(self, width: float, *, insist: bool = False) -> None:
-        """With `insist`, it is sent even if it is the same as the last goal."""
-        self._wanted = width
+        """Take a commanded width. With `insist`, it is sent even if it is the same as the last goal."""
+        self._waiting_width = width
         if insist:
-            self._sent = None
+            self._last_goal = None
 
     def drop(self) -> None:
-        """Forget the width that waits. After a trip it might open the fingers on what they carry."""
-        self._wanted = None
+        """Forget the waiting width. After the guard has tripped, it might open the fingers on what they carry."""
+        self._waiting_width = None
 
-    def next(self, measured: float) -> Goal | None:
-        """The goal to send now, if any. Asking for the width that the gripper has must not loosen a grasp."""
+    def next(self, measured_width: float) -> Goal | None:
+        """Return the goal to send now, if there is one."""
         if self.busy:
             return None
-        width, self._wanted = self._wanted, None
-        if width is None or abs(width - measured) < DEADBAND:
+        width = self._waiting_width
+        self._waiting_width = None
+        # A move to the width that the gripper already has would loosen a grasp.
+        if width is None or abs(width - measured_width) < DEADBAND_M:
             return None
-        goal = Goal(0.0, True) if width < min(GRASP_BELOW, measured) else Goal(width, False)
-        if self._sent and self._sent.grasp == goal.grasp and abs(self._sent.width - goal.width) < DEADBAND:
+
+        grasp = width < min(GRASP_THRESHOLD_M, measured_width)
+        goal = Goal(0.0, grasp=True) if grasp else Goal(width, grasp=False)
+        last = self._last_goal
+        if last and last.grasp == goal.grasp and abs(last.width - goal.width) < DEADBAND_M:
             return None
-        self._sent, self.busy = goal, True
+        self._last_goal = goal
+        self.busy = True
         return goal
 
     def finish(self, *, failed: bool = False) -> None:
-        """A goal that failed may be asked for again."""
+        """Note that the gripper has ended its goal. A goal that failed may be sent again."""
         self.busy = False
         if failed:
-            self._sent = None
+            self._last_goal = None
 
 
 def robotiq_angle(width: float) -> float:
-    """Zero is open, the reverse of a width. The linkage is taken as linear."""
-    return ROBOTIQ_CLOSED * (1 - width / ROBOTIQ_WIDTH)
+    """Return the Robotiq's joint angle in rad for a width. It is zero when open. The linkage is taken as linear."""
+    return ROBOTIQ_CLOSED_RAD * (1 - width / ROBOTIQ_WIDTH)
 
 
 def robotiq_width[T: (float, Array)](angle: T) -> T:
-    return ROBOTIQ_WIDTH * (1 - angle / ROBOTIQ_CLOSED)
+    """Return the Robotiq's width for a joint angle in rad, or for an array of them."""
+    return ROBOTIQ_WIDTH * (1 - angle / ROBOTIQ_CLOSED_RAD)

@@ -1,6 +1,7 @@
 """The one place where stamped streams become model inputs, for the live graph and for bags alike.
 
-Every input is a function of the samples' stamps, never of when they arrived.
+Every input is a function of the samples' stamps, never of when they arrived, so a model sees the same in training as
+in deployment. Times are in nanoseconds.
 """
 
 from bisect import bisect_right
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vt_bridge_ros.core.arrays import Array, Pixels
+from vt_bridge_ros.core.arrays import Array, Configuration, JointAngles, Load, Pixels, Pose, Twist, Wrench, zeros
 from vt_bridge_ros.core.config.profile import CARTESIAN, Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses, rotations
@@ -18,52 +19,73 @@ from vt_bridge_ros.core.robot.spaces import space_of
 from vt_bridge_ros.core.robot.streams import REWIND, Stream
 from vt_bridge_ros.core.units import nanoseconds, seconds
 
+# A velocity is a finite difference over this time.
 VELOCITY_SPAN = nanoseconds(0.1)
+# A tare averages the sensor over this time.
 TARE_SPAN = nanoseconds(0.2)
+# Live sensors keep this much of each stream, and this many images of each camera.
 LIVE_HISTORY_S = 10
-LIVE_IMAGES = 64
-GRAVITY = np.array([0.0, 0.0, -9.81])
+LIVE_IMAGE_COUNT = 64
+# In base axes, whose z points up.
+GRAVITY_M_S2 = np.array([0.0, 0.0, -9.81])
 
 
 @dataclass(frozen=True)
 class Observation:
-    """What a backbone sees: no wrench and no clock.
+    """What a backbone sees at one time. It holds no wrench and no clock."""
 
-    `configuration` is the pose or the joints. The other is empty unless the backbone's state holds it.
-    `earlier` has those of the steps before, oldest first, for a backbone that takes a history.
-    """
-
-    configuration: Array
-    pose: Array
-    joints: Array
+    # Equal to `pose` in Cartesian space, and to `joints` in joint space.
+    configuration: Configuration
+    # The one of these two that is not the configuration is empty, unless the backbone's declared state needs it.
+    pose: Pose
+    joints: JointAngles
+    # A twist in base axes, or joint velocities.
     velocity: Array
+    # The measured width, in m.
     gripper: float
+    # By camera name.
     images: dict[str, Pixels]
     instruction: str
+    # The observations of the preceding policy steps, oldest first, for a backbone that takes a history.
     earlier: tuple["Observation", ...] = ()
 
 
 class Sensors:
-    """The robot's streams. `wrench` and `torques` act on the robot, untared; `wrench` is in tool or base axes.
+    """The buffered measurements of a robot, and the model inputs that are computed from them.
 
-    `configuration` and `load` are the two of them that the action space uses.
+    `live` sensors keep only their recent samples. Others keep a whole recording.
     """
 
     def __init__(self, profile: Profile, *, live: bool) -> None:
-        keep = LIVE_HISTORY_S * profile.state_rate if live else None
         self._profile = profile
         self._live = live
-        self.pose = Stream(7, keep)
-        self.wrench = Stream(6, keep)
-        self.joints, self.torques = (Stream(len(profile.joint_names), keep) for _ in range(2))
-        self.gripper = Stream(1, keep)
-        self.space = space_of(profile)
         self._cartesian = profile.action_space == CARTESIAN
-        self.configuration, self.load = (self.pose, self.wrench) if self._cartesian else (self.joints, self.torques)
-        parts = profile.backbone.state_parts if profile.backbone else set()
-        other, names = (self.joints, {"joints"}) if self._cartesian else (self.pose, {"position", *FORMS})
-        self.observed = [self.configuration, *([other] if parts & names else [])]
+        self.space = space_of(profile)
+
+        keep = LIVE_HISTORY_S * profile.state_rate if live else None
+        # The tool's pose in the base frame.
+        self.pose = Stream(7, keep)
+        # The untared wrench on the robot, about the tool. It is in base axes if wrench.axes says so, else in tool axes.
+        self.wrench = Stream(6, keep)
+        self.joints = Stream(len(profile.joint_names), keep)
+        # The untared external joint torques on the robot.
+        self.torques = Stream(len(profile.joint_names), keep)
+        # The gripper's width, in m.
+        self.gripper = Stream(1, keep)
+        # For each camera, its (stamp, image) pairs in order.
         self.images: dict[str, list[tuple[int, ArrayLike]]] = {name: [] for name in profile.cameras}
+
+        # The two of these streams that the action space works with.
+        self.configuration = self.pose if self._cartesian else self.joints
+        self.load = self.wrench if self._cartesian else self.torques
+
+        # The streams of the arm's position that an observation needs.
+        self.observed = [self.configuration]
+        state_parts = profile.backbone.state_parts if profile.backbone else set()
+        if self._cartesian and "joints" in state_parts:
+            self.observed.append(self.joints)
+        if not self._cartesian and state_parts & {"position", *FORMS}:
+            self.observed.append(self.pose)
 
     @property
     def complete_until(self) -> int:
@@ -71,103 +93,135 @@ class Sensors:
         return min(self.configuration.newest, self.load.newest)
 
     def add_image(self, camera: str, stamp: int, image: ArrayLike) -> None:
+        """Add an image, unless it is no newer than that camera's last."""
         frames = self.images[camera]
         if self._live and frames and stamp < frames[-1][0] - REWIND:
+            # The clock has jumped back.
             frames.clear()
         if not frames or stamp > frames[-1][0]:
             frames.append((stamp, image))
         if self._live:
-            del frames[:-LIVE_IMAGES]
+            del frames[:-LIVE_IMAGE_COUNT]
 
-    def tared(self, wrench: Array, pose: Array, bias: Array) -> Array:
-        """Wrenches without bias and payload, in base axes. Torque stays about the tool."""
-        net = wrench - bias - self._weight(pose) if self._profile.wrench.payload else wrench - bias
-        return net if self._profile.wrench.axes == "base" else poses.turn_wrench(pose[..., 3:], net)
+    def tared(self, wrench: Wrench, pose: Pose, bias: Wrench) -> Wrench:
+        """Return measured wrenches without the bias and the payload's weight, in base axes and about the tool.
 
-    def tare(self, end: int) -> Array:
-        """The bias: the mean wrench over the span before `end`, less the payload's weight."""
-        return _mean_before(self.wrench, end) - self._weight(self.pose.at(end))
+        `wrench` and `bias` are in the axes of the `wrench` stream. `wrench` and `pose` may be tables.
+        """
+        net = wrench - bias
+        if self._profile.wrench.payload:
+            net = net - self._payload_wrench(pose)
+        if self._profile.wrench.axes == "base":
+            return net
+        return poses.turn_wrench(pose[..., 3:], net)
 
-    def load_bias(self, start: int, wrench_bias: Array) -> Array:
-        """The bias of the load in an episode that was tared at `start`."""
-        return wrench_bias if self._cartesian else _mean_before(self.torques, start)
+    def tare(self, end: int) -> Wrench:
+        """Return the sensor's bias: the mean wrench over the tare's span before `end`, less the payload's weight."""
+        return _mean_over_tare_span(self.wrench, end) - self._payload_wrench(self.pose.at(end))
 
-    def wrench_window(self, end: int, count: int, step: int, *, start: int, bias: Array) -> Array:
-        """Equation 2: `count` tared wrenches in base axes, `step` apart, the last at `end`.
+    def load_bias(self, start: int, wrench_bias: Wrench) -> Load:
+        """Return the bias of the load in an episode whose wrench was tared at `start`, with result `wrench_bias`."""
+        return wrench_bias if self._cartesian else _mean_over_tare_span(self.torques, start)
 
-        Each is the mean over the step before it, which filters causally before decimating. Steps that
-        end before the episode's `start` are zero, so that no episode feels the one before.
+    def wrench_window(self, end: int, count: int, step: int, *, start: int, bias: Wrench) -> Wrench:
+        """Return `count` rows of tared wrench in base axes, `step` apart, the last at `end` (the paper's equation 2).
+
+        Each row is the mean over the step before it, which is a causal filter against aliasing. Rows that end by the
+        episode's `start` are zero, so that no episode sees the forces of the one before.
         """
         edges = end + step * np.arange(-count, 1)
         window = self.tared(self.wrench.means(np.maximum(edges, start)), self.pose.at(edges[1:]), bias)
         window[edges[1:] <= start] = 0
         return window
 
-    def load_window(self, end: int, count: int, step: int, *, start: int, bias: Array) -> Array:
-        """The corrector's input: that window, or the same of the joint torques."""
+    def load_window(self, end: int, count: int, step: int, *, start: int, bias: Load) -> Load:
+        """Return a corrector's input: `count` rows of tared load, `step` apart, the last at `end`.
+
+        Rows are wrenches in base axes, or joint torques. Each is the mean over the step before it, and is zero if
+        that step ends by the episode's `start`.
+        """
         if self._cartesian:
             return self.wrench_window(end, count, step, start=start, bias=bias)
         edges = end + step * np.arange(-count, 1)
-        return (self.torques.means(np.maximum(edges, start)) - bias) * (edges[1:, None] > start)
+        in_episode = edges[1:, None] > start
+        return (self.torques.means(np.maximum(edges, start)) - bias) * in_episode
 
-    def load_at(self, time: int, bias: Array) -> Array:
-        """One tared sample of that load, unfiltered."""
+    def load_at(self, time: int, bias: Load) -> Load:
+        """Return the newest tared load at `time`, unfiltered: a wrench in base axes, or joint torques."""
         load = self.load.at(time)
         return self.tared(load, self.pose.at(time), bias) if self._cartesian else load - bias
 
-    def velocity(self, time: int, span: int = VELOCITY_SPAN) -> Array:
-        """The tool's linear and angular velocity, averaged over the span before `time`."""
+    def velocity(self, time: int, span: int = VELOCITY_SPAN) -> Twist:
+        """Return the tool's twist in base axes, averaged over the `span` before `time`."""
         return poses.difference(self.pose.at(time), self.pose.at(time - span)) / seconds(span)
 
     def gripper_width(self, time: int) -> float:
+        """Return the measured width in m, or zero if no gripper has reported one."""
         return float(self.gripper.at(time)[0]) if len(self.gripper) else 0.0
 
     def observe(self, time: int, instruction: str, history: int = 0, start: int = 0) -> Observation:
-        """As in lerobot's training, a history repeats the observation at the episode's `start`."""
-        present, before = self.configuration.at(time), self.configuration.at(time - VELOCITY_SPAN)
-        velocity = self.space.difference(present, before) / seconds(VELOCITY_SPAN)
-        pose, joints = (each.at(time) if each in self.observed else np.empty(0) for each in (self.pose, self.joints))
-        times = (max(time - steps * self._profile.policy.step, start) for steps in range(history, 0, -1))
-        earlier = tuple(self.observe(each, instruction) for each in times)
-        images = {camera: np.asarray(image) for camera, image in self.frames(time).items()}
-        width = self.gripper_width(time)
-        return Observation(present, pose, joints, velocity, width, images, instruction, earlier)
+        """Return the backbone's observation at `time`, with those of the `history` policy steps before it.
 
-    def frames(self, time: int) -> dict[str, ArrayLike]:
-        """The newest set whose stamps lie within `image_sync` of each other, if that is set."""
-        policy = self._profile.policy
-        # Images arrive late. Without the delay, a bag would offer frames that the live graph had not yet received.
-        until = time - nanoseconds(policy.image_delay)
-        while True:
-            frames = {camera: self._frame(camera, until, time) for camera in self.images}
-            stamps = [stamp for stamp, _ in frames.values()]
-            if not (policy.image_sync and stamps) or max(stamps) - min(stamps) < nanoseconds(policy.image_sync):
-                return {camera: image for camera, (_, image) in frames.items()}
-            until = max(stamps) - 1
-
-    def _weight(self, pose: Array) -> Array | float:
-        """The payload's pull on the sensor, in the axes of the wrench."""
-        if not (payload := self._profile.wrench.payload):
-            return 0.0
-        force = np.broadcast_to(payload.mass * GRAVITY, pose[..., :3].shape)
-        lever = rotations.rotate(pose[..., 3:], np.array(payload.centre))
-        weight = np.concatenate([force, np.cross(lever, force)], -1)
-        return (
-            weight
-            if self._profile.wrench.axes == "base"
-            else poses.turn_wrench(rotations.inverse(pose[..., 3:]), weight)
+        As in lerobot's training, a history that reaches back past the episode's `start` repeats the observation there.
+        """
+        configuration = self.configuration.at(time)
+        displacement = self.space.difference(configuration, self.configuration.at(time - VELOCITY_SPAN))
+        earlier = tuple(
+            self.observe(max(time - steps_back * self._profile.policy.step, start), instruction)
+            for steps_back in range(history, 0, -1)
+        )
+        return Observation(
+            configuration=configuration,
+            pose=self.pose.at(time) if self.pose in self.observed else zeros(0),
+            joints=self.joints.at(time) if self.joints in self.observed else zeros(0),
+            velocity=displacement / seconds(VELOCITY_SPAN),
+            gripper=self.gripper_width(time),
+            images={camera: np.asarray(image) for camera, image in self.frames(time).items()},
+            instruction=instruction,
+            earlier=earlier,
         )
 
-    def _frame(self, camera: str, until: int, time: int) -> tuple[int, ArrayLike]:
-        policy, frames = self._profile.policy, self.images[camera]
-        index = bisect_right(frames, until, key=lambda frame: frame[0]) - 1
+    def frames(self, time: int) -> dict[str, ArrayLike]:
+        """Return each camera's image for an observation at `time`, or raise a `UserError` if one is too old.
+
+        These are the newest images that are at least policy.image_delay old and, if policy.image_sync is set, whose
+        stamps lie that close together.
+        """
+        policy = self._profile.policy
+        # Images arrive late. Without the delay, a bag would offer frames that the live graph had not yet received.
+        latest = time - nanoseconds(policy.image_delay)
+        while True:
+            frames = {camera: self._newest_frame(camera, latest, time) for camera in self.images}
+            stamps = [stamp for stamp, _ in frames.values()]
+            if not policy.image_sync or not stamps or max(stamps) - min(stamps) < nanoseconds(policy.image_sync):
+                return {camera: image for camera, (_, image) in frames.items()}
+            # Try again without the newest image.
+            latest = max(stamps) - 1
+
+    def _newest_frame(self, camera: str, latest: int, time: int) -> tuple[int, ArrayLike]:
+        """Return a camera's newest (stamp, image) up to `latest`, unless that is too old to use at `time`."""
+        policy = self._profile.policy
+        frames = self.images[camera]
+        index = bisect_right(frames, latest, key=lambda frame: frame[0]) - 1
         if index < 0 or time - frames[index][0] > nanoseconds(policy.image_age):
             topic = self._profile.cameras[camera].topic
-            match = " within policy.image_sync of the other cameras'" if policy.image_sync else ""
-            raise UserError(f"no image on {topic}{match} for {policy.image_age} s; check the cameras and their clocks")
+            sync = " within policy.image_sync of the other cameras'" if policy.image_sync else ""
+            raise UserError(f"no image on {topic}{sync} for {policy.image_age} s; check the cameras and their clocks")
         return frames[index]
 
+    def _payload_wrench(self, pose: Pose) -> Wrench | float:
+        """Return the wrench of the payload's weight about the tool, in the axes of the `wrench` stream."""
+        payload = self._profile.wrench.payload
+        if not payload:
+            return 0.0
+        force = np.broadcast_to(payload.mass * GRAVITY_M_S2, pose[..., :3].shape)
+        lever = rotations.rotate(pose[..., 3:], np.array(payload.centre))
+        in_base_axes = np.concatenate([force, np.cross(lever, force)], -1)
+        if self._profile.wrench.axes == "base":
+            return in_base_axes
+        return poses.turn_wrench(rotations.inverse(pose[..., 3:]), in_base_axes)
 
-def _mean_before(stream: Stream, end: int) -> Array:
+
+def _mean_over_tare_span(stream: Stream, end: int) -> Array:
     mean: Array = stream.means(np.array([end - TARE_SPAN, end]))[0]
     return mean

@@ -1,24 +1,32 @@
-"""Stamped samples, and the causal ways to read them."""
+"""A buffer of stamped samples that is read causally: the value at a time never depends on later samples."""
 
 import numpy as np
 
 from vt_bridge_ros.core.arrays import Array, Stamps
 from vt_bridge_ros.core.units import nanoseconds
 
-# A live stream whose stamps go back by more than this starts afresh: the clock was stepped.
+# If a live stream's stamps go back by more than this, the clock has jumped, and the stream starts afresh.
 REWIND = nanoseconds(0.05)
+# In samples. The buffer of an unbounded stream doubles whenever it is full.
+_INITIAL_CAPACITY = 1024
 
 
 class Stream:
-    """Samples in order of their stamps. With `keep`, only the newest that many are sure to remain."""
+    """Vectors of `width` numbers, in the order of their stamps, which are in nanoseconds.
+
+    A live stream has a `keep`: it holds at least that many of the newest samples, and at most twice as many.
+    """
 
     def __init__(self, width: int, keep: int | None = None) -> None:
         self._keep = keep
-        self._stamps = np.empty(2 * (keep or 512), dtype=np.int64)
-        self._values = np.empty((len(self._stamps), width))
+        capacity = 2 * keep if keep else _INITIAL_CAPACITY
+        self._stamps = np.empty(capacity, dtype=np.int64)
+        self._values = np.empty((capacity, width))
         self._count = 0
-        # The last sample's stamp and value. Nobody may change a value once it is appended.
-        self.newest, self.last = -1, np.empty(0)
+        # The stamp of the last sample, or -1 if there is none.
+        self.newest = -1
+        # The value of the last sample. It is not a copy, so nobody may change a value once it is appended.
+        self.last: Array = np.empty(0)
 
     def __len__(self) -> int:
         return self._count
@@ -32,7 +40,7 @@ class Stream:
         return self._values[: self._count]
 
     def append(self, stamp: int, value: Array) -> bool:
-        """Add a sample, unless it is no newer than the last. Say whether it was added."""
+        """Add a sample, unless it is no newer than the last. Return whether it was added."""
         if self._keep and stamp < self.newest - REWIND:
             self._count = 0
         elif stamp <= self.newest:
@@ -45,33 +53,47 @@ class Stream:
         return True
 
     def fill(self, stamps: Stamps, values: Array) -> None:
-        """Take a whole recording, whose stamps rise."""
-        if len(stamps):
-            self._stamps, self._values, self._count, self.newest = stamps, values, len(stamps), int(stamps[-1])
-            self.last = values[-1]
+        """Replace the samples with a whole recording, whose stamps must increase. An empty one changes nothing."""
+        if not len(stamps):
+            return
+        self._stamps = stamps
+        self._values = values
+        self._count = len(stamps)
+        self.newest = int(stamps[-1])
+        self.last = values[-1]
 
     def at(self, times: Stamps | int) -> Array:
-        """The newest sample at each time; the first sample for times before it."""
+        """Return the newest sample at or before a time, or a row for each of an array of times.
+
+        A time before the first sample gives the first sample.
+        """
+        # A control tick asks for a single time, and usually for the newest.
         if isinstance(times, int) and self._count:
             if times >= self.newest:
                 return self.last
-            sample: Array = self._values[max(int(self.stamps.searchsorted(times, "right")) - 1, 0)].copy()
+            index = max(int(self.stamps.searchsorted(times, "right")) - 1, 0)
+            sample: Array = self._values[index].copy()
             return sample
-        return np.take(self.values, np.maximum(self.stamps.searchsorted(times, "right") - 1, 0), axis=0)
+        indices = np.maximum(self.stamps.searchsorted(times, "right") - 1, 0)
+        return np.take(self.values, indices, axis=0)
 
     def means(self, edges: Stamps) -> Array:
-        """The mean over each interval (edges[i], edges[i + 1]]. An empty interval holds the sample before it."""
+        """Return the mean of each interval (edges[i], edges[i + 1]]. An empty interval gives the sample before it."""
         bounds = self.stamps.searchsorted(edges, "right")
-        span = self.values[bounds[0] : bounds[-1]]
+        covered = self.values[bounds[0] : bounds[-1]]
         counts = np.diff(bounds)
         filled = counts > 0
         means = self.at(edges[1:])
-        means[filled] = np.add.reduceat(span, bounds[:-1][filled] - bounds[0]) / counts[filled, None]
+        means[filled] = np.add.reduceat(covered, bounds[:-1][filled] - bounds[0]) / counts[filled, None]
         return means
 
     def _make_room(self) -> None:
+        """Drop the older half of a live stream's buffer, or double the buffer of any other."""
         if keep := self._keep:
-            # In place, since fresh memory would cost a control tick its time.
-            self._stamps[:keep], self._values[:keep], self._count = self._stamps[keep:], self._values[keep:], keep
+            # In place, since allocating memory would make a control tick late.
+            self._stamps[:keep] = self._stamps[keep:]
+            self._values[:keep] = self._values[keep:]
+            self._count = keep
         else:
-            self._stamps, self._values = np.tile(self._stamps, 2), np.tile(self._values, (2, 1))
+            self._stamps = np.tile(self._stamps, 2)
+            self._values = np.tile(self._values, (2, 1))
