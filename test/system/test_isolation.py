@@ -1,3 +1,5 @@
+"""A simulation's DDS domain and environment, which keep it away from real robots."""
+
 import os
 import socket
 
@@ -6,6 +8,7 @@ import pytest
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.system.isolation import DOMAIN_VARIABLE, Reservation, isolated, new_simulation, simulation_domain
 
+# Middleware settings that could let a simulation reach a robot.
 LAB = {
     "ROS_DOMAIN_ID": "7",
     "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET",
@@ -31,6 +34,7 @@ def test_a_domain_is_not_the_users_nor_reserved_nor_in_use(monkeypatch):
         assert len({first.domain, second.domain, third.domain}) == 3
     monkeypatch.setenv("ROS_DOMAIN_ID", str(first.domain))
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as participant:
+        # A DDS participant in the second domain would bind this port.
         participant.bind(("127.0.0.1", 7410 + 250 * second.domain))
         with Reservation() as fourth:
             assert fourth.domain not in (first.domain, second.domain)

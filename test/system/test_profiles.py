@@ -1,3 +1,5 @@
+"""Loading profiles: `extends`, file encodings, and the messages for mistakes."""
+
 import pytest
 from support.profiles import example, lab_profile
 
@@ -65,7 +67,7 @@ def test_a_mistake_is_one_line_that_names_it(tmp_path, text, message):
     ],
     ids=["empty", "circular", "unknown", "huge", "deep"],
 )
-def test_what_is_no_profile_is_refused(tmp_path, text, message):
+def test_a_file_that_is_not_a_profile_is_refused(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         load(tmp_path, text)
 

@@ -1,6 +1,9 @@
+"""Real-time scheduling, tried in a child process so that the test runner's own is not changed."""
+
 import subprocess
 import sys
 
+# Core 4000 does not exist. So the last line must fail, and reaching it shows that the assertions have passed.
 SCRIPT = """
 import os, numpy, threadpoolctl
 from vt_bridge_ros.core.config.profile import Realtime
@@ -9,7 +12,7 @@ core = max(os.sched_getaffinity(0))
 priority = set_realtime_priority(Realtime(priority=7, cores=(4000, core)), "guard")
 assert priority in (0, 7) and (os.sched_getscheduler(0) == os.SCHED_RR) == bool(priority)
 assert os.sched_getaffinity(0) == {core}
-assert {each["num_threads"] for each in threadpoolctl.threadpool_info()} == {1}
+assert {pool["num_threads"] for pool in threadpoolctl.threadpool_info()} == {1}
 set_realtime_priority(Realtime(cores=(4000, core)), "adapter")
 """
 

@@ -1,1 +1,1 @@
-"""What the computer provides: installed files, profiles on disk, processes and DDS domains."""
+"""Access to the computer: installed files, profiles on disk, processes, scheduling and DDS domains."""

@@ -5,7 +5,6 @@ processes therefore ignore the user's middleware settings, discover only on this
 domain that is neither the user's nor in use here.
 """
 
-import fcntl
 import os
 import socket
 from collections.abc import Iterator, Mapping
@@ -13,15 +12,16 @@ from contextlib import contextmanager
 from typing import Self
 
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.system.files import try_lock
+from vt_bridge_ros.system.files import is_locked, try_lock
 from vt_bridge_ros.system.resources import share_directory
 
-# The highest domains: rarely chosen, and their ports lie above Linux's ephemeral range.
+# The DDS domains for simulations. The highest are rarely chosen, and their ports lie above Linux's ephemeral range.
 DOMAINS = range(215, 233)
+# The environment variable that says which simulation a command talks to.
 DOMAIN_VARIABLE = "VT_BRIDGE_SIM_DOMAIN"
 # What a rehearsal's simulated robot prints once a driver can connect to it.
 ROBOT_LISTENS = "The simulated robot is ready for its driver."
-# Settings that name peers, servers, transports or another middleware.
+# The prefixes of environment variables that name peers, servers, transports or another middleware.
 _MIDDLEWARE_SETTINGS = (
     "ROS_STATIC_PEERS",
     "ROS_DISCOVERY_SERVER",
@@ -32,10 +32,16 @@ _MIDDLEWARE_SETTINGS = (
     "FASTRTPS_",
     "RMW_",
 )
+# RTPS, the protocol of DDS, gives each domain a block of UDP ports.
+_FIRST_RTPS_PORT = 7400
+_PORTS_PER_DOMAIN = 250
+_PORT_COUNT = 65536
 
 
 def isolated(environment: Mapping[str, str], domain: int) -> dict[str, str]:
-    return {name: value for name, value in environment.items() if not name.startswith(_MIDDLEWARE_SETTINGS)} | {
+    """Return a copy of an environment in which ROS uses this domain, and discovers only on this computer."""
+    kept = {name: value for name, value in environment.items() if not name.startswith(_MIDDLEWARE_SETTINGS)}
+    return kept | {
         "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
         # Fast DDS would otherwise read DEFAULT_FASTRTPS_PROFILES.xml from the working folder.
         "SKIP_DEFAULT_XML_FILE": "1",
@@ -47,19 +53,22 @@ def isolated(environment: Mapping[str, str], domain: int) -> dict[str, str]:
 
 
 def rehearsal_address(domain: int) -> str:
-    """Where the simulated robot of that domain listens. All of 127.0.0.0/8 is loopback."""
+    """Return the address on which that domain's simulated robot listens. All of 127.0.0.0/8 is loopback."""
     return f"127.0.0.{domain}"
 
 
 class Reservation:
-    """A domain for one simulation, held through a file lock until `close` or the end of this process."""
+    """A free DDS domain for one simulation, held through a file lock until `close` or the end of this process."""
 
     def __init__(self) -> None:
+        users_domain = os.environ.get("ROS_DOMAIN_ID", "").strip().lstrip("0")
         for domain in DOMAINS:
-            if str(domain) == os.environ.get("ROS_DOMAIN_ID", "").strip().lstrip("0") or _ports_taken(domain):
+            if str(domain) == users_domain or _ports_taken(domain):
                 continue
-            if (lock := try_lock(f"domain-{domain}")) is not None:
-                self.domain, self._lock = domain, lock
+            lock = try_lock(_lock_name(domain))
+            if lock is not None:
+                self.domain = domain
+                self._lock = lock
                 return
         raise UserError(f"DDS domains {DOMAINS[0]} to {DOMAINS[-1]} are all in use; stop another simulation")
 
@@ -75,7 +84,7 @@ class Reservation:
 
 @contextmanager
 def new_simulation() -> Iterator[None]:
-    """Reserve a domain, and put this process and its children in it for a while."""
+    """Reserve a domain, and put this process and its children in it until the context ends."""
     original = dict(os.environ)
     with Reservation() as reservation:
         _replace_environment(isolated(original, reservation.domain))
@@ -91,10 +100,12 @@ def join_simulation() -> None:
 
 
 def running_simulations() -> list[int]:
-    return [domain for domain in DOMAINS if _is_reserved(domain)]
+    """Return the domains of this user's running simulations."""
+    return [domain for domain in DOMAINS if is_locked(_lock_name(domain))]
 
 
 def simulation_domain() -> int:
+    """Return the domain of the only running simulation, or of the one that VT_BRIDGE_SIM_DOMAIN names."""
     running = list(map(str, running_simulations()))
     chosen = os.environ.get(DOMAIN_VARIABLE)
     if not running:
@@ -110,16 +121,14 @@ def _replace_environment(environment: Mapping[str, str]) -> None:
     os.environ.update(environment)
 
 
-def _is_reserved(domain: int) -> bool:
-    if (lock := try_lock(f"domain-{domain}", fcntl.LOCK_SH)) is not None:
-        os.close(lock)
-    return lock is None
+def _lock_name(domain: int) -> str:
+    return f"domain-{domain}"
 
 
 def _ports_taken(domain: int) -> bool:
-    """Whether any DDS participant on this computer is in the domain. RTPS gives each domain 250 ports."""
-    first = 7400 + 250 * domain
-    for port in range(first, min(first + 250, 65536)):
+    """Return whether one of the domain's ports is bound, as it is if any DDS participant here is in the domain."""
+    first = _FIRST_RTPS_PORT + _PORTS_PER_DOMAIN * domain
+    for port in range(first, min(first + _PORTS_PER_DOMAIN, _PORT_COUNT)):
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
             try:
                 probe.bind(("", port))

@@ -1,4 +1,4 @@
-"""Child processes that stop in the order we choose, and never outlive us."""
+"""Starting and stopping child processes, so that they stop in a chosen order and never outlive their parent."""
 
 import ctypes
 import os
@@ -8,13 +8,14 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
+# From <linux/prctl.h>.
 PR_SET_PDEATHSIG = 1
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _prctl = ctypes.CDLL(None).prctl
 
 
 def own_command(*arguments: object) -> list[str]:
-    """`vt-bridge` with these arguments, from this very installation whatever the working folder holds."""
+    """Return a command line that runs this installation's `vt-bridge`, whatever the working folder holds."""
     return [sys.executable, "-P", "-m", "vt_bridge_ros", *map(str, arguments)]
 
 
@@ -26,7 +27,10 @@ def end_with_parent() -> None:
 def start(
     command: Sequence[str], environment: Mapping[str, str] | None = None, *, capture: bool = False
 ) -> subprocess.Popen[str]:
-    """Start a child in a process group of its own, so that the terminal's Ctrl-C reaches only us."""
+    """Start a child in a process group of its own, so that the terminal's Ctrl-C reaches only this process.
+
+    With `capture`, its standard output and standard error both go to the pipe `stdout`.
+    """
     return subprocess.Popen(
         command,
         env=environment,
@@ -40,7 +44,7 @@ def start(
 
 
 def stop(child: subprocess.Popen[str], timeout: float = 30.0, before_kill: Callable[[], None] = lambda: None) -> None:
-    """Ask a child to end and wait for it. Then kill whatever is left of its process group."""
+    """Send a child SIGINT, wait up to `timeout` seconds, call `before_kill`, and kill what is left of its group."""
     with uninterrupted():
         child.send_signal(signal.SIGINT)
         with suppress(subprocess.TimeoutExpired):
@@ -55,6 +59,7 @@ def stop(child: subprocess.Popen[str], timeout: float = 30.0, before_kill: Calla
 def running(
     command: Sequence[str], environment: Mapping[str, str] | None = None, *, capture: bool = False
 ) -> Iterator[subprocess.Popen[str]]:
+    """Run a child process for the duration of the context."""
     child = start(command, environment, capture=capture)
     try:
         yield child
@@ -64,20 +69,20 @@ def running(
 
 @contextmanager
 def uninterrupted() -> Iterator[list[int]]:
-    """Let a clean-up finish although the user presses Ctrl-C again. The list gets the signals that came."""
-    came: list[int] = []
-    handlers = {number: signal.signal(number, lambda number, _: came.append(number)) for number in STOP_SIGNALS}
+    """Catch stop signals, so that a clean-up finishes despite a second Ctrl-C. Yield the list of those caught."""
+    caught: list[int] = []
+    previous = {number: signal.signal(number, lambda number, _: caught.append(number)) for number in STOP_SIGNALS}
     try:
-        yield came
+        yield caught
     finally:
-        for number, handler in handlers.items():
+        for number, handler in previous.items():
             signal.signal(number, handler)
 
 
 @contextmanager
 def postponed_interrupt() -> Iterator[None]:
-    """Let Ctrl-C take effect only after this work."""
-    with uninterrupted() as came:
+    """Hold back Ctrl-C and other stop signals until the context ends, and then raise `KeyboardInterrupt`."""
+    with uninterrupted() as caught:
         yield
-    if came:
+    if caught:
         raise KeyboardInterrupt

@@ -1,7 +1,6 @@
-"""Reading a profile from YAML."""
+"""Loading a profile from a YAML file and from the profiles that it `extends`."""
 
 from collections.abc import Iterator
-from functools import reduce
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -12,16 +11,21 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.system.resources import DEFAULT_PROFILE, share_directory
 from vt_bridge_ros.system.settings_files import read_settings, validated
 
+# The most files that are read for one profile.
 MAX_FILES = 32
 
 
 def load_profile(name: str) -> Profile:
-    """Read a YAML file, or one of the shipped profiles by its name."""
+    """Return the validated profile in a YAML file, or a shipped profile by its name, such as "fr3_sim".
+
+    Any mistake in it raises a `UserError` that names the key.
+    """
     path = find_profile(name)
-    return validated(Profile, _read(path, (), count()), path, "docs/profile.md")
+    return validated(Profile, _read_with_parents(path, (), count()), path, "docs/profile.md")
 
 
 def find_profile(name: str, folder: Path = Path()) -> Path:
+    """Return the absolute path of the shipped profile with this name, or else of that file relative to `folder`."""
     shipped = {path.stem: path for path in sorted((share_directory() / "config").glob("*.yaml"))}
     path = shipped.get(name, folder / Path(name).expanduser())
     if not path.is_file():
@@ -30,37 +34,49 @@ def find_profile(name: str, folder: Path = Path()) -> Path:
 
 
 def with_simulation(profile: Profile, **changes: object) -> Profile:
+    """Return a simulated profile with these keys of its `sim` section changed. They are not validated."""
     assert profile.sim
     return profile.model_copy(update={"sim": profile.sim.model_copy(update=changes)})
 
 
 def digest(profile: Profile) -> str:
-    """Equal for equal settings, however the files are laid out."""
+    """Return a checksum that is equal for equal settings, however their files are laid out."""
     return f"{crc32(profile.model_dump_json().encode()):08x}"
 
 
-def _read(path: Path, children: tuple[Path, ...], files: Iterator[int]) -> dict[str, Any]:
+def _read_with_parents(path: Path, children: tuple[Path, ...], file_counter: Iterator[int]) -> dict[str, Any]:
+    """Return a file's settings, merged over those it extends. `children` is the chain of files that led to it."""
     if path.resolve() in children:
         raise UserError(f"{path} extends itself; remove one `extends`")
-    if next(files) >= MAX_FILES:
+    if next(file_counter) >= MAX_FILES:
         raise UserError(f"{children[0]} extends more than {MAX_FILES} profiles; merge some")
     settings = read_settings(path, "profile", f"`extends: {DEFAULT_PROFILE}`")
-    if isinstance(sim := settings.get("sim"), dict) and str(sim.get("task")).endswith(".py"):
+
+    # A task file's path is relative to the profile that names it.
+    sim = settings.get("sim")
+    if isinstance(sim, dict) and str(sim.get("task")).endswith(".py"):
         sim["task"] = str(path.parent / Path(str(sim["task"])).expanduser())
-    if "extends" not in settings:
-        return settings
-    parents = settings.pop("extends")
-    parents = parents if isinstance(parents, list) else [parents]
-    inherited = (_read(find_profile(str(name), path.parent), (*children, path.resolve()), files) for name in parents)
-    return _merge(reduce(_merge, inherited, {}), settings)
+
+    parents = settings.pop("extends", [])
+    if not isinstance(parents, list):
+        parents = [parents]
+    inherited: dict[str, Any] = {}
+    for name in parents:
+        parent = find_profile(str(name), path.parent)
+        inherited = _merge(inherited, _read_with_parents(parent, (*children, path.resolve()), file_counter))
+    return _merge(inherited, settings)
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Return `base` with `changes` applied. Sections are merged key by key, and other values are replaced."""
     merged = dict(base)
     for key, value in changes.items():
+        inherits_section = isinstance(base.get(key), dict)
         # A section whose keys are all commented out must not drop the inherited one, least of all `sim`.
-        if value is None and isinstance(base.get(key), dict):
+        if inherits_section and value is None:
             continue
-        both_sections = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _merge(base[key], value) if both_sections else value
+        if inherits_section and isinstance(value, dict):
+            merged[key] = _merge(base[key], value)
+        else:
+            merged[key] = value
     return merged

@@ -1,4 +1,4 @@
-"""Progress bars that stay short in a log file, and lines for the terminal."""
+"""Terminal output: progress bars that stay short in a log file, and lines that do not disturb them."""
 
 import multiprocessing
 import os
@@ -9,36 +9,49 @@ from contextlib import suppress
 
 from tqdm import tqdm
 
-# Its own lock is a semaphore, which a worker that is ended would leave behind.
+# How often a bar is redrawn on a terminal, and how often at most and at least in a log file.
+_TERMINAL_INTERVAL_S = 0.2
+_LOG_INTERVAL_S = 10
+_MAX_INTERVAL_S = 30
+# A nested bar appears only after this time.
+_INNER_BAR_DELAY_S = 10
+_STDERR_DESCRIPTOR = 2
+
+# tqdm's own lock is a semaphore, which a terminated worker would leave behind.
 tqdm.set_lock(threading.RLock())
 
 
 def progress[T](items: Iterable[T], description: str, *, inner: bool = False) -> "tqdm[T]":
-    """An `inner` bar shows only if its work is slow, and a worker's never."""
-    interval = 0.2 if sys.stderr.isatty() else 10
+    """Iterate with a progress bar. An `inner` (nested) bar shows only if its work is slow, and a worker's never."""
     return tqdm(
         items,
         desc=description,
-        mininterval=interval,
-        maxinterval=30,
+        mininterval=_TERMINAL_INTERVAL_S if sys.stderr.isatty() else _LOG_INTERVAL_S,
+        maxinterval=_MAX_INTERVAL_S,
         dynamic_ncols=True,
         leave=not inner,
-        delay=10 * inner,
+        delay=_INNER_BAR_DELAY_S if inner else 0,
         disable=multiprocessing.parent_process() is not None,
     )
 
 
 def say(text: str) -> None:
-    """Print a line without tearing a bar."""
-    (tqdm.write if sys.stderr.isatty() else print)(text)
+    """Print a line on standard output without breaking a progress bar."""
+    if sys.stderr.isatty():
+        tqdm.write(text)
+    else:
+        print(text)
     sys.stdout.flush()
 
 
 def complain(text: str) -> None:
-    """Print a line on standard error from a thread of its own, since a paused terminal or a full pipe blocks it."""
+    """Print a line on standard error without blocking the caller.
+
+    It is written from a thread of its own, since a paused terminal or a full pipe would block the write.
+    """
 
     def write() -> None:
         with suppress(OSError):
-            os.write(2, f"{text}\n".encode())
+            os.write(_STDERR_DESCRIPTOR, f"{text}\n".encode())
 
     threading.Thread(target=write, daemon=True).start()

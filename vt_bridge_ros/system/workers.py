@@ -1,4 +1,4 @@
-"""Jobs on all cores."""
+"""Running jobs in parallel, in one worker process for each core."""
 
 import multiprocessing
 import os
@@ -20,20 +20,23 @@ type Job = Callable[[], Any]
 
 @contextmanager
 def workers(*, abrupt: bool = False) -> Iterator[Callable[[Sequence[Job], str], list[Any]]]:
-    """Give a function that runs jobs and returns their results.
+    """Start a pool of workers, and yield `run(jobs, description)`, which returns the jobs' results in order.
 
-    At Ctrl-C a worker finishes its job, unless it is ended `abrupt`ly.
+    Jobs must be picklable. After Ctrl-C or an error each worker finishes its current job, unless `abrupt` is set, in
+    which case it is terminated.
     """
-    count, others = min(len(os.sched_getaffinity(0)), MAX_WORKERS), multiprocessing.active_children()
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _become_worker)
+    count = min(len(os.sched_getaffinity(0)), MAX_WORKERS)
+    unrelated_children = multiprocessing.active_children()
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _initialise_worker)
 
     def run(jobs: Sequence[Job], description: str) -> list[Any]:
         futures = [pool.submit(job) for job in jobs]
         if jobs:
             finished = as_completed(futures)
             for _ in progress(jobs, description):
+                # This raises a job's exception as soon as that job ends.
                 next(finished).result()
-        return [each.result() for each in futures]
+        return [future.result() for future in futures]
 
     try:
         yield run
@@ -43,7 +46,7 @@ def workers(*, abrupt: bool = False) -> Iterator[Callable[[Sequence[Job], str], 
         ) from None
     except BaseException:
         for child in multiprocessing.active_children():
-            if abrupt and child not in others:
+            if abrupt and child not in unrelated_children:
                 child.terminate()
         raise
     finally:
@@ -51,7 +54,7 @@ def workers(*, abrupt: bool = False) -> Iterator[Callable[[Sequence[Job], str], 
             pool.shutdown(cancel_futures=True)
 
 
-def _become_worker() -> None:
+def _initialise_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     end_with_parent()
     # One core each, which also makes the results the same on any number of cores.
@@ -60,6 +63,9 @@ def _become_worker() -> None:
 
 
 def prepare_for_torch() -> None:
-    """For a process that renders and then uses torch, whose triton crashes if Mesa has loaded its own LLVM first."""
+    """Import triton now, in a process that will render and then use torch.
+
+    torch's triton crashes if it is imported after Mesa has loaded its own LLVM.
+    """
     with suppress(ImportError):
         import_module("triton")
