@@ -1,6 +1,7 @@
-# After a robot: an ATI Axia80, or another external sensor behind a force_torque_sensor_broadcaster.
+# An ATI Axia80, or another external force/torque sensor behind a force_torque_sensor_broadcaster.
+# List it in `extends` after a robot.
 # Add wrench.mount and wrench.payload, and confirm sign and axes with `vt-bridge doctor`.
-# With wrench.address, the launch files start ros2_net_ft_driver for it. Without, you start its driver.
+# With wrench.address, the launch files start ros2_net_ft_driver for it. Without it, you start the driver.
 topics:
   wrench: /fts_broadcaster/wrench
 

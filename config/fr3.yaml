@@ -18,7 +18,8 @@ topics:
   pose: /franka_robot_state_broadcaster/current_pose
   wrench: /franka_robot_state_broadcaster/external_wrench_in_stiffness_frame
   # Not /joint_states: that is a 30 Hz republisher which stamps stale angles with the current time.
-  # This one has a broadcaster of its own, and so tells a reflex from a fault of the other.
+  # This topic has a broadcaster of its own, so a reflex (the robot's own safety stop) can be told from a fault of
+  # the broadcaster of pose and wrench.
   joints: /franka/joint_states
   joint_torques: /franka_robot_state_broadcaster/external_joint_torques
   gripper: /franka_gripper/joint_states

@@ -1,2 +1,2 @@
-# A simulated FR3 behind the real one's topics.
+# A simulated FR3 that uses the same topics as the real one.
 extends: [fr3, simulated_cell]

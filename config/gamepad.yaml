@@ -1,4 +1,5 @@
-# After a robot: a gamepad. Hold the left shoulder button to run; A or Cross works the gripper.
+# Teleoperation with a gamepad. List it in `extends` after a robot.
+# The arm follows while you hold the left shoulder button. A or Cross opens and closes the gripper.
 # The left stick moves along x and y. The right stick moves along z and turns about it.
 teleop:
   leader: joy

@@ -1,4 +1,5 @@
-# After fr3: joint targets under CRISP's joint impedance, corrected from the external joint torques.
+# Joint targets under CRISP's joint impedance, corrected from the external joint torques.
+# List it in `extends` after fr3.
 action_space: joint
 
 topics:

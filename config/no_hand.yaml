@@ -1,4 +1,5 @@
-# After fr3: an FR3 without the Franka Hand. Poses are the flange's, so in Desk the end effector's offset must be zero.
+# An FR3 without the Franka Hand. List it in `extends` after fr3.
+# The tool is then the flange, so the end effector's offset in Franka Desk must be zero.
 tool:
   link: fr3_link8
   position: [0.0, 0.0, 0.0]

@@ -1,4 +1,5 @@
-# After a simulation: lower rates, so that it runs faster than real time on two cores.
+# Lower rates, so that a simulation runs faster than real time on two cores.
+# List it in `extends` after a simulated profile.
 state_rate: 250
 time_limit: 12
 

@@ -1,5 +1,5 @@
-# After your own profile: the real drivers and controllers, against a simulated robot on this computer.
-# docs/rehearsal.md has the steps.
+# A rehearsal: the real drivers and controllers, against a simulated robot on this computer.
+# List it in `extends` after your own profile. docs/rehearsal.md has the steps.
 sim:
   drivers: real
   task: pump

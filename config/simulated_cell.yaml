@@ -1,4 +1,4 @@
-# After a robot: the simulated cell in its place, with two cameras.
+# Replaces a robot with its simulation, in a cell with two cameras. List it in `extends` after a robot.
 time_limit: 15
 
 cameras:
@@ -22,7 +22,7 @@ policy:
   # The simulated cameras share their stamps.
   image_sync: null
   image_delay: 0.05
-  # What the paper measured for one chunk of its backbones.
+  # The inference time for one chunk that the paper measured for its backbones.
   latency: 0.16
 
 sim:

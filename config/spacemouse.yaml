@@ -1,4 +1,5 @@
-# After a robot: a SpaceMouse, with spacenavd running. Hold the left button to run; the right one works the gripper.
+# Teleoperation with a SpaceMouse, which needs spacenavd running. List it in `extends` after a robot.
+# The arm follows while you hold the left button. The right button opens and closes the gripper.
 teleop:
   leader: joy
   joy: /spacenav/joy

@@ -45,10 +45,10 @@ controller:
   error_clip: 1.0
 
 limits:
-  # Both lie within the sensor's range. Beyond it the controller feels no more, and the arm is rigid.
+  # Both lie within the sensor's range. Beyond it the controller sees no further force, and the arm is rigid.
   force: 49
   lead_force: 46
-  # The arm is rigid until the wrench has gone round the loop.
+  # Higher than the default, since the arm is rigid until the measured wrench has passed through the control loop.
   impact: 1400
 
 policy:

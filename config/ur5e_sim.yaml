@@ -1,4 +1,4 @@
-# A simulated UR5e with a gripper, behind the real ones' topics.
+# A simulated UR5e with a gripper, which use the same topics as the real ones.
 extends: [ur5e, robotiq_2f85, simulated_cell]
 
 # Poses are the flange's, which is 0.15 m above the fingertips.
@@ -7,5 +7,5 @@ home:
 
 limits:
   workspace_min: [0.3, -0.25, 0.18]
-  # The simulated robot stops itself here.
+  # The simulated robot stops itself at this force.
   robot_stop_force: 100

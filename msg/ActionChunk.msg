@@ -1,13 +1,15 @@
-# The backbone's plan. header.stamp is the time of the observation, header.frame_id the frame of the poses.
+# The backbone's plan: a table with one row for each policy step.
+# header.stamp is the time of the observation, and header.frame_id is the frame of the poses.
 std_msgs/Header header
 string episode
 # "cartesian": absolute tool poses. "joint": absolute joint angles.
 string action_space
-# One name per column, in any order: x y z qx qy qz qw or the joints, and gripper.
+# The columns' names, in any order: x y z qx qy qz qw or the joints' names, and gripper (its width in metres).
 string[] names
-# Seconds between rows. Row k is the configuration to reach k + 1 steps after the observation, or after a waiting arm goes on.
+# The seconds between two rows. Row k is to be reached k + 1 steps after the observation or, if the arm has been
+# waiting for this chunk, k + 1 steps after it moves on.
 float64 step
-# Rows, one after the other.
+# The table, row by row.
 float64[] values
-# Not empty: there is no plan, for this reason.
+# If not empty, the backbone has failed for this reason, and there is no plan.
 string fault

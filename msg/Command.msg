@@ -1,9 +1,10 @@
-# What the adapter asks of the guard. header.stamp is that of the newest sensor sample behind it.
+# The target that the adapter asks the guard to follow.
+# header.stamp is that of the newest sensor sample from which it was computed.
 std_msgs/Header header
 string episode
-# x y z qx qy qz qw, or joint angles in the controller's order.
+# A tool pose x y z qx qy qz qw, or joint angles in the controller's order.
 float64[] target
-# Width in metres.
+# The gripper's width, in metres.
 float64 gripper
-# Not empty: the adapter cannot go on, for this reason, and the guard trips.
+# If not empty, the adapter cannot go on for this reason, and the guard stops the episode.
 string fault

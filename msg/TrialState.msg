@@ -1,14 +1,16 @@
-# The simulator's verdict on the present trial. It is for the referee: no policy may read it.
+# The simulator's verdict on the current trial. It is only for scoring: no policy may read it.
 std_msgs/Header header
 string task
 string instruction
 uint64 seed
-# When the scene was drawn, and when each criterion was first met (zero: not yet).
+# When the scene was reset.
 builtin_interfaces/Time start
+# When the loose and the strict success criterion were first met. Zero if they have not been.
 builtin_interfaces/Time loose
 builtin_interfaces/Time strict
-# Sideways distance in metres from the tool to the task's point at first touch. NaN before it.
+# The sideways distance from the tool to the task's point at the first contact, in metres. NaN before that contact.
 float64 aim_error
+# Whether the scripted operator has finished its demonstration.
 bool operator_done
 # Whether the scripted operator, and not the leader, moves the arm in the next teleoperated episode.
 bool scripted

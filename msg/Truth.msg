@@ -1,10 +1,11 @@
-# The simulator's hidden state at each tick, for `vt-bridge drill`. No policy may read it.
-# header.stamp is simulated time, which a step of the clock leaves alone.
+# The simulator's ground truth at each tick, for `vt-bridge drill`. No policy may read it.
+# header.stamp is simulated time, which is not affected by an injected jump of the clock.
 std_msgs/Header header
-# Of the tool, in m, m/s and N.
+# The tool tip's position in m, its speed in m/s, and the magnitude of the contact force in N.
 float64[3] position
 float64 speed
 float64 force
-# Whether the controller took a target in this tick, and whether the guard has given a reason for stopping.
+# Whether the controller took a target in this tick.
 bool accepted
+# Whether the guard has given a reason for stopping.
 bool tripped

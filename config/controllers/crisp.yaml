@@ -12,10 +12,11 @@ cartesian_impedance_controller:
     use_gravity_compensation: false
     limit_error: true
     limit_torques: true
-    # Nm for each cycle. The torque's filter halves it.
+    # The maximum change of torque in one cycle, in Nm. The filter on the output torque halves it.
     max_delta_tau: 1.0
-    # Each of these keeps that share of its last value, and CRISP's default of 0.5 adds lag. The target's cannot go below
-    # 0.1. The torque's works the other way round, so that 0 gives no torque at all; 0.5 means the same either way.
+    # Each low-pass filter keeps this fraction of its previous value, and CRISP's default of 0.5 adds lag. target_pose
+    # cannot go below 0.1. output_torque works the other way round, so 0 would give no torque at all. At 0.5 the two
+    # conventions agree.
     filter: {target_pose: 0.1, q: 0.0, dq: 0.0, q_ref: 0.0, output_torque: 0.5}
     joint_limit_repulsion: {enabled: true, safe_range: 0.1, max_torque: 5.0}
     task:
@@ -23,6 +24,6 @@ cartesian_impedance_controller:
     nullspace:
       projector_type: kinematic
       stiffness: 5.0
-      # CRISP uses its default of -1 as it stands, which drives the elbow instead of damping it.
+      # This must be set: CRISP takes its default of -1 literally, which drives the elbow instead of damping it.
       damping: 4.5
       max_tau: 5.0

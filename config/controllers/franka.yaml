@@ -1,5 +1,5 @@
-# The FR3's controller manager, in the place of franka_bringup's file and with its values. The launch files add the rate
-# of the two broadcasters, which is the profile's state_rate.
+# The parameters of the FR3's controller manager. This file replaces franka_bringup's, and has the same values.
+# The launch files add the rate of the two broadcasters, which is the profile's state_rate.
 /**:
   controller_manager:
     ros__parameters:

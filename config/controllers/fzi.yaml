@@ -7,8 +7,8 @@ cartesian_compliance_controller:
     solver:
       error_scale: 1.0
       iterations: 1
-    # These make the arm yield at 1.5 mm/s for each newton, and settle on a rigid stop with 8 ms of added delay. A
-    # higher p, or a d far from this, chatters there, and a lower p takes the force off too slowly.
+    # These make the arm yield at 1.5 mm/s for each newton, and settle on a rigid stop with 8 ms of added delay. With a
+    # higher p, or a d far from this one, it chatters on the stop. With a lower p, it releases a force too slowly.
     pd_gains:
       trans_x: {p: 0.016, d: 0.0015}
       trans_y: {p: 0.016, d: 0.0015}

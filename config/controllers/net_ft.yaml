@@ -1,4 +1,5 @@
-# An ATI Axia's own controller manager. The launch files add the rate and the frame from the profile.
+# The parameters of the separate controller manager that runs an ATI Axia.
+# The launch files add the rate and the frame from the profile.
 /**/controller_manager:
   ros__parameters:
     wrench_broadcaster: {type: force_torque_sensor_broadcaster/ForceTorqueSensorBroadcaster}

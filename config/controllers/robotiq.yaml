@@ -1,8 +1,8 @@
-# A Robotiq 2F-85's own controller manager.
+# The parameters of the separate controller manager that runs a Robotiq 2F-85.
 /**/controller_manager:
   ros__parameters:
     update_rate: 50
-    # Below the guard.
+    # Lower than the guard's priority.
     thread_priority: 20
     # Activation closes and opens the fingers, so it waits for `vt-bridge arm reset`.
     hardware_components_initial_state:
@@ -13,7 +13,7 @@
 /**/robotiq_gripper_controller:
   ros__parameters:
     joint: robotiq_85_left_knuckle_joint
-    # The name that the driver exports. Its own file names one that it does not, and so never activates.
+    # The interface that the driver really exports. The driver's own file names another, and so never activates.
     max_effort_interface: robotiq_85_left_knuckle_joint/set_gripper_max_effort
     max_effort: 40.0
     goal_tolerance: 0.02

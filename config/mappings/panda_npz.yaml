@@ -1,4 +1,5 @@
-# The Panda runs of franzesegiovanni/gaussian_process_transportation. docs/import.md describes every key.
+# An import mapping for the Panda recordings of franzesegiovanni/gaussian_process_transportation.
+# docs/import.md describes every key.
 robot: panda
 instruction: Wipe the surface
 rate: 20

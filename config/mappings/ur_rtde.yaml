@@ -1,4 +1,4 @@
-# A log of Universal Robots' RTDE client. docs/import.md describes every key.
+# An import mapping for a log of Universal Robots' RTDE client. docs/import.md describes every key.
 # Its target_TCP_pose is where the position controller is, not an impedance controller's target, so it is left out.
 robot: ur5e
 
