@@ -9,9 +9,10 @@ from contextlib import suppress
 
 from tqdm import tqdm
 
-# How often a bar is redrawn on a terminal, and how often at most and at least in a log file.
+# The shortest time between two redraws of a bar, on a terminal and in a log file.
 _TERMINAL_INTERVAL_S = 0.2
 _LOG_INTERVAL_S = 10
+# The longest time between two redraws.
 _MAX_INTERVAL_S = 30
 # A nested bar appears only after this time.
 _INNER_BAR_DELAY_S = 10

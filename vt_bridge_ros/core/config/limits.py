@@ -29,14 +29,14 @@ class Limits(Section):
     lead_force: float = Field(
         65.0,
         gt=0,
-        description="The maximum force of the controller's spring: the target stays within this force divided by the "
-        "stiffness of the tool, in N",
+        description="The maximum force of the controller's spring, in N. The target's distance from the tool "
+        "is limited to this force divided by `controller.stiffness`",
     )
     lead_torque: float = Field(
         9.0,
         gt=0,
-        description="The maximum torque of the controller's spring: the target stays within this torque divided by the "
-        "rotational stiffness of the tool, in Nm",
+        description="The maximum torque of the controller's spring, in Nm. The target's angle from the tool "
+        "is limited to this torque divided by `controller.rotational_stiffness`",
     )
     speed: float = Field(
         0.1, gt=0, description="The target's maximum speed in any direction in which a surface may lie, in m/s"
