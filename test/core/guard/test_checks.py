@@ -35,24 +35,28 @@ def test_the_doctors_push_holds_for_those_settings_of_that_robot_only(tmp_path, 
 @pytest.mark.parametrize("rate", [125, 50])
 def test_a_slow_sensor_behind_a_fast_broadcaster_is_no_fault(ur_profile, rate):
     *_, (rig, _) = episode(with_simulation(ur_profile, task="switch", wrench_rate=rate), SEED)
-    assert (rig.guard.status.reason, rig.simulator.trial.operator_done) == ("", True)
+    assert rig.guard.status.reason == ""
+    assert rig.simulator.trial.operator_done
 
 
 def test_a_cartesian_target_stops_short_of_a_straight_elbow(ur_profile):
     profile = changed(staged(ur_profile, SCENES["edge_of_reach"]), sim={"image_rate": 0.001})
     with Rig(profile, SEED) as rig:
         rig.begin(FollowRequest("far", TELEOP))
-        world, corner, elbows = rig.simulator.world, np.array([0.7, 0.25, 0.6, 1, 0, 0, 0]), []
-        run(
-            rig,
-            for_seconds(rig, 4),
-            lambda: (
-                elbows.append((world.angles[2], np.abs(world.speeds).max())) or Command(rig.now.ros, "", corner, None)
-            ),
-        )
+        world = rig.simulator.world
+        corner = np.array([0.7, 0.25, 0.6, 1, 0, 0, 0])
+        elbow_angles = []
+        joint_speeds = []
+
+        def command_the_corner():
+            elbow_angles.append(world.angles[2])
+            joint_speeds.append(np.abs(world.speeds).max())
+            return Command(rig.now.ros, "", corner, None)
+
+        run(rig, for_seconds(rig, 4), command_the_corner)
         assert rig.guard.status.reason == ""
-        assert 0.2 < min(angle for angle, _ in elbows) < 0.5
-        assert max(speed for _, speed in elbows) < profile.limits.joint_speed
+        assert 0.2 < min(elbow_angles) < 0.5
+        assert max(joint_speeds) < profile.limits.joint_speed
 
 
 @pytest.mark.parametrize("robot", ["profile", "joint_profile"])
@@ -82,7 +86,11 @@ def test_a_tool_that_is_pushed_out_of_the_workspace_trips(profile):
     with settled(changed(profile, limits={"workspace_max": (0.7, 0.25, 0.28)}, sim={"image_rate": 0.001})) as rig:
         rig.guard.follow(FollowRequest("e", TELEOP), rig.now)
         above = np.append(rig.simulator.world.pose[:2], [0.28, 1, 0, 0, 0])
-        run(rig, for_seconds(rig, 0.8), source := lambda: Command(rig.now.ros, "", above, None))
+
+        def source():
+            return Command(rig.now.ros, "", above, None)
+
+        run(rig, for_seconds(rig, 0.8), source)
         rig.simulator.world.push([0, 0, 25])
         run(rig, lambda: rig.guard.status.reason, source, longest=1)
         assert "outside the workspace" in rig.guard.status.reason

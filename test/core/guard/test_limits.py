@@ -1,27 +1,25 @@
+"""Target shaping, the limits that trip, and the watchdog, each without a simulator."""
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from vt_bridge_ros.core.geometry import poses
-from vt_bridge_ros.core.guard import limits
+from vt_bridge_ros.core.guard import limits, shaping
 from vt_bridge_ros.core.guard.watchdog import Watchdog
 from vt_bridge_ros.core.robot.spaces import space_of
 from vt_bridge_ros.core.units import SECOND, Now
 
-FREE = np.zeros(3)
+NO_FORCE = np.zeros(3)
 offsets = st.tuples(*[st.floats(-0.6, 0.6)] * 6).map(np.array)
 
 
 @given(offsets, offsets, offsets)
 def test_no_input_makes_the_target_leap(profile, previous, wanted, measured):
-    previous, wanted, measured = (poses.displace(profile.home.pose, each) for each in (previous, wanted, measured))
-    speed = (
-        poses.difference(
-            limits.next_target(space_of(profile), previous, wanted, measured, FREE, 0.01, profile.limits), previous
-        )
-        / 0.01
-    )
+    previous, wanted, measured = (poses.displace(profile.home.pose, offset) for offset in (previous, wanted, measured))
+    target = shaping.next_target(space_of(profile), previous, wanted, measured, NO_FORCE, 0.01, profile.limits)
+    speed = poses.difference(target, previous) / 0.01
     assert poses.length(speed[:3]) <= 0.2 + 1e-9
     assert speed[:3] @ poses.tool_axis(measured) <= 0.1 + 1e-9
     assert poses.length(speed[3:]) <= 0.5 + 1e-9
@@ -31,12 +29,12 @@ def test_no_input_makes_the_target_leap(profile, previous, wanted, measured):
 def test_the_target_settles_within_the_lead_and_the_workspace(profile, offset, height):
     target = measured = np.array([0.68, 0, height, 1, 0, 0, 0])
     for _ in range(20):
-        target = limits.next_target(
-            space_of(profile), target, poses.displace(measured, offset), measured, FREE, 0.1, profile.limits
+        target = shaping.next_target(
+            space_of(profile), target, poses.displace(measured, offset), measured, NO_FORCE, 0.1, profile.limits
         )
     lead = poses.difference(target, measured)
-    assert 900 * poses.length(lead[:3]) <= 65 + 1e-6
-    assert 60 * poses.length(lead[3:]) <= 9 + 1e-6
+    assert profile.controller.stiffness * poses.length(lead[:3]) <= profile.limits.lead_force + 1e-6
+    assert profile.controller.rotational_stiffness * poses.length(lead[3:]) <= profile.limits.lead_torque + 1e-6
     assert target[0] <= 0.7 + 1e-9
     assert target[2] >= 0.03 - 1e-9
 
@@ -46,7 +44,7 @@ def test_a_command_within_all_limits_is_the_target_with_a_unit_quaternion_of_the
     home = profile.home.pose
     wanted = poses.displace(home, 1e-4 * offset)
     command = np.append(wanted[:3], scale * wanted[3:])
-    target = limits.next_target(space_of(profile), home, command, home, FREE, 0.01, profile.limits)
+    target = shaping.next_target(space_of(profile), home, command, home, NO_FORCE, 0.01, profile.limits)
     assert target == pytest.approx(wanted, abs=1e-12)
 
 
@@ -61,8 +59,10 @@ def test_a_command_within_all_limits_is_the_target_with_a_unit_quaternion_of_the
     ],
 )
 def test_each_overload_names_its_limit(profile, wrench, velocity, key):
-    wrench, velocity = np.array(wrench, float), np.array(velocity, float)
-    pose, bounds = profile.home.pose, profile.limits
+    wrench = np.array(wrench, float)
+    velocity = np.array(velocity, float)
+    pose = profile.home.pose
+    bounds = profile.limits
     assert key in limits.overload(wrench, pose, bounds) + limits.overspeed(velocity, bounds)
     assert limits.overload(0.8 * wrench, pose, bounds) + limits.overspeed(0.8 * velocity, bounds) == ""
 
@@ -72,25 +72,28 @@ angles = st.tuples(*[st.floats(-0.3, 0.3)] * 7).map(np.array)
 
 @given(angles, angles)
 def test_in_joint_space_the_same_bounds_hold_for_the_tool(joint_profile, away, wanted):
-    space, bounds = space_of(joint_profile), joint_profile.limits
+    space = space_of(joint_profile)
+    bounds = joint_profile.limits
     target = measured = space.inverse_kinematics(joint_profile.home.pose) + 0.2 * away
     for _ in range(100):
-        previous, target = target, limits.next_target(space, target, measured + wanted, measured, FREE, 0.01, bounds)
+        previous = target
+        target = shaping.next_target(space, target, measured + wanted, measured, NO_FORCE, 0.01, bounds)
         speed = poses.difference(space.pose(target), space.pose(previous)) / 0.01
         assert speed[:3] @ poses.tool_axis(space.pose(previous)) <= 0.101
         assert poses.length(speed[:3]) <= 0.202
         assert max(poses.length(speed[3:]), *np.abs(target - previous) / 0.01) <= 0.505
     pull = space.pull(target, measured)
-    assert poses.length(pull[:3]) <= 65 + 1e-6
-    assert poses.length(pull[3:]) <= 9 + 1e-6
+    assert poses.length(pull[:3]) <= bounds.lead_force + 1e-6
+    assert poses.length(pull[3:]) <= bounds.lead_torque + 1e-6
 
 
 def test_in_joint_space_the_target_stops_at_the_floor_of_the_workspace(joint_profile):
-    space, down = space_of(joint_profile), np.eye(7)[2]
-    target = space.inverse_kinematics(joint_profile.home.pose - 0.22 * down)
-    wanted = space.inverse_kinematics(joint_profile.home.pose - 0.3 * down, target)
+    space = space_of(joint_profile)
+    up = np.eye(7)[2]
+    target = space.inverse_kinematics(joint_profile.home.pose - 0.22 * up)
+    wanted = space.inverse_kinematics(joint_profile.home.pose - 0.3 * up, target)
     for _ in range(100):
-        target = limits.next_target(space, target, wanted, target, FREE, 0.01, joint_profile.limits)
+        target = shaping.next_target(space, target, wanted, target, NO_FORCE, 0.01, joint_profile.limits)
     assert space.pose(target)[2] == pytest.approx(0.03, abs=0.0011)
 
 

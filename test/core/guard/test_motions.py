@@ -35,7 +35,8 @@ def test_nothing_is_sent_before_the_user_starts(rig):
 
 def test_an_over_force_is_taken_off_and_stays_stopped_until_reset(rig, each_robot):
     press(rig)
-    limits, source = each_robot.limits, deeper(rig, 0.06)
+    limits = each_robot.limits
+    source = deeper(rig, 0.06)
     if limits.lead_force < limits.force:
         # No command can get this arm to its force limit, but a blow can.
         assert peak(run(rig, for_seconds(rig, 2), source)) == pytest.approx(limits.lead_force, abs=2.5)
@@ -47,8 +48,8 @@ def test_an_over_force_is_taken_off_and_stays_stopped_until_reset(rig, each_robo
     truths = run(rig, lambda: rig.guard.status.at_rest, source)
     assert 59 < peak(truths) < 66
     assert peak(truths, "speed") < 0.25
-    tripped = next(each.time for each in truths if each.tripped)
-    assert max(each.time for each in truths if each.force > 5) - tripped < 0.5e9
+    tripped_at = next(truth.time for truth in truths if truth.tripped)
+    assert max(truth.time for truth in truths if truth.force > 5) - tripped_at < 0.5e9
     assert re.search(r"above limits.(side_)?force", rig.guard.status.reason)
     with pytest.raises(UserError, match="arm reset"):
         rig.guard.home(rig.now)
@@ -89,42 +90,46 @@ def test_a_stream_that_comes_back_causes_no_jump(rig, fault, duration):
     assert force(rig) < 3
 
 
-@pytest.mark.parametrize("wrench", ["none", "wrench_zero"], ids=["feeling", "numb"])
+@pytest.mark.parametrize("wrench", ["none", "wrench_zero"], ids=["with a wrench", "without a wrench"])
 def test_a_robot_that_was_moved_during_its_stop_is_not_pulled_back(rig, wrench):
     press(rig)
-    robot, world = rig.simulator.robot, rig.simulator.world
+    robot = rig.simulator.robot
+    world = rig.simulator.world
     robot.inject("robot_stop")
     run(rig, for_seconds(rig, 1.2), rig.operator)
-    assert (rig.guard.status.state, rig.guard.status.halted, force(rig) > 30) == (State.STOPPED, True, True)
-    # Somebody jogs it 10 cm away from the pendant.
-    turn = np.linalg.pinv(world.jacobian) @ [0.06, 0, 0.08, 0, 0, 0]
+    assert rig.guard.status.state == State.STOPPED
+    assert rig.guard.status.halted
+    assert force(rig) > 30
+    # Somebody jogs it 10 cm away, with the pendant.
+    joint_move = np.linalg.pinv(world.jacobian) @ [0.06, 0, 0.08, 0, 0, 0]
     for _ in range(100):
-        robot.servo.reference += turn / 100
+        robot.servo.reference += joint_move / 100
         rig.wait(0.01)
     rig.wait(0.3)
-    left = world.tip.copy()
+    left_at = world.tip.copy()
     robot.inject(wrench)
     robot.recover()
     truths = run(rig, for_seconds(rig, 3))
     # Without a wrench the guard still backs off a little, against the force that it felt last.
-    moves = np.array([each.position - left for each in truths])
+    moves = np.array([truth.position - left_at for truth in truths])
     assert np.abs(moves[:, :2]).max() < 0.01
     assert -0.01 < moves[:, 2].min() <= moves[:, 2].max() < (0.01 if wrench == "none" else 0.06)
     assert rig.guard.status.state == State.STOPPED
 
 
 def test_hand_guiding_moves_the_arm_and_leaves_it_there(rig):
-    world, start = rig.simulator.world, rig.simulator.world.tip.copy()
+    world = rig.simulator.world
+    start = world.tip.copy()
     rig.guard.guide(rig.now)
     world.push([0, 0, 15])
     rig.wait(1.5)
     world.push([0, 0, 0])
     rig.wait(0.3)
-    left = world.tip.copy()
+    left_at = world.tip.copy()
     rig.guard.hold()
     rig.wait(1)
-    assert left[2] - start[2] > 0.02
-    assert np.linalg.norm(world.tip - left) < 0.005
+    assert left_at[2] - start[2] > 0.02
+    assert np.linalg.norm(world.tip - left_at) < 0.005
     assert rig.guard.status.state == State.IDLE
 
 
@@ -159,7 +164,7 @@ def test_a_tare_is_refused_in_contact_but_follows_drift(rig):
             attempt()
 
 
-def test_not_even_the_users_word_tares_an_arm_that_is_pushing(fr3):
+def test_an_arm_that_is_pushing_is_not_tared_even_with_free(fr3):
     press(fr3, 20)
     fr3.guard.phase = Phase.IDLE
     fr3.wait(1)
@@ -197,7 +202,7 @@ def test_the_guard_itself_ends_a_policy_at_the_time_limit(fr3):
 
 
 def tilted(profile):
-    """An arm 10 cm from home, whose tool points 0.4 rad toward -x."""
+    """Return a rig whose arm is 10 cm from home, with its tool pointing 0.4 rad toward -x."""
     rig = Rig(changed(profile, sim={"image_rate": 0.001}), SEED)
     rig.settle()
     rig.guard.follow(FollowRequest("away", TELEOP), rig.now)
@@ -211,13 +216,19 @@ def tilted(profile):
 
 def test_home_backs_out_along_the_tool_axis_then_rises_then_crosses(each_robot):
     with tilted(each_robot) as rig:
-        world, start = rig.simulator.world, rig.simulator.world.pose[:3]
+        world = rig.simulator.world
+        start = world.pose[:3]
         rig.guard.home(rig.now)
         path = []
-        run(rig, lambda: path.append(world.pose[:3] - start) or rig.guard.status.at_rest)
-        early = next(each for each in path if np.linalg.norm(each) > 0.008)
+
+        def record_until_at_rest():
+            path.append(world.pose[:3] - start)
+            return rig.guard.status.at_rest
+
+        run(rig, record_until_at_rest)
+        early = next(point for point in path if np.linalg.norm(point) > 0.008)
         assert early / np.linalg.norm(early) == pytest.approx([np.sin(0.4), 0, np.cos(0.4)], abs=0.25)
-        assert next(each for each in path if each[1] < -0.01)[2] > 0.03
+        assert next(point for point in path if point[1] < -0.01)[2] > 0.03
         assert world.pose[:3] == pytest.approx(each_robot.home.position, abs=0.004)
         assert rig.guard.status.state == State.IDLE
 

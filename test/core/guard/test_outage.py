@@ -1,4 +1,4 @@
-"""A guard's successor, whose controller does not hear it at first and whose senses come late or falter."""
+"""A guard's successor, whose targets the controller ignores at first, and whose inputs come late or drop out."""
 
 import numpy as np
 import pytest
@@ -11,7 +11,7 @@ from vt_bridge_ros.core.messages import State
 from vt_bridge_ros.nodes.guard.journal import Journal
 
 # Simulated seconds for which CRISP still counts the lost guard's publisher.
-LEASE = 1.5
+LEASE_S = 1.5
 
 
 @pytest.fixture
@@ -21,25 +21,27 @@ def rig(each_robot):
 
 
 def replace_guard(rig):
+    """Start a successor from the journal, while the controller still counts the lost guard's publisher."""
     journal = Journal(len(rig.guard.space.columns))
     journal.write(rig.guard.memory)
-    rig.start_guard(journal.recall())
+    rig.start_guard(journal.read())
     rig.simulator.robot.publishers = 2
 
 
 def outage(rig, fault="none", start=0.0, end=np.inf):
-    """Run from the loss to the rest, with that fault between those seconds."""
-    robot, lost = rig.simulator.robot, rig.now.steady
+    """Replace the guard and run until the arm rests. `fault` lasts from `start` to `end` seconds after the loss."""
+    robot = rig.simulator.robot
+    lost_at = rig.now.steady
     replace_guard(rig)
 
-    def script():
-        elapsed = (rig.now.steady - lost) / 1e9
+    def inject_faults():
+        elapsed = (rig.now.steady - lost_at) / 1e9
         robot.inject(fault if start <= elapsed < end else "none")
-        robot.publishers = 2 if elapsed < LEASE else 1
+        robot.publishers = 2 if elapsed < LEASE_S else 1
 
-    script()
-    truths = run(rig, for_seconds(rig, LEASE), script)
-    return truths + run(rig, lambda: rig.guard.status.at_rest and not rig.guard.unfinished, script)
+    inject_faults()
+    truths = run(rig, for_seconds(rig, LEASE_S), inject_faults)
+    return truths + run(rig, lambda: rig.guard.status.at_rest and not rig.guard.unfinished, inject_faults)
 
 
 def assert_released(rig, truths):
@@ -68,15 +70,16 @@ def test_the_force_comes_off_without_a_jump(rig, fault, start, end):
 
 @pytest.mark.parametrize("afterwards", ["none", "wrench_silent"])
 @pytest.mark.parametrize("silence", [(0.3, 0.5), (1.0, 1.8)], ids=["within the lease", "past its end"])
-def test_a_successor_that_hears_nothing_for_a_while_causes_no_jump(rig, monkeypatch, silence, afterwards):
+def test_a_successor_that_receives_nothing_for_a_while_causes_no_jump(rig, monkeypatch, silence, afterwards):
     press(rig)
-    advance, lost = rig.simulator.advance, rig.now.steady
+    advance = rig.simulator.advance
+    lost_at = rig.now.steady
 
-    def muffled():
+    def advance_with_a_gap():
         published = advance()
-        return [] if silence[0] < (rig.now.steady - lost) / 1e9 < silence[1] else published
+        return [] if silence[0] < (rig.now.steady - lost_at) / 1e9 < silence[1] else published
 
-    monkeypatch.setattr(rig.simulator, "advance", muffled)
+    monkeypatch.setattr(rig.simulator, "advance", advance_with_a_gap)
     assert_released(rig, outage(rig, afterwards, silence[0]))
 
 
@@ -86,17 +89,18 @@ def test_a_light_press_is_not_left_on(rig, newtons):
     assert_released(rig, outage(rig))
 
 
-def test_a_load_that_drops_by_itself_is_no_sign_of_being_heard(rig):
+def test_a_load_that_drops_by_itself_is_not_taken_for_the_controllers_response(rig):
     press(rig)
     robot = rig.simulator.robot
     replace_guard(rig)
     truths = run(rig, for_seconds(rig, 0.3))
-    bias, robot.bias = robot.bias, robot.bias + 8 * np.eye(6)[2]
+    bias = robot.bias
+    robot.bias = bias + 8 * np.eye(6)[2]
     truths += run(rig, for_seconds(rig, 0.05))
     robot.bias = bias - 8 * np.eye(6)[2]
     truths += run(rig, for_seconds(rig, 0.05))
     robot.bias = bias
-    truths += run(rig, for_seconds(rig, LEASE))
+    truths += run(rig, for_seconds(rig, LEASE_S))
     robot.publishers = 1
     assert_released(rig, truths + run(rig, lambda: rig.guard.status.at_rest))
 
@@ -119,15 +123,17 @@ def test_a_successor_that_is_lost_in_turn_hands_on_the_last_target(rig):
 
 def test_an_arm_that_was_jogged_away_is_not_pulled_to_the_lost_guards_target(rig):
     press(rig)
-    robot, world = rig.simulator.robot, rig.simulator.world
+    robot = rig.simulator.robot
+    world = rig.simulator.world
     replace_guard(rig)
     robot.inject("robot_stop")
-    turn = np.linalg.pinv(world.jacobian) @ [0, 0, 0.04, 0, 0, 0]
+    joint_move = np.linalg.pinv(world.jacobian) @ [0, 0, 0.04, 0, 0, 0]
     for _ in range(50):
-        robot.servo.reference += turn / 50
+        robot.servo.reference += joint_move / 50
         rig.wait(0.01)
     rig.wait(0.3)
-    height, robot.publishers = world.tip[2], 1
+    height = world.tip[2]
+    robot.publishers = 1
     robot.inject("wrench_zero")
     robot.recover()
-    assert min(each.position[2] for each in run(rig, for_seconds(rig, 2))) > height - 0.01
+    assert min(truth.position[2] for truth in run(rig, for_seconds(rig, 2))) > height - 0.01

@@ -16,40 +16,53 @@ from vt_bridge_ros.system.isolation import new_simulation
 from vt_bridge_ros.wire import drivers, messages
 from vt_bridge_ros.wire.topics import COMMAND, RobotTopics
 
-DOWN, STRIDE = -np.eye(7)[2], 1e-5
+DOWN = -np.eye(7)[2]
+STEP_M = 1e-5
 
 
 class Robot:
-    """A driver, an adapter and a controller. `depths` has how far below home each target was."""
+    """Stands in for a driver, an adapter and a controller.
+
+    It publishes `force` in N, and a pose and a command that are `measured_depth` and `commanded_depth` below home.
+    `depths` holds how far below home each of the guard's targets was, in m.
+    """
 
     def __init__(self, client):
-        self._profile, self._home, topics = client.profile, client.profile.home.pose, RobotTopics(client.profile)
+        self._profile = client.profile
+        self._home = client.profile.home.pose
+        topics = RobotTopics(client.profile)
         self._publishers = [
-            client.loop.publisher(each) for each in (topics.joints, topics.pose, topics.wrench, COMMAND)
+            client.loop.publisher(topic) for topic in (topics.joints, topics.pose, topics.wrench, COMMAND)
         ]
         kinematics = kinematics_of(client.profile)
         self._angles = kinematics.inverse_kinematics(self._home, np.array(kinematics.arm.ready))
-        self.depths, self.wanted, self.force, self.moved = [], 0.0, 0.01, 0.0
+        self.depths = []
+        self.commanded_depth = 0.0
+        self.measured_depth = 0.0
+        self.force = 0.01
         self.controller = Loop("controller")
         self.controller.subscribe(topics.target, self._on_target)
 
     def tick(self):
-        stamp, profile = time.time_ns(), self._profile
+        stamp = time.time_ns()
+        profile = self._profile
         # The guard takes a wrench with no noise at all for a dead sensor.
         noise = 1e-9 * (stamp % 1_000_003)
-        raws = (
+        command = Command(stamp, "test", self._home + self.commanded_depth * DOWN, 0.0)
+        serialised = (
             drivers.write_joints(stamp, profile.joint_names, self._angles),
-            drivers.write_pose(stamp, profile.base_frame, self._home + self.moved * DOWN),
+            drivers.write_pose(stamp, profile.base_frame, self._home + self.measured_depth * DOWN),
             drivers.write_wrench(stamp, profile.wrench.frame, (self.force + noise) * np.eye(6)[2]),
-            messages.write_command(Command(stamp, "test", self._home + self.wanted * DOWN, 0.0), profile.base_frame),
+            messages.write_command(command, profile.base_frame),
         )
-        for publisher, raw in zip(self._publishers, raws, strict=True):
+        for publisher, raw in zip(self._publishers, serialised, strict=True):
             publisher.publish(raw)
             time.sleep(0.001)
         self.controller.spin_once(0)
 
     def _on_target(self, raw):
-        self.depths.append((drivers.read_target(raw, 0, self._profile)[1] - self._home) @ DOWN)
+        _, target = drivers.read_target(raw, 0, self._profile)
+        self.depths.append((target - self._home) @ DOWN)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +70,7 @@ class Robot:
     [
         ("force", 70.0, "limits.force"),
         ("force", np.nan, "NaN"),
-        ("moved", -0.05, "limits.trip_speed"),
+        ("measured_depth", -0.05, "limits.trip_speed"),
     ],
 )
 def test_no_command_gets_past_a_bad_sample(request, tmp_path, profile, fault, value, reason):
@@ -73,11 +86,11 @@ def test_no_command_gets_past_a_bad_sample(request, tmp_path, profile, fault, va
             lambda: time.monotonic() > end and robot.controller.endpoints(client.profile.topics.target, publishers=True)
         )
         client.command(services.FOLLOW, episode="test", method=BACKBONE)
-        robot.wanted = STRIDE
-        client.wait(lambda: robot.depths and robot.depths[-1] == pytest.approx(STRIDE))
+        robot.commanded_depth = STEP_M
+        client.wait(lambda: robot.depths and robot.depths[-1] == pytest.approx(STEP_M))
         setattr(robot, fault, value)
         while not client.status.reason:
-            robot.wanted += STRIDE
+            robot.commanded_depth += STEP_M
             client.spin()
         assert reason in client.status.reason
-        assert max(robot.depths) <= 1.001 * STRIDE
+        assert max(robot.depths) <= 1.001 * STEP_M

@@ -1,4 +1,4 @@
-"""When the guard's parent replaces a guard or a standby."""
+"""When the supervisor replaces a guard or a standby."""
 
 import subprocess
 import sys
@@ -20,12 +20,15 @@ from vt_bridge_ros.system.isolation import new_simulation
 )
 def test_only_a_guard_at_rest_may_be_silent_for_longer(profile, monkeypatch, moving, silence, stalled):
     supervisor = Supervisor(changed(profile, limits={"guard_silence": 0.5}), print)
-    motion = (Contact(np.zeros(7), np.zeros(6), np.zeros(3)), np.zeros(7)) if moving else (None, None)
-    supervisor._journal.write(Memory(Tare(np.zeros(6), np.zeros(6)), *motion))
+    memory = Memory(Tare())
+    if moving:
+        memory = Memory(Tare(), Contact(np.zeros(7), np.zeros(6), np.zeros(3)), target=np.zeros(7))
+    supervisor._journal.write(memory)
     monkeypatch.setattr(Journal, "silence", silence)
     assert bool(supervisor._stall(0)) == stalled
 
 
+# The first guard fails, the second hangs at its start, and the third ends normally. Each standby ends at once.
 SUPERVISOR = """
 import os, sys, time
 from pathlib import Path
@@ -34,7 +37,9 @@ from vt_bridge_ros.core.guard.tare import Tare
 from vt_bridge_ros.nodes.guard import supervisor
 from vt_bridge_ros.system.profiles import load_profile
 
-folder, supervisor.SUCCESSOR_START_S, supervisor.STANDBY_RESTART_S = Path(sys.argv[1]), 0.5, 0.05
+folder = Path(sys.argv[1])
+supervisor.SUCCESSOR_START_TIMEOUT_S = 0.5
+supervisor.STANDBY_RESTART_INTERVAL_S = 0.05
 # Standard error is a pipe that nobody reads, as a paused terminal is.
 reading, writing = os.pipe()
 os.set_blocking(writing, False)
@@ -64,5 +69,5 @@ supervisor.Supervisor(profile.model_copy(update={"limits": limits}), node).run()
 def test_a_guard_that_fails_or_hangs_at_its_start_is_replaced_although_the_terminal_is_paused(tmp_path):
     with new_simulation():
         assert subprocess.run([sys.executable, "-P", "-c", SUPERVISOR, tmp_path], timeout=60).returncode == 0
-    assert sorted(each.name for each in tmp_path.glob("guard*")) == ["guard0", "guard1", "guard2"]
+    assert sorted(file.name for file in tmp_path.glob("guard*")) == ["guard0", "guard1", "guard2"]
     assert len(list(tmp_path.glob("standby*"))) > 1

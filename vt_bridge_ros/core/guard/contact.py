@@ -1,6 +1,6 @@
-"""The last wrench that can be trusted, and what it says of the contact.
+"""The last wrench that can be trusted, and the estimate of how far the tool has pressed into what it touches.
 
-Wrenches here are tared, act on the robot, and are in base axes: shape (6,), in N and Nm.
+Wrenches here are tared, act on the robot, and are in base axes, in N and Nm.
 """
 
 import math
@@ -8,149 +8,197 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vt_bridge_ros.core.arrays import Array
+from vt_bridge_ros.core.arrays import Configuration, Vector3, Wrench, zeros
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.geometry.poses import length, shorten
 from vt_bridge_ros.core.units import nanoseconds
 
-# A torque counts as the force that would cause it at this lever.
+# To compare it with a force, a torque counts as the force that would cause it at this lever.
 LEVER_M = 0.15
-# A sample that differs this much from the last is believed only once the next one does too.
+# A smaller downward force is never taken for a weight.
+MIN_WEIGHT_N = 2.0
+
+# A sample that differs this much from the last trusted one is trusted only if the next one differs too.
 SPIKE_N = 20.0
-# The wrench is old after this many state periods or intervals of the sensor, and never sooner than this.
+# The wrench is fresh for the longest of these three: a time, state periods, and intervals between new readings.
+MIN_FRESH_NS = nanoseconds(0.01)
 FRESH_PERIODS = 3
 FRESH_SENSOR_INTERVALS = 1.5
-SHORTEST_FRESHNESS = nanoseconds(0.01)
-LONGEST_SENSOR_INTERVAL = nanoseconds(0.025)
-# An axis under load that keeps its exact value while the tool moves this far has saturated.
-SATURATED_TRAVEL_M = 0.0002
+# A longer gap between two readings counts as this long in the estimate of the sensor's interval.
+MAX_SENSOR_INTERVAL_NS = nanoseconds(0.025)
+# That estimate is a moving average over about this many readings.
+INTERVAL_AVERAGE_READINGS = 4
+# An axis under load is stuck if it keeps its exact value while the tool moves this far.
+STUCK_TRAVEL_M = 0.0002
 SATURATED = "one axis of the wrench keeps its value under load, so the sensor has saturated; lower limits.force"
-# The deflection is measured for each such rise of the force. What yields more easily than this is sliding.
+
+# The deflection is measured each time the force has risen by this much.
 FORCE_STEP_N = 2.0
-SOFTEST_SPRING_N_M = 300.0
-# A way whose cosine with the force is smaller is mostly sliding, and counts only in the force's direction.
-STRAIGHT = 0.8
-LONGEST_GUESS_M = 0.008
-# No downward force under this is taken for a weight.
-LIGHTEST_WEIGHT_N = 2.0
-_NO_DEFLECTION = np.zeros(3)
+# Motion against a lower stiffness is sliding, not deflection.
+MIN_CONTACT_STIFFNESS_N_M = 300.0
+# Two directions count as aligned if their cosine is larger.
+ALIGNED_COSINE = 0.8
+# The limit on the part of the deflection that is extrapolated instead of measured.
+MAX_EXTRAPOLATION_M = 0.008
+
+_NO_DEFLECTION = zeros(3)
 
 
 class Contact(NamedTuple):
-    """One trusted wrench, and where the arm was. `deflection` leads the tool back to where the force began, in m."""
+    """One trusted wrench, and the arm's configuration at that time.
 
-    configuration: Array
-    wrench: Array
-    deflection: Array
+    `deflection` is the translation that leads the tool back to where the force began, in m and base axes.
+    """
+
+    configuration: Configuration
+    wrench: Wrench
+    deflection: Vector3
 
 
-def magnitude(wrench: Array) -> float:
-    """The larger of the force and the torque, in N."""
+def magnitude(wrench: Wrench) -> float:
+    """Return the size of a wrench in N: max(|force|, |torque| / LEVER_M)."""
     x, y, z, *torque = wrench.tolist()
     return max(math.hypot(x, y, z), math.hypot(*torque) / LEVER_M)
 
 
-def possible_weight(wrench: Array) -> Array:
-    """The part of a wrench that a carried object could cause: a downward force, and its torque about level axes."""
-    return wrench * (0, 0, 1, 1, 1, 0) if wrench[2] < -LIGHTEST_WEIGHT_N else np.zeros(6)
+def possible_weight(wrench: Wrench) -> Wrench:
+    """Return the part of a wrench that a carried object could cause: a downward force, and torque about x and y."""
+    if wrench[2] < -MIN_WEIGHT_N:
+        return wrench * (0, 0, 1, 1, 1, 0)
+    return zeros(6)
 
 
-class Deflection:
-    """How far the tool has pressed into what it touches.
+class DeflectionEstimator:
+    """Estimates how far the tool has pressed into what it touches.
 
-    Only the way on which the force rose counts. Sliding, pulling a drawer and carrying leave the force as it is, so
-    going back over that way would unload nothing.
+    Only motion during which the force rose counts. Sliding, pulling a drawer and carrying leave the force as it is,
+    so undoing that motion would unload nothing.
     """
 
-    def __init__(self, contact_force: float, position: Array, inherited: Array) -> None:
+    def __init__(self, contact_force: float, position: Vector3, initial_deflection: Vector3) -> None:
         self._threshold = contact_force
-        # For each step that the force has risen above the threshold, the way back from there.
-        self._ways = [_NO_DEFLECTION]
-        self._stepped_at, self._way_back = position + inherited, _NO_DEFLECTION
+        # Entry i is the deflection at which the force was i steps above the threshold.
+        self._by_step = [_NO_DEFLECTION]
+        self._last_step_position = position + initial_deflection
+        self._deflection = _NO_DEFLECTION
 
-    def update(self, position: Array, force: Array) -> Array:
-        """Take the force at a position, and return the way back."""
-        ways, size = self._ways, length(force)
-        if (level := (size - self._threshold) / FORCE_STEP_N) <= 0:
-            del ways[1:]
-            self._stepped_at, self._way_back = position, _NO_DEFLECTION
-            return self._way_back
-        top = len(ways) - 1
+    def update(self, position: Vector3, force: Vector3) -> Vector3:
+        """Take the force at a position of the tool, and return the translation back to where the force began, in m."""
+        by_step = self._by_step
+        size = length(force)
+        level = (size - self._threshold) / FORCE_STEP_N
+        if level <= 0:
+            del by_step[1:]
+            self._last_step_position = position
+            self._deflection = _NO_DEFLECTION
+            return self._deflection
+
+        top = len(by_step) - 1
         if level >= top + 1:
-            steps, away = int(level) - top, force / size
-            way = _elastic_part(self._stepped_at - position, away, steps * FORCE_STEP_N)
-            ways += [ways[top] + way * (step + 1) / steps for step in range(steps)]
+            steps = int(level) - top
+            added = _elastic_part(self._last_step_position - position, force / size, steps * FORCE_STEP_N)
+            by_step += [by_step[top] + added * (step + 1) / steps for step in range(steps)]
         elif level <= top - 1:
-            del ways[math.ceil(level) + 1 :]
+            del by_step[math.ceil(level) + 1 :]
         else:
-            return self._way_back
+            return self._deflection
+
         # The force under the threshold, and what it may rise until the next step, is taken to have the same stiffness.
-        share = (self._threshold + FORCE_STEP_N / 2) / (FORCE_STEP_N * (len(ways) - 1))
-        rest = min(share * max(float(ways[-1] @ force) / size, 0), LONGEST_GUESS_M)
-        self._stepped_at, self._way_back = position, ways[-1] + rest * force / size
-        return self._way_back
+        unmeasured_ratio = (self._threshold + FORCE_STEP_N / 2) / (FORCE_STEP_N * (len(by_step) - 1))
+        measured_depth = max(float(by_step[-1] @ force) / size, 0)
+        extrapolated = min(unmeasured_ratio * measured_depth, MAX_EXTRAPOLATION_M)
+        self._last_step_position = position
+        self._deflection = by_step[-1] + extrapolated * force / size
+        return self._deflection
 
 
-def _elastic_part(way: Array, away: Array, rise: float) -> Array:
-    """What counts of a way back over which a force in the direction `away` rose by so many newtons."""
-    distance, along = length(way), float(way @ away)
-    if distance > rise / SOFTEST_SPRING_N_M or along <= 0:
+def _elastic_part(translation: Vector3, force_direction: Vector3, force_rise: float) -> Vector3:
+    """Return the part of a translation that is deflection, given that the force rose by `force_rise` N over it.
+
+    `translation` points back to where the rise began. If it is not aligned with the force, it is mostly sliding, and
+    only its component along the force counts.
+    """
+    distance = length(translation)
+    along = float(translation @ force_direction)
+    if distance > force_rise / MIN_CONTACT_STIFFNESS_N_M or along <= 0:
         return _NO_DEFLECTION
-    return way if along > STRAIGHT * distance else along * away
+    if along > ALIGNED_COSINE * distance:
+        return translation
+    return along * force_direction
 
 
 class WrenchMonitor:
-    """It sorts out spikes and saturation. `contact` holds the last sample that passed, bounded by the limits."""
+    """Rejects spikes and saturated readings. `contact` holds the last sample that passed, clipped to the limits."""
 
-    def __init__(self, profile: Profile, contact: Contact, position: Array, now: int | None) -> None:
-        """`now` is the steady time of `contact`, or None if that is from long ago."""
+    def __init__(self, profile: Profile, contact: Contact, position: Vector3, now: int | None) -> None:
+        """Start from a known contact. `now` is its steady time, or None if it is from long ago."""
         self.contact = contact
         self._profile = profile
-        self._deflection = Deflection(profile.wrench.contact_force, position, contact.deflection)
+        self._deflection = DeflectionEstimator(profile.wrench.contact_force, position, contact.deflection)
         self._trusted_at = now
         self._reading: list[float] = []
-        self._changed_at = self._interval = 0
-        self._suspicious = self._saturated = False
-        # For each axis of the force, when and where its reading last changed.
-        self._axes = [(0, position)] * 3
-        self._freshness = max(SHORTEST_FRESHNESS, nanoseconds(FRESH_PERIODS / profile.state_rate))
+        self._changed_at = 0
+        self._sensor_interval = 0
+        self._may_be_spike = False
+        self._saturated = False
+        # For each axis of the force, the time and the tool's position at which its reading last changed.
+        self._last_changes = [(0, position)] * 3
+        self._min_fresh = max(MIN_FRESH_NS, nanoseconds(FRESH_PERIODS / profile.state_rate))
 
     def is_fresh(self, now: int) -> bool:
-        return self._trusted_at is not None and now - self._trusted_at <= self._oldest
+        """Whether `contact` is recent enough to move by. This is much stricter than the timeout that trips."""
+        return self._trusted_at is not None and now - self._trusted_at <= self._max_age
 
-    def take(self, reading: Array, wrench: Array, configuration: Array, position: Array, now: int) -> str:
-        """Take a sample, as the sensor read it and as a wrench. Say so if the sensor has saturated, which is final."""
-        last, self._reading = self._reading, reading.tolist()
-        if self._reading == last:
+    def update(self, reading: Wrench, wrench: Wrench, configuration: Configuration, position: Vector3, now: int) -> str:
+        """Take a sample, and return a reason to trip if the sensor has saturated. No later sample is then trusted.
+
+        `reading` is the sample as the sensor gave it, and `wrench` is the same sample, tared and in base axes.
+        """
+        previous = self._reading
+        self._reading = reading.tolist()
+        if self._reading == previous:
             # A slow sensor behind a fast broadcaster repeats itself, which tells nothing new.
             return ""
-        if last:
-            self._interval += (min(now - self._changed_at, LONGEST_SENSOR_INTERVAL) - self._interval) // 4
+        if previous:
+            interval = min(now - self._changed_at, MAX_SENSOR_INTERVAL_NS)
+            self._sensor_interval += (interval - self._sensor_interval) // INTERVAL_AVERAGE_READINGS
         self._changed_at = now
+
         force = length(wrench[:3])
-        stuck = self._stuck_for(last, force, position, now)
-        self._saturated |= stuck > nanoseconds(self._profile.limits.input_age)
-        if self._saturated or stuck > self._oldest:
-            return SATURATED if self._saturated else ""
-        self._suspicious = not self._suspicious and magnitude(wrench - self.contact.wrench) > SPIKE_N
-        if not self._suspicious:
-            limits = self._profile.limits
-            if force > limits.force or length(wrench[3:]) > limits.torque:
-                wrench = np.concatenate([shorten(wrench[:3], limits.force), shorten(wrench[3:], limits.torque)])
-            deflection = self._deflection.update(position, wrench[:3])
-            self.contact, self._trusted_at = Contact(configuration, wrench, deflection), now
+        stuck_for = self._stuck_for(previous, force, position, now)
+        if stuck_for > nanoseconds(self._profile.limits.input_age):
+            self._saturated = True
+        if self._saturated:
+            return SATURATED
+        if stuck_for > self._max_age:
+            return ""
+
+        self._may_be_spike = not self._may_be_spike and magnitude(wrench - self.contact.wrench) > SPIKE_N
+        if self._may_be_spike:
+            return ""
+
+        limits = self._profile.limits
+        if force > limits.force or length(wrench[3:]) > limits.torque:
+            wrench = np.concatenate([shorten(wrench[:3], limits.force), shorten(wrench[3:], limits.torque)])
+        self.contact = Contact(configuration, wrench, self._deflection.update(position, wrench[:3]))
+        self._trusted_at = now
         return ""
 
     @property
-    def _oldest(self) -> float:
-        return max(self._freshness, FRESH_SENSOR_INTERVALS * self._interval)
+    def _max_age(self) -> float:
+        return max(self._min_fresh, FRESH_SENSOR_INTERVALS * self._sensor_interval)
 
-    def _stuck_for(self, last: list[float], force: float, position: Array, now: int) -> int:
-        stuck, loaded = 0, force > self._profile.wrench.contact_force
+    def _stuck_for(self, previous: list[float], force: float, position: Vector3, now: int) -> int:
+        """Return the longest time for which an axis of the force has kept its value while the loaded tool moved."""
+        longest = 0
+        is_loaded = force > self._profile.wrench.contact_force
         for axis in range(3):
+            value = self._reading[axis]
             # Some drivers give exactly zero for an axis that they do not measure.
-            if not (loaded and last and last[axis] == self._reading[axis] != 0):
-                self._axes[axis] = now, position
-            elif length(position - self._axes[axis][1]) > SATURATED_TRAVEL_M:
-                stuck = max(stuck, now - self._axes[axis][0])
-        return stuck
+            if is_loaded and previous and value == previous[axis] and value != 0:
+                changed_at, changed_position = self._last_changes[axis]
+                if length(position - changed_position) > STUCK_TRAVEL_M:
+                    longest = max(longest, now - changed_at)
+            else:
+                self._last_changes[axis] = (now, position)
+        return longest

@@ -6,12 +6,15 @@ from vt_bridge_ros.core.messages import State
 
 
 class Phase(Enum):
+    """The guard's internal states. Its status publishes them as the fewer `State`s."""
+
     IDLE = auto()
     FOLLOWING = auto()
     HOMING = auto()
     GUIDING = auto()
-    # The force is being taken off: after a normal end, or after a trip.
+    # The force is being taken off after a normal end.
     ENDING = auto()
+    # The force is being taken off after a trip.
     STOPPING = auto()
     # The robot or the guard dropped out during a motion, so the force cannot be taken off yet.
     SUSPENDED = auto()
@@ -19,13 +22,16 @@ class Phase(Enum):
 
 
 class Event(Enum):
+    """What moves the guard from one phase to another."""
+
     FOLLOW = auto()
     HOME = auto()
     GUIDE = auto()
     END = auto()
     TRIP = auto()
-    # The robot takes no targets, or takes them again.
+    # The robot takes no targets.
     HALT = auto()
+    # The robot takes targets again.
     RETURN = auto()
     # The release is over, and the arm is still.
     SETTLE = auto()
@@ -51,12 +57,13 @@ TRANSITIONS: dict[Phase, dict[Event, Phase]] = {
 }
 
 MOVING = (Phase.FOLLOWING, Phase.HOMING, Phase.GUIDING)
-RELEASING = (Phase.ENDING, Phase.STOPPING)
+# In these phases the guard sends targets.
+SENDING = (*MOVING, Phase.ENDING, Phase.STOPPING)
 # In these phases no force of ours is left to take off.
 FINISHED = (Phase.IDLE, Phase.STOPPED)
 
 # What the guard's status calls each phase.
-SHOWN = {
+PUBLISHED_STATES = {
     Phase.IDLE: State.IDLE,
     Phase.FOLLOWING: State.FOLLOWING,
     Phase.HOMING: State.HOMING,

@@ -1,132 +1,114 @@
-"""The course of a stop: how long its release goes on, what is said of the force, and how it resumes after an outage."""
+"""The course of a stop: how long its release goes on, and whether the user is warned that force remains."""
 
-import numpy as np
-
-from vt_bridge_ros.core.arrays import Array
+from vt_bridge_ros.core.arrays import Configuration, Wrench, zeros
 from vt_bridge_ros.core.config.profile import ControllerKind, Profile
-from vt_bridge_ros.core.geometry.poses import length
-from vt_bridge_ros.core.guard.anchors import RELEASED_N, STILL_M_S, Senses
-from vt_bridge_ros.core.guard.contact import Contact, magnitude, possible_weight
-from vt_bridge_ros.core.guard.release import CLEARANCE_M, Release
+from vt_bridge_ros.core.guard.contact import magnitude
+from vt_bridge_ros.core.guard.feedback import STILL_M_S, Feedback
+from vt_bridge_ros.core.guard.outage import Outage
+from vt_bridge_ros.core.guard.release import RELEASED_N, Release, start_release
 from vt_bridge_ros.core.robot.spaces import space_of
 from vt_bridge_ros.core.units import Now, nanoseconds, seconds
 
 REMAINS = "Force remains on the tool; free it with `vt-bridge arm guide`"
 MAY_REMAIN = "Force may remain on the tool; look before you reach in"
-# The arm lags its target. It is at rest once it has been still for the first of these times, between the other two.
-STILLNESS = nanoseconds(0.1)
-SHORTEST_SETTLING = nanoseconds(0.2)
-LONGEST_SETTLING = nanoseconds(2.0)
-# A load that has not fallen for this long is reported. Targets go on, in case the controller begins to hear.
-OVERDUE = nanoseconds(1.0)
-TIMEOUT = nanoseconds(10.0)
+# The arm lags its target, so a stop goes on after its release until the tool has been still for this long.
+STILL_NS = nanoseconds(0.1)
+# The bounds on that wait.
+MIN_SETTLING_NS = nanoseconds(0.2)
+MAX_SETTLING_NS = nanoseconds(2.0)
+# A load that has not fallen for this long is reported. Targets go on, in case the controller begins to receive them.
+OVERDUE_NS = nanoseconds(1.0)
+RELEASE_TIMEOUT_NS = nanoseconds(10.0)
 # Some middleware counts a lost guard's publisher for 20 s, and until then CRISP takes no target from its successor.
-NEW_GUARD_TIMEOUT = nanoseconds(40.0)
-# With our own settings, a new guard is heard by then. Where nothing shows that it is heard, a guard sends this long.
-HANDOVER = nanoseconds(3.5)
-# Once the arm is seen again, its wrench gets this long.
-DISCOVERY = nanoseconds(0.5)
-# An arm that has moved further during an outage is no longer in the contact that the guard remembers.
-MOVED_M = 0.008
-
-
-class Outage:
-    """The robot or the guard dropped out while the arm could move. The arm may have been moved since."""
-
-    def __init__(self, *, new_guard: bool) -> None:
-        self.new_guard = new_guard
-        self._seen: int | None = None
-        self._over = False
-
-    def prolong(self) -> None:
-        """The robot is still out, or out again."""
-        self._seen, self._over = None, False
-
-    def end_if_over(self, senses: Senses, now: Now) -> bool:
-        """True once, when the release can begin."""
-        if self._over or not senses.seen:
-            return False
-        self._seen = now.steady if self._seen is None else self._seen
-        # A robot that has restarted may be letting a weight drop, so only a new guard waits for the wrench.
-        self._over = senses.felt or not self.new_guard or now.steady - self._seen > DISCOVERY
-        return self._over
-
-    def starting_point(self, profile: Profile, sent: Array | None, senses: Senses) -> tuple[Array, Contact]:
-        """The target that the controller presumably has, and the contact that the tool is presumably in."""
-        space, measured, contact = space_of(profile), senses.configuration, senses.contact
-        if senses.felt:
-            return space.balancing(contact.wrench, measured), contact
-        position, before = space.pose(measured)[:3], space.pose(contact.configuration)[:3]
-        weight = possible_weight(contact.wrench)
-        # The release may have taken it part of the way back before the outage.
-        way, moved = contact.deflection, position - before
-        retraced = min(max(float(moved @ way), 0) / max(float(way @ way), 1e-12), 1)
-        if length(moved - retraced * way) > MOVED_M:
-            contact = Contact(measured, weight, np.zeros(3))
-        if self.new_guard and sent is not None:
-            # The lost guard's last target holds, unless the arm has since moved away from it.
-            goal = space.pose(sent)[:3]
-            if length(goal - position) < length(goal - before) + CLEARANCE_M:
-                return sent, contact
-        return space.balancing(weight, measured), contact
+NEW_GUARD_RELEASE_TIMEOUT_NS = nanoseconds(40.0)
+# With our own DDS settings, a controller accepts a new guard within this time. Any guard sends for this long where
+# nothing shows that its targets arrive.
+HANDOVER_NS = nanoseconds(3.5)
 
 
 class Stop:
-    """`remark` says whether force remains. `weight` is the wrench of what the arm holds up."""
+    """Runs releases from the end of a motion until the arm is at rest, a new one whenever the feedback changes."""
 
-    def __init__(self, profile: Profile, outage: Outage | None, now: Now, *, by_hand: bool) -> None:
-        """After guiding, what is felt is `by_hand`, and no force of ours."""
-        self.is_over, self.remark, self.weight = False, "", np.zeros(6)
-        self._profile, self._space, self._by_hand = profile, space_of(profile), by_hand
+    def __init__(self, profile: Profile, outage: Outage | None, now: Now, *, after_guiding: bool) -> None:
+        """Begin the stop. With `after_guiding`, a measured load is the user's hand, and is not reported."""
+        self.is_over = False
+        # REMAINS, MAY_REMAIN or empty.
+        self.warning = ""
+        # The wrench of what the arm carries.
+        self.weight: Wrench = zeros(6)
+        self._profile = profile
+        self._space = space_of(profile)
+        self._after_guiding = after_guiding
         self._new_guard = outage is not None and outage.new_guard
         self._is_impedance = profile.controller_kind == ControllerKind.IMPEDANCE
         self._release: Release | None = None
-        self._began = self._worked = self._moved = now.steady
+        # Whether the tool was loaded when the present release began.
         self._was_loaded = False
+        self._started_at = now.steady
+        self._releasing_at = now.steady
+        self._moved_at = now.steady
 
     @property
-    def fed_share(self) -> float:
-        """The share of the last trusted wrench that an admittance controller is to be fed."""
-        return self._release.fed_share if self._release else 1.0
+    def wrench_scale(self) -> float:
+        """The fraction of the last trusted wrench that an admittance controller is to be fed."""
+        return self._release.wrench_scale if self._release else 1.0
 
     @property
-    def went_unheard(self) -> bool:
+    def was_ignored(self) -> bool:
         """Whether force is left because the arm has not followed the release's targets."""
-        return bool(self.remark) and self._release is not None and not self._release.is_done
+        return bool(self.warning) and self._release is not None and not self._release.is_done
 
-    def next_target(self, target: Array, senses: Senses, duration: float, now: Now) -> Array:
-        if self._release is None or not self._release.suits(senses):
-            self._release = Release(self._profile, self._space, target, senses, self._release)
-            self._was_loaded = magnitude(senses.contact.wrench) > RELEASED_N
-        release, elapsed = self._release, now.steady - self._began
-        handing_over = self._new_guard and elapsed < HANDOVER
-        target = release.step(senses, duration, may_be_deaf=handing_over)
+    def next_target(self, target: Configuration, feedback: Feedback, duration: float, now: Now) -> Configuration:
+        """Return the target `duration` seconds after `target`, and update `is_over`, `warning` and `weight`."""
+        if self._release is None or not self._release.is_valid_for(feedback):
+            self._release = start_release(self._profile, self._space, target, feedback, self._release)
+            self._was_loaded = magnitude(feedback.contact.wrench) > RELEASED_N
+        release = self._release
+        elapsed = now.steady - self._started_at
+        in_handover = self._new_guard and elapsed < HANDOVER_NS
+        target = release.step(feedback, duration, in_handover=in_handover)
         self.weight = release.weight
 
-        # What the sensor's drift may explain is no force that remains.
-        loaded = release.felt_load > self._profile.wrench.max_bias and not self._by_hand
-        self.remark = REMAINS if loaded and release.stalled_s > seconds(OVERDUE) else ""
-        if self._was_loaded and elapsed > OVERDUE and not (release.by_feel or release.is_done):
-            self.remark = MAY_REMAIN
-        timeout = NEW_GUARD_TIMEOUT if self._new_guard else TIMEOUT
-        if release.by_feel and not loaded:
-            timeout = OVERDUE
-        # Without a wrench, only the tool's motion shows that the controller has heard.
-        unheard = self._is_impedance and self._was_loaded and senses.seen and not (senses.felt or release.was_heard)
-        if handing_over or (unheard and elapsed < HANDOVER) or (not release.is_done and elapsed < timeout):
-            self._worked = now.steady
-        if senses.speed >= STILL_M_S:
-            self._moved = now.steady
-        waited = now.steady - self._worked
-        still = waited > SHORTEST_SETTLING and now.steady - self._moved > STILLNESS
-        if still or waited > LONGEST_SETTLING:
-            self._finish(senses, loaded=loaded, unheard=unheard)
+        # A load that the sensor's drift may explain does not count as force that remains.
+        is_loaded = release.measured_load > self._profile.wrench.max_bias and not self._after_guiding
+        if self._was_loaded and elapsed > OVERDUE_NS and not release.is_closed_loop and not release.is_done:
+            self.warning = MAY_REMAIN
+        elif is_loaded and release.stalled_s > seconds(OVERDUE_NS):
+            self.warning = REMAINS
+        else:
+            self.warning = ""
+
+        # Without a wrench, only the tool's motion shows that the controller receives the targets.
+        awaits_response = (
+            self._is_impedance
+            and self._was_loaded
+            and feedback.has_pose
+            and not feedback.has_wrench
+            and not release.has_responded
+        )
+        is_releasing = not release.is_done and elapsed < self._timeout(release, is_loaded=is_loaded)
+        if in_handover or (awaits_response and elapsed < HANDOVER_NS) or is_releasing:
+            self._releasing_at = now.steady
+        if feedback.speed >= STILL_M_S:
+            self._moved_at = now.steady
+        settling = now.steady - self._releasing_at
+        has_settled = settling > MIN_SETTLING_NS and now.steady - self._moved_at > STILL_NS
+        if has_settled or settling > MAX_SETTLING_NS:
+            self._finish(feedback, is_loaded=is_loaded, awaits_response=awaits_response)
         return target
 
-    def _finish(self, senses: Senses, *, loaded: bool, unheard: bool) -> None:
+    def _timeout(self, release: Release, *, is_loaded: bool) -> int:
+        """Return the time from the stop's start after which an unfinished release is given up."""
+        if release.is_closed_loop and not is_loaded:
+            return OVERDUE_NS
+        return NEW_GUARD_RELEASE_TIMEOUT_NS if self._new_guard else RELEASE_TIMEOUT_NS
+
+    def _finish(self, feedback: Feedback, *, is_loaded: bool, awaits_response: bool) -> None:
         self.is_over = True
-        if senses.seen and senses.felt:
-            self.remark = REMAINS if loaded else ""
-        elif self._was_loaded and (unheard or self.weight.any() or not (self._is_impedance and senses.seen)):
-            # Under impedance, the pull of a controller that hears shows without a wrench that the force is off.
-            self.remark = MAY_REMAIN
+        if feedback.is_complete:
+            self.warning = REMAINS if is_loaded else ""
+            return
+        # Under impedance, the pull of a controller that responds shows without a wrench that the force is off.
+        pull_shows_force = self._is_impedance and feedback.has_pose and not awaits_response
+        if self._was_loaded and (self.weight.any() or not pull_shows_force):
+            self.warning = MAY_REMAIN

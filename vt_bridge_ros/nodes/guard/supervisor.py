@@ -1,4 +1,4 @@
-"""The guard's parent, which replaces a guard that dies or stalls, and a standby that ends.
+"""The guard's parent process, which replaces a guard that dies or stalls, and a standby that ends.
 
 It has done the imports and has no ROS node, so a forked successor starts at once. If it dies itself, the kernel tells
 the guard to end, which takes the force off first.
@@ -23,90 +23,106 @@ from vt_bridge_ros.system.processes import STOP_SIGNALS, end_with_parent
 from vt_bridge_ros.system.progress import complain
 from vt_bridge_ros.wire.cdr import typestore
 
-POLL_S = 0.02
+POLL_INTERVAL_S = 0.02
 # A guard at rest has no force to take off. It may stall this long, as it can while the drivers and the backbone load.
-RESTING_SILENCE_S = 3.0
-# A successor takes a fraction of a second to its first tick.
-SUCCESSOR_START_S = 5.0
-STANDBY_RESTART_S = 1.0
-# More losses than this within the window are no accident.
-MOST_LOSSES = 5
-WINDOW_S = 60.0
+MAX_RESTING_SILENCE_S = 3.0
+# A successor must tick within this time. It takes a fraction of a second.
+SUCCESSOR_START_TIMEOUT_S = 5.0
+# The shortest time between two starts of the standby.
+STANDBY_RESTART_INTERVAL_S = 1.0
+# The supervisor gives up if more guards than this are lost within the window.
+MAX_LOSSES = 5
+LOSS_WINDOW_S = 60.0
 
 
 class Supervisor:
+    """Forks and watches the guard and its standby. A child calls `run_node` with "guard" or "standby"."""
+
     def __init__(self, profile: Profile, run_node: Callable[[str, Journal], None]) -> None:
         self._run_node = run_node
         self._needs_standby = profile.controller_kind == ControllerKind.ADMITTANCE
         self._standby: BaseProcess | None = None
-        self._next_standby = 0.0
-        self._silence = profile.limits.guard_silence
+        self._next_standby_at = 0.0
+        self._max_silence = profile.limits.guard_silence
         self._journal = Journal(len(space_of(profile).columns))
         self._stopping = False
 
     def run(self) -> None:
+        """Run one guard after another, until one ends normally. Raise a UserError if too many are lost."""
         for number in STOP_SIGNALS:
-            signal.signal(number, lambda *_: setattr(self, "_stopping", True))
+            signal.signal(number, self._on_stop_signal)
+        # Load the message types now, so that no child has to.
         typestore()
         # Over shared memory, a subscriber that dies or freezes with its lock held blocks each publisher for 1 s.
         os.environ.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")
-        losses: list[float] = []
+        loss_times: list[float] = []
         with guarding(), leases.discovery(leases.GUARD), ExitStack() as stack:
             stack.callback(self._end_standby)
-            loss = ""
-            while loss := self._keep_one(loss):
-                losses = [*(each for each in losses if time.monotonic() - each < WINDOW_S), time.monotonic()]
-                if len(losses) > MOST_LOSSES:
+            loss = self._run_guard(last_loss="")
+            while loss:
+                now = time.monotonic()
+                loss_times = [lost_at for lost_at in loss_times if now - lost_at < LOSS_WINDOW_S]
+                loss_times.append(now)
+                if len(loss_times) > MAX_LOSSES:
                     raise UserError(f"the guard {loss} again; stop the robot yourself, then check this computer's load")
+                loss = self._run_guard(last_loss=loss)
 
-    def _keep_one(self, last_loss: str) -> str:
-        """Run a guard to its end, and say how it was lost, if it was."""
-        self._journal.await_guard()
-        guard, began = self._fork("guard"), time.monotonic()
+    def _on_stop_signal(self, *_: object) -> None:
+        self._stopping = True
+
+    def _run_guard(self, last_loss: str) -> str:
+        """Run a guard to its end, and return how it was lost, if it was. `last_loss` says that of the one before."""
+        self._journal.clear_heartbeat()
+        guard = self._fork("guard")
+        started_at = time.monotonic()
         if last_loss:
             complain(f"The guard {last_loss}. Another takes its place, and takes the force off.")
         while guard.exitcode is None:
-            self._keep_standby()
-            if stall := self._stall(time.monotonic() - began if last_loss else 0):
+            self._start_standby_if_needed()
+            # The first guard may take any time to start.
+            successor_age = time.monotonic() - started_at if last_loss else 0
+            if stall := self._stall(successor_age):
                 guard.kill()
                 guard.join()
                 return stall
             if self._stopping and guard.pid:
                 os.kill(guard.pid, signal.SIGINT)
-            guard.join(POLL_S)
-        if guard.exitcode == EXIT_USER_ERROR and self._journal.recall() is None:
+            guard.join(POLL_INTERVAL_S)
+        if guard.exitcode == EXIT_USER_ERROR and self._journal.read() is None:
             # The first guard has refused to start, and given the reason itself.
             raise SystemExit(EXIT_USER_ERROR)
         return f"ended with status {guard.exitcode}" if guard.exitcode else ""
 
     def _stall(self, successor_age: float) -> str:
-        """How the guard has stalled, if it has."""
-        if (silence := self._journal.silence) is None:
-            return "hung at its start" if successor_age > max(SUCCESSOR_START_S, self._silence) else ""
-        if silence <= self._silence:
+        """Return how the guard has stalled, if it has. `successor_age` is the seconds since a successor's fork."""
+        silence = self._journal.silence
+        if silence is None:
+            return "hung at its start" if successor_age > max(SUCCESSOR_START_TIMEOUT_S, self._max_silence) else ""
+        if silence <= self._max_silence:
             return ""
-        memory = self._journal.recall()
-        if silence > RESTING_SILENCE_S or (memory and memory.contact):
-            return f"stalled for more than limits.guard_silence ({self._silence:g} s)"
+        memory = self._journal.read()
+        if silence > MAX_RESTING_SILENCE_S or (memory and memory.contact):
+            return f"stalled for more than limits.guard_silence ({self._max_silence:g} s)"
         return ""
 
-    def _keep_standby(self) -> None:
-        runs = self._standby and self._standby.exitcode is None
-        if self._needs_standby and not runs and time.monotonic() > self._next_standby:
-            self._standby, self._next_standby = self._fork("standby"), time.monotonic() + STANDBY_RESTART_S
+    def _start_standby_if_needed(self) -> None:
+        is_running = self._standby is not None and self._standby.exitcode is None
+        if self._needs_standby and not is_running and time.monotonic() > self._next_standby_at:
+            self._standby = self._fork("standby")
+            self._next_standby_at = time.monotonic() + STANDBY_RESTART_INTERVAL_S
 
     def _fork(self, name: str) -> BaseProcess:
-        child = multiprocessing.get_context("fork").Process(target=self._become, args=[name])
+        child = multiprocessing.get_context("fork").Process(target=self._run_child, args=[name])
         child.start()
         return child
 
     def _end_standby(self) -> None:
         if self._standby:
             self._standby.terminate()
-            self._standby.join(self._silence)
+            self._standby.join(self._max_silence)
             self._standby.kill()
 
-    def _become(self, name: str) -> None:
+    def _run_child(self, name: str) -> None:
         end_with_parent()
         if name == "standby":
             # It outlasts the guard, so the terminal's Ctrl-C must not reach it.
