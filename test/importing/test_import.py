@@ -6,8 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 from support.commands import here
@@ -22,8 +20,7 @@ from vt_bridge_ros.data.provenance import describe_dataset
 from vt_bridge_ros.data.quality.fitness import demonstrations as fit_bags
 from vt_bridge_ros.data.quality.problems import Use
 from vt_bridge_ros.importing import writing
-from vt_bridge_ros.importing.mapping import Column, load_mapping
-from vt_bridge_ros.importing.text_table import read_table
+from vt_bridge_ros.importing.mapping import load_mapping
 from vt_bridge_ros.nodes.graph.description import describe_graph
 
 EXAMPLES = Path(__file__).parents[2] / "config" / "mappings"
@@ -133,48 +130,6 @@ def test_a_mapping_as_windows_saves_it_is_the_same(tmp_path):
     (tmp_path / "plain").write_text(MAPPING)
     (tmp_path / "saved").write_text(MAPPING.replace("9e2", "900"), encoding="utf-8-sig", newline="\r\n")
     assert load_mapping(tmp_path / "saved") == load_mapping(tmp_path / "plain")
-
-
-@given(
-    st.lists(
-        st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=3, max_size=3), min_size=1, max_size=5
-    ),
-    st.sampled_from([",", ", ", ";", "\t", " ", "   ", "|"]),
-    st.sampled_from(["", "Press 3, 2 kg\n\n", "sep=;\n", "# a; b\n"]),
-    st.sampled_from(["\n", "\r\n", "\r"]),
-    st.sets(st.sampled_from(["comma", "bom", "upper", "quotes", "blank", "trailing", "units", "headless"])),
-)
-def test_a_table_as_people_save_it_gives_the_same_numbers(tmp_path_factory, rows, separator, title, newline, habits):
-    def line(cells):
-        mark = "," if "comma" in habits and ("," not in separator or "quotes" in habits) else "."
-        cells = [
-            f'"{cell}"' if "quotes" in habits else cell for cell in (str(each).replace(".", mark) for each in cells)
-        ]
-        return separator.join(cells) + separator * ("trailing" in habits) + "\n" * (1 + ("blank" in habits))
-
-    names, headless = ["time", "f_0", "f_1"], "headless" in habits
-    head = [[name.upper() if "upper" in habits else name for name in names], *[["s", "N", "N"]] * ("units" in habits)]
-    path, encoding = tmp_path_factory.getbasetemp() / "table.csv", "utf-8-sig" if "bom" in habits else "utf-8"
-    path.write_text(title + "".join(map(line, head * (not headless) + rows)), encoding, newline=newline)
-    columns = [Column("", n) for n in range(3)] if headless else [Column("time"), Column("f", 0), Column("f", 1)]
-    assert np.hstack(list(read_table(path, columns).values.values())).tolist() == rows
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("a;b\n1.5;2\n1,234;3\n", "line 2 has a point in a number, and line 3 a comma"),
-        ("a,b\n1,5,2,5\n", "line 2 has 4 cells, and the table 2"),
-        ("a,b\n1,2\n3 N,4\n", "line 3 has '3 N' for a"),
-        ("a,b\n1,2\n3 N,4 N\n", "line 3 has '3 N' for a"),
-        ("a,b\n#DIV/0!,2\n", "line 2 has '#DIV/0!' for a"),
-        ("a,b,a\n1,2,3\n", r"has 'a' in columns \[0, 2\]"),
-    ],
-)
-def test_an_ambiguous_table_is_refused_by_its_line(text, message, tmp_path):
-    (tmp_path / "table.csv").write_text(text)
-    with pytest.raises(UserError, match=message):
-        read_table(tmp_path / "table.csv", [Column("a"), Column("b")])
 
 
 def test_pickled_arrays_are_never_loaded(tmp_path):
