@@ -50,7 +50,9 @@ wrench:
 
 
 def table_of(episode, step=20_000_000):
-    times, sensors = np.arange(episode.start, episode.end, step), episode.sensors
+    """Sample an episode into the columns of HEADER."""
+    times = np.arange(episode.start, episode.end, step)
+    sensors = episode.sensors
     return np.column_stack(
         [(times - times[0]) / 1e9, sensors.pose.at(times), episode.desired.at(times), sensors.wrench.at(times)]
     )
@@ -61,7 +63,7 @@ def save(path, table):
     return path
 
 
-def bring_in(tmp_path, sources, mapping=MAPPING):
+def run_import(tmp_path, sources, mapping=MAPPING):
     (tmp_path / "mapping.yaml").write_text(mapping)
     return here("import", *sources, "--mapping", tmp_path / "mapping.yaml", "--out", tmp_path / "out")
 
@@ -95,7 +97,7 @@ def test_other_units_signs_and_rotations_give_the_same_episode(rotation, write, 
     np.savez(tmp_path / "run.npz", turn=write(Rotation.from_quat(table[:, 4:8])), **arrays)
     pose = f"position: Place\n  unit: MM\n  orientation: turn\n  rotation: {rotation}\n"
     mapping = MAPPING[: MAPPING.index("position")] + pose + MAPPING[MAPPING.index("desired") :]
-    bring_in(tmp_path, [tmp_path / "run.npz"], mapping.replace("unit: s", "unit: ms").replace("on_robot", "by_robot"))
+    run_import(tmp_path, [tmp_path / "run.npz"], mapping.replace("unit: s", "unit: ms").replace("on_robot", "by_robot"))
     (episode,) = imported(tmp_path, profile)
     assert_allclose(poses.difference(episode.sensors.pose.values, table[:, 1:8]), 0, atol=1e-9)
     assert np.array_equal(episode.sensors.wrench.values, table[:, 15:])
@@ -122,7 +124,7 @@ def test_other_units_signs_and_rotations_give_the_same_episode(rotation, write, 
 )
 def test_a_mistake_in_the_mapping_is_named_and_nothing_is_written(old, new, message, table, tmp_path):
     with pytest.raises(UserError, match=message):
-        bring_in(tmp_path, [save(tmp_path / "run.csv", table)], MAPPING.replace(old, new))
+        run_import(tmp_path, [save(tmp_path / "run.csv", table)], MAPPING.replace(old, new))
     assert not (tmp_path / "out").exists()
 
 
@@ -135,26 +137,34 @@ def test_a_mapping_as_windows_saves_it_is_the_same(tmp_path):
 def test_pickled_arrays_are_never_loaded(tmp_path):
     np.savez(tmp_path / "run.npz", t=np.array([print], object))
     with pytest.raises(UserError, match="never loaded"):
-        bring_in(tmp_path, [tmp_path / "run.npz"])
+        run_import(tmp_path, [tmp_path / "run.npz"])
 
 
 def test_an_import_goes_past_a_bad_file_resumes_and_trains_dual_rate_for_any_backbone(episodes, tmp_path, monkeypatch):
-    (folder := tmp_path / "logs").mkdir()
+    folder = tmp_path / "logs"
+    folder.mkdir()
     for number in range(3):
         save(folder / f"run{number}.csv", table_of(episodes[number]))
     (folder / "notes.txt").write_text("Tuesday")
-    arrivals, calls = writing._arrivals, iter([False, True])
+    real_new_bag = writing.new_bag
+
+    def crash_at_second_bag(path, *arguments):
+        if path.name == "run1":
+            raise RuntimeError("crash")
+        return real_new_bag(path, *arguments)
+
     with monkeypatch.context() as patch:
-        patch.setattr(writing, "_arrivals", lambda stamps: 1 / 0 if next(calls) else arrivals(stamps))
-        with pytest.raises(ZeroDivisionError):
-            bring_in(tmp_path, [folder])
+        patch.setattr(writing, "new_bag", crash_at_second_bag)
+        with pytest.raises(RuntimeError, match="crash"):
+            run_import(tmp_path, [folder])
     first = fingerprint(tmp_path / "out")
     assert [each.name for each in (tmp_path / "out").iterdir()] == ["run0"]
-    text = bring_in(tmp_path, [folder])
-    assert ("left out" in text, "3 of 4 episodes" in text) == (True, True)
+    text = run_import(tmp_path, [folder])
+    assert "left out" in text
+    assert "3 of 4 episodes" in text
     assert fingerprint(tmp_path / "out").items() >= first.items()
     with pytest.raises(UserError, match="never overwritten"):
-        bring_in(tmp_path, [folder], MAPPING.replace("Press", "Push"))
+        run_import(tmp_path, [folder], MAPPING.replace("Press", "Push"))
 
     assert "with a linear fit" in here(
         "train", tmp_path / "out", "--method", "dual-rate", "--steps", 300, "--out", tmp_path / "c"
@@ -175,7 +185,10 @@ LEROBOT = LEROBOT.replace("x, y, z", "state[0:3]").replace("[qx, qy, qz, qw]", "
 def test_a_lerobot_dataset_brings_its_episodes_tasks_and_images(kind, episodes, profile, tmp_path, capsys):
     from lerobot.datasets import LeRobotDataset
 
-    root, key, tables = tmp_path / "rh", "observation.images.top", [table_of(each, 10**8) for each in episodes[:2]]
+    root = tmp_path / "rh"
+    key = "observation.images.top"
+    episode_count = 1 if kind == "version 2" else 2
+    tables = [table_of(episode, 10**8) for episode in episodes[:episode_count]]
     features = {name: {"dtype": "float32", "shape": (size,)} for name, size in (("state", 7), ("goal", 7), ("ft", 6))}
     features[key] = {
         "dtype": "image" if kind == "image" else "video",
@@ -183,7 +196,7 @@ def test_a_lerobot_dataset_brings_its_episodes_tasks_and_images(kind, episodes, 
         "names": ["height", "width", "channels"],
     }
     source = LeRobotDataset.create("local/rh", 10, features, root, use_videos=kind != "image", video_backend="pyav")
-    for number, table in enumerate(tables := tables[: 1 if kind == "version 2" else 2]):
+    for number, table in enumerate(tables):
         for index, row in enumerate(table.astype(np.float32)):
             image = np.full((64, 64, 3), (40 * (index % 7), 200 * number, 90), np.uint8)
             source.add_frame(
@@ -199,7 +212,7 @@ def test_a_lerobot_dataset_brings_its_episodes_tasks_and_images(kind, episodes, 
         info["video_path"] = "videos/{episode_chunk}-{video_key}-{episode_index}.mp4"
         (root / "meta/info.json").write_text(json.dumps(info))
 
-    bring_in(tmp_path, [root], LEROBOT)
+    run_import(tmp_path, [root], LEROBOT)
     for number, (episode, table) in enumerate(zip(imported(tmp_path, profile, Use.RESIDUALS), tables, strict=True)):
         assert episode.labels.instruction == f"task {number}"
         assert_allclose(episode.sensors.wrench.values, table[:, 15:], atol=1e-5)
@@ -207,7 +220,7 @@ def test_a_lerobot_dataset_brings_its_episodes_tasks_and_images(kind, episodes, 
         assert_allclose(colours, [(40 * (index % 7), 200 * number, 90) for index in range(len(table))], atol=15)
     if kind == "version 2":
         shutil.rmtree(tmp_path / "out")
-        bring_in(tmp_path, [root], LEROBOT[: LEROBOT.index("desired")] + LEROBOT[LEROBOT.index("wrench") :])
+        run_import(tmp_path, [root], LEROBOT[: LEROBOT.index("desired")] + LEROBOT[LEROBOT.index("wrench") :])
         assert imported(tmp_path, profile, Use.RESIDUALS) == []
         assert "it has no desired pose (its mapping names none)" in capsys.readouterr().out
         with pytest.raises(UserError, match="has no desired pose, and a residual"):
@@ -220,8 +233,8 @@ def test_a_lerobot_dataset_brings_its_episodes_tasks_and_images(kind, episodes, 
 def test_the_real_panda_runs(tmp_path):
     mapping = (EXAMPLES / "panda_npz.yaml").read_text()
     with pytest.raises(UserError, match=r"set pose\.rotation to wxyz"):
-        bring_in(tmp_path, [PUBLIC / "franka-cleaning"], mapping.replace("wxyz", "xyzw"))
-    assert "stiffness of 410 N/m" in bring_in(tmp_path, [PUBLIC / "franka-cleaning"], mapping)
+        run_import(tmp_path, [PUBLIC / "franka-cleaning"], mapping.replace("wxyz", "xyzw"))
+    assert "stiffness of 410 N/m" in run_import(tmp_path, [PUBLIC / "franka-cleaning"], mapping)
     problems = json.loads(here("inspect", tmp_path / "out", "--json"))["problems"]
     assert sum("its pose" in each and "1 sample of zeros, as a placeholder" in each for each in problems) == 7
     assert [Path(each.partition(":")[0]).name for each in problems if "no contact" in each] == ["20_17_52_41"]
@@ -229,6 +242,6 @@ def test_the_real_panda_runs(tmp_path):
 
 @needs_public_data
 def test_a_real_rtde_log(tmp_path):
-    bring_in(tmp_path, [PUBLIC / "ur-rtde"], (EXAMPLES / "ur_rtde.yaml").read_text())
+    run_import(tmp_path, [PUBLIC / "ur-rtde"], (EXAMPLES / "ur_rtde.yaml").read_text())
     found = json.loads(here("inspect", tmp_path / "out", "--json"))
     assert (found["messages"], found["duration_s"], found["fit_for"]) == (512, pytest.approx(25.5, abs=0.01), [])

@@ -1,4 +1,4 @@
-"""Looking into recordings, and bringing them in."""
+"""The commands `inspect` and `import`. Each imports its modules only when it runs, so that `--help` is quick."""
 
 import json
 import sys
@@ -21,8 +21,10 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with status 1 if any bag has a problem.")] = False,
     page: Annotated[Path | None, typer.Option(help="Explain one episode in this HTML file.")] = None,
-    demonstrations: Annotated[list[Path] | None, typer.Option(help="For the page: bags that give the band.")] = None,
-    corrector: Annotated[list[Path] | None, typer.Option(help="For the page: what would this one have done?")] = None,
+    demonstrations: Annotated[
+        list[Path] | None, typer.Option(help="For the page: bags whose usual wrench is drawn.")
+    ] = None,
+    corrector: Annotated[list[Path] | None, typer.Option(help="For the page: a corrector to compare with.")] = None,
     profile: Annotated[
         str | None, typer.Option(envvar="VT_BRIDGE_PROFILE", help="Default: guessed from the topics.")
     ] = None,
@@ -32,33 +34,38 @@ def inspect(
     from vt_bridge_ros.data.quality import inspection
     from vt_bridge_ros.system.progress import progress, say
 
-    found, shown = find_bags(bags), find_bags(demonstrations or [])
+    paths = find_bags(bags)
+    demonstration_paths = find_bags(demonstrations or [])
+    several = len(paths) > 1
     if (demonstrations or corrector) and not page:
         raise UserError("--demonstrations and --corrector are for the page; give --page FILE.html")
-    if page and (len(found) > 1 or page.suffix.lower() not in (".html", ".htm")):
+    if page and (several or page.suffix.lower() not in (".html", ".htm")):
         raise UserError("a page is an .html file about one episode; give one bag, and --page FILE.html")
-    inspector, summaries = inspection.Inspector(load_profile(profile) if profile else None), []
-    for bag in progress(found, "inspect") if len(found) > 1 else found:
+    inspector = inspection.Inspector(load_profile(profile) if profile else None)
+    summaries = []
+    for bag in progress(paths, "inspect") if several else paths:
         try:
-            summary, used = inspector.inspect(bag)
+            summary, bag_profile = inspector.inspect(bag)
         except (UserError, OSError) as error:
-            if len(found) == 1:
+            if not several:
                 raise UserError(f"{bag}: {explain(error)}") from None
-            summary = inspection.unreadable(bag, explain(error))
+            summary = inspection.unreadable_summary(bag, explain(error))
         summaries.append(summary)
         if not as_json:
-            say(inspection.in_full(summary) if len(found) == 1 else inspection.in_brief(summary))
+            say(inspection.format_brief(summary) if several else inspection.format_full(summary))
     if as_json:
-        print(json.dumps(summaries[0] if len(found) == 1 else inspection.together(summaries), indent=2))
-    elif len(found) > 1:
-        print(inspection.tally(summaries))
+        print(json.dumps(inspection.combined_summary(summaries) if several else summaries[0], indent=2))
+    elif several:
+        print(inspection.format_totals(summaries))
     if page:
         from vt_bridge_ros.evaluation.episode_page.page import write_page
 
+        # With --json, standard output must hold nothing else.
         with redirect_stdout(sys.stderr if as_json else sys.stdout):
-            write_page(found[0], summary, used, shown, corrector or [], page)
+            write_page(paths[0], summaries[0], bag_profile, demonstration_paths, corrector or [], page)
             print(f"See {page}.")
-    raise typer.Exit(strict and any(each["problems"] for each in summaries))
+    if strict and any(summary["problems"] for summary in summaries):
+        raise typer.Exit(1)
 
 
 @app.command("import")
@@ -70,6 +77,7 @@ def import_(
     """Turn other recordings into episodes, one bag each. Run it again to resume."""
     from vt_bridge_ros.importing.mapping import load_mapping
 
+    # A mistake in the mapping shows before the importer's libraries are loaded.
     settings = load_mapping(mapping)
     from vt_bridge_ros.importing.importer import import_runs
 

@@ -9,6 +9,7 @@ from vt_bridge_ros.core.config.profile import CARTESIAN, ActionSpace, Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.system.records import Record, differences, read_record
 
+# The name of the file that says what a dataset or a backbone was made for.
 RECORD = "vt_bridge.json"
 
 
@@ -27,8 +28,9 @@ class Setting(BaseModel):
     robot: str
     action_space: ActionSpace
     base_frame: str
+    # The policy's, in Hz.
     rate: int
-    # Translational and rotational, or one for each joint.
+    # Translational in N/m and rotational in Nm/rad, or one in Nm/rad for each joint.
     stiffness: tuple[float, ...]
 
     @classmethod
@@ -44,40 +46,47 @@ class Setting(BaseModel):
         )
 
     def require(self, profile: Profile, owner: Path) -> None:
+        """Raise an error if the profile differs. `owner` is the dataset or checkpoint that has this setting."""
         if changes := differences(self, Setting.of(profile)):
             raise UserError(f"{owner} was made for {changes}; use its profile, or train again")
 
 
 class DatasetRecord(Record):
-    """Kept in a dataset's meta folder, and copied into the backbones trained on it."""
+    """What a LeRobot dataset was made for. It is kept in its meta folder, and copied into backbones trained on it."""
 
     setting: Setting
     actions: Poses
-    # The actions' statistics are those of their offsets from the state.
+    # Whether the actions' statistics are those of their offsets from the state.
     relative: bool = False
+    # The names of the bags that it holds.
     episodes: list[str]
 
 
 def describe_dataset(dataset: Path) -> DatasetRecord:
+    """Read the record of a dataset that `vt-bridge dataset` made."""
     return read_record(DatasetRecord, dataset / "meta" / RECORD, "give a folder made by `vt-bridge dataset`")
 
 
 class ReplayRecord(Record):
-    """All that decides a backbone's replayed chunks. `samples` and `stride` are as asked for."""
+    """Everything that decides which chunks a backbone predicts when it is replayed on demonstrations."""
 
     setting: Setting
+    # The number of steps in a chunk.
     horizon: int
     wrench_frame: str
     wrench_sign: str
     backbone: str
+    # How many chunks were asked for from each observation. A deterministic backbone gives one all the same.
     samples: int
+    # How many frames apart the observations are, or None for the default.
     stride: int | None
     seed: int
 
 
 class ResidualRecord(ReplayRecord):
-    """With that, what turns the chunks into residuals."""
+    """Everything that decides a residual dataset: the replayed chunks, and the threshold of contact."""
 
+    # In N. A residual is zero wherever the force is no larger.
     contact_force: float
 
     @classmethod

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.importing.mapping import Column
-from vt_bridge_ros.importing.runs import find
+from vt_bridge_ros.importing.runs import find_name
 
 # As a separator, this stands for any run of white space.
 WHITE_SPACE = " "
@@ -65,7 +65,7 @@ def find_layout(lines: Sequence[str], columns: Sequence[Column], *, multiline: b
     for column in named:
         if _index_of(column, best_header) is None:
             # This raises an error that suggests similar names.
-            find(str(column), [cell for cell in best_header if cell], "column")
+            find_name(str(column), [cell for cell in best_header if cell], "column")
     raise UserError(
         f"none of its first {MAX_PREAMBLE_LINES} lines has numbers in the mapping's columns, which count from 0"
     )
@@ -115,8 +115,8 @@ def _first_row(lines: Sequence[str], separator: str, *, multiline: bool) -> tupl
 def _index_of(column: Column, header: list[str]) -> int | None:
     """Find a column in a header, which may write `name[2]` as name_2, name.2 or name 2."""
     if not column.name:
-        return column.place if (column.place or 0) < len(header) else None
-    names = header if column.place is None else [_with_brackets(cell) for cell in header]
+        return column.number if (column.number or 0) < len(header) else None
+    names = header if column.number is None else [_with_brackets(cell) for cell in header]
     wanted = str(column)
     matches = [index for index, name in enumerate(names) if name == wanted]
     if not matches:

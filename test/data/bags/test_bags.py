@@ -1,3 +1,5 @@
+"""The bags that we write: other readers agree with ours, and labels and moves lose nothing."""
+
 import shutil
 from collections import Counter
 from types import SimpleNamespace
@@ -32,7 +34,8 @@ def test_an_independent_reader_finds_every_stream_at_its_own_rate(bag, profile):
     with next(bag.glob("*.mcap")).open("rb") as file:
         records = list(make_reader(file, validate_crcs=True).iter_messages())
     assert {(schema.encoding, channel.message_encoding) for schema, channel, _ in records} == {("ros2msg", "cdr")}
-    counts, metadata = Counter(channel.topic for _, channel, _ in records), read_metadata(bag)
+    counts = Counter(channel.topic for _, channel, _ in records)
+    metadata = read_metadata(bag)
     assert (metadata["version"], metadata["storage_identifier"], metadata["message_count"]) == (9, "mcap", len(records))
     rates = {topic: count / (metadata["duration"]["nanoseconds"] / 1e9) for topic, count in counts.items()}
     names = profile.topics
@@ -53,12 +56,13 @@ def test_desired_minus_executed_is_force_over_stiffness(bag, profile):
     episode = episodes.read_episode(bag, profile)
     times = episode.frame_times(profile)
     force = episode.wrenches(times, profile.policy.step)[:, 2]
-    lead = (episode.sensors.pose.at(times) - episode.desired.at(times))[:, 2]
-    assert 900 * lead[force.argmax()] == pytest.approx(force.max(), abs=2.5)
+    error = (episode.sensors.pose.at(times) - episode.desired.at(times))[:, 2]
+    assert 900 * error[force.argmax()] == pytest.approx(force.max(), abs=2.5)
 
 
 def test_mark_discard_and_keep_lose_nothing(bag, tmp_path):
-    content, labels = next(bag.glob("*.mcap")).read_bytes(), read_labels(bag)
+    content = next(bag.glob("*.mcap")).read_bytes()
+    labels = read_labels(bag)
     succeed("episode", "mark", bag, "Failed")
     succeed("episode", "discard", bag)
     assert "holds no bags" in refusal("dataset", tmp_path, "--out", tmp_path / "dataset")
@@ -96,7 +100,8 @@ def test_a_bag_of_the_first_release_opens_whole_with_its_labels(bag, profile, tm
     with Reader(old) as reader:
         assert profile.topics.target in reader.topics
     (episode,) = fit_bags([old], profile, "", Use.RESIDUALS)
-    assert (episode.labels.as_strings(), messages_of(old)) == (strings, messages_of(bag))
+    assert episode.labels.as_strings() == strings
+    assert messages_of(old) == messages_of(bag)
     assert (episode.desired.values == episodes.read_episode(bag, profile).desired.values).all()
 
 
@@ -109,7 +114,9 @@ def test_a_full_disk_ends_the_recording_with_a_whole_bag(tmp_path, monkeypatch):
     bag.close({"outcome": "strict"})
     capture = read_capture(tmp_path / "bag")
     assert "the disk is full, with 200 MB left" in bag.failure
-    assert (capture.damage, capture.labels.outcome, capture.tracks[STATUS.name].count) == ([], "interrupted", 1)
+    assert capture.damage == []
+    assert capture.labels.outcome == Outcome.INTERRUPTED
+    assert capture.tracks[STATUS.name].count == 1
 
 
 def test_each_bag_that_is_no_demonstration_is_left_out_with_its_reason(bag, profile, tmp_path, capsys):
@@ -126,6 +133,12 @@ def test_each_bag_that_is_no_demonstration_is_left_out_with_its_reason(bag, prof
     for line, (reason, path) in zip(capsys.readouterr().out.splitlines(), unfit.items(), strict=True):
         assert str(path) in line
         assert reason in line
+
+
+def test_read_episode_takes_a_path_as_text_and_names_one_that_is_missing(bag, profile):
+    assert episodes.read_episode(str(bag), profile, images=False).path == bag
+    with pytest.raises(UserError, match="nowhere does not exist"):
+        episodes.read_episode(f"{bag}/nowhere", profile)
 
 
 def test_another_robots_bag_is_refused(bag, profile):

@@ -1,3 +1,5 @@
+"""The LeRobot dataset holds the frames of the bags, and its export survives gaps and Ctrl-C."""
+
 import signal
 
 import numpy as np
@@ -18,7 +20,8 @@ from vt_bridge_ros.wire.topics import RobotTopics
 
 @pytest.mark.parametrize(("actions", "size"), [(Poses.EXECUTED, (64, 48)), (Poses.DESIRED, (160, 128))])
 def test_lerobot_loads_the_frames_of_the_bag(demonstrations, profile, tmp_path, actions, size):
-    profile, bag = changed(profile, policy={"image_size": size}), demonstrations[0].path
+    profile = changed(profile, policy={"image_size": size})
+    bag = demonstrations[0].path
     export([bag], profile, tmp_path / "dataset", actions, "")
     dataset = LeRobotDataset(REPO_ID, tmp_path / "dataset", video_backend="pyav")
     episode = read_episode(bag, profile)
@@ -31,14 +34,16 @@ def test_lerobot_loads_the_frames_of_the_bag(demonstrations, profile, tmp_path, 
     assert min(scales["std"].min(), (scales["q99"] - scales["q01"]).min() / 4) >= 0.01
 
     index = int(episode.desired.at(times)[:, 2].argmin())
-    frame, seen = dataset[index], episode.sensors.observe(int(times[index]), "")
+    frame = dataset[index]
+    observation = episode.sensors.observe(int(times[index]), "")
     assert frame["task"] == "Press the pump"
-    assert frame["observation.state"][:3].numpy() == pytest.approx(seen.configuration[:3])
+    assert frame["observation.state"][:3].numpy() == pytest.approx(observation.configuration[:3])
     assert frame["action"][:3].numpy() == pytest.approx(
         episode.configurations(actions).at(times[index] + profile.policy.step)[:3]
     )
     assert (frame["action"][2] < 0.13) == (actions == Poses.DESIRED)
-    assert np.abs(255 * frame["observation.images.wrist"].permute(1, 2, 0).numpy() - seen.images["wrist"]).mean() < 4
+    image = 255 * frame["observation.images.wrist"].permute(1, 2, 0).numpy()
+    assert np.abs(image - observation.images["wrist"]).mean() < 4
 
 
 def test_a_failed_export_leaves_nothing(demonstrations, profile, tmp_path):
@@ -60,7 +65,9 @@ def test_relative_actions_get_statistics_of_their_own_and_only_a_policy_that_tak
 
 
 def test_a_gap_parts_an_episode_and_ctrl_c_costs_no_finished_one(demonstrations, profile, tmp_path, monkeypatch):
-    pose, out, made = RobotTopics(profile).pose, tmp_path / "dataset", []
+    pose = RobotTopics(profile).pose
+    out = tmp_path / "dataset"
+    made = []
     parted = rewrite(
         demonstrations[0].path,
         tmp_path / "parted",
@@ -74,7 +81,8 @@ def test_a_gap_parts_an_episode_and_ctrl_c_costs_no_finished_one(demonstrations,
             signal.raise_signal(signal.SIGINT)
         return real_frames(episode, *arguments)
 
-    real_frames, bags = lerobot_export.frames, [parted, demonstrations[1].path]
+    real_frames = lerobot_export.frames
+    bags = [parted, demonstrations[1].path]
     monkeypatch.setattr(lerobot_export, "frames", frames)
     with pytest.raises(KeyboardInterrupt):
         export(bags, profile, out, Poses.EXECUTED, "")
@@ -83,6 +91,7 @@ def test_a_gap_parts_an_episode_and_ctrl_c_costs_no_finished_one(demonstrations,
     assert made == ["parted", "parted", bags[1].name]
     dataset = LeRobotDataset(REPO_ID, out)
     whole = sum(len(read_episode(each.path, profile, images=False).frame_times(profile)) for each in demonstrations[:2])
-    assert (dataset.num_episodes, whole - len(dataset)) == (3, pytest.approx(0.63 * 30, abs=1))
+    assert dataset.num_episodes == 3
+    assert whole - len(dataset) == pytest.approx(0.63 * 30, abs=1)
     assert dataset.meta.stats["action"]["count"] == len(dataset) == dataset[len(dataset) - 1]["index"] + 1
     assert sorted(each.name for each in tmp_path.iterdir()) == ["dataset", "parted"]

@@ -1,5 +1,8 @@
+"""Residuals lead from a backbone's plan to the desired pose, and are built only once."""
+
 import shutil
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -20,12 +23,13 @@ from vt_bridge_ros.wire import drivers
 from vt_bridge_ros.wire.topics import RobotTopics
 
 
-def never():
+def forbidden_backbone():
     raise AssertionError("the backbone was loaded")
 
 
 def test_residuals_lead_from_the_plan_to_the_desired_pose_in_contact_only(episodes, profile):
-    episode, step = episodes[0], profile.policy.step
+    episode = episodes[0]
+    step = profile.policy.step
     stored = replay_backbone(episode, profile, Lookup(episode, profile), record_for(profile), "")
     replayed = stored.toward(Poses.DESIRED, 2.0)
     chunk = int(replayed.contact.argmax()) // 2 - 5
@@ -41,19 +45,20 @@ def test_residuals_lead_from_the_plan_to_the_desired_pose_in_contact_only(episod
 
 
 def test_they_resume_only_with_the_same_backbone_and_without_a_bag_that_has_failed(episodes, profile, tmp_path):
-    bags, out = [shutil.copytree(each.path, tmp_path / each.path.name) for each in episodes[:2]], tmp_path / "out"
+    bags = [shutil.copytree(episode.path, tmp_path / episode.path.name) for episode in episodes[:2]]
+    out = tmp_path / "out"
     assert build(bags[:1], profile, lambda: OwnLookup(episodes, profile), record_for(profile), out)[0] == 1
     assert build(bags, profile, lambda: OwnLookup(episodes[1:2], profile), record_for(profile), out)[0] == 2
     with pytest.raises(UserError, match=r'backbone "lookup" \(now "other"\)'):
-        build(bags, profile, never, record_for(profile, backbone="other"), out)
+        build(bags, profile, forbidden_backbone, record_for(profile, backbone="other"), out)
     mark(bags[0], Outcome.FAILED)
-    assert build(bags, profile, never, record_for(profile), out)[0] == 1
+    assert build(bags, profile, forbidden_backbone, record_for(profile), out)[0] == 1
 
 
 def test_another_threshold_or_target_needs_no_backbone(episodes, profile, tmp_path):
     build([episodes[0].path], profile, lambda: OwnLookup(episodes, profile), record_for(profile), tmp_path)
     (first,) = residuals.load(tmp_path)[1].values()
-    build([episodes[0].path], profile, never, record_for(profile, contact_force=20), tmp_path)
+    build([episodes[0].path], profile, forbidden_backbone, record_for(profile, contact_force=20), tmp_path)
     record, found = residuals.load(tmp_path, Poses.EXECUTED)
     (second,) = found.values()
     assert record.contact_force == 20
@@ -66,12 +71,13 @@ def test_the_free_space_error_comes_first_and_shows_a_wrong_mapping(episodes, pr
         def predict(self, observations):
             return super().predict(observations)[..., [1, 0, 2, 3, 4, 5, 6, 7]]
 
+    bags = [episode.path for episode in episodes[:2]]
     for kind, start, large in ((OwnLookup, "0.", False), (Mirrored, "", True)):
-        bags, backbone = [each.path for each in episodes[:2]], kind(episodes, profile)
-        _, error = build(bags, profile, lambda: backbone, record_for(profile), tmp_path / kind.__name__)  # noqa: B023
+        _, error = build(bags, profile, partial(kind, episodes, profile), record_for(profile), tmp_path / kind.__name__)
         (line,) = capsys.readouterr().out.splitlines()
         assert line.startswith(f"Free-space error on {bags[0].name}: {start}")
-        assert ("That is large" in line, "That is large" in str(error)) == (large, large)
+        assert ("That is large" in line) == large
+        assert ("That is large" in str(error)) == large
 
 
 def test_a_stochastic_backbone_is_sampled_in_batches_and_images_stay_out_of_memory(episodes, profile, tmp_path):
@@ -82,7 +88,8 @@ def test_a_stochastic_backbone_is_sampled_in_batches_and_images_stay_out_of_memo
             sizes.append(len(observations))
             return super().predict(observations)
 
-    sizes, large = [], changed(profile, policy={"image_size": (640, 480)})
+    sizes = []
+    large = changed(profile, policy={"image_size": (640, 480)})
     tracemalloc.start()
     build([episodes[0].path], large, lambda: Noisy(episodes, profile), record_for(profile), tmp_path, batch_size=3)
     peak = tracemalloc.get_traced_memory()[1]
@@ -94,11 +101,13 @@ def test_a_stochastic_backbone_is_sampled_in_batches_and_images_stay_out_of_memo
 
 
 def test_no_sample_touches_a_stretch_of_zero_wrench(episodes, profile, tmp_path):
-    middle, topic = episodes[0].start + 1e9, RobotTopics(profile).wrench
+    middle = episodes[0].start + 1e9
+    wrench_topic = RobotTopics(profile).wrench
 
-    def singular(each, raw, at):
-        blind = each == topic and abs(at - middle) < 0.1e9
-        return drivers.write_wrench(at, profile.wrench.frame, np.zeros(6)) if blind else raw
+    def singular(topic, raw, received):
+        if topic == wrench_topic and abs(received - middle) < 0.1e9:
+            return drivers.write_wrench(received, profile.wrench.frame, np.zeros(6))
+        return raw
 
     (episode,) = fit_bags([rewrite(episodes[0].path, tmp_path / "bag", profile, singular)], profile, "", Use.RESIDUALS)
     starts = replay_backbone(episode, profile, Lookup(episode, profile), record_for(profile), "").starts

@@ -14,18 +14,21 @@ from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.data.datasets.replaying import replay_backbone
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.labels import Outcome, mark
+from vt_bridge_ros.data.loading.capture import STAMP_END_BYTE
 from vt_bridge_ros.data.quality.fitness import demonstrations as fit_bags
 from vt_bridge_ros.data.quality.problems import Use
 from vt_bridge_ros.wire import images, samples
 from vt_bridge_ros.wire.topics import COMPRESSED_IMAGE, POSE, WRENCH
 
-ALL, NONE = ["dataset", "dataset --actions desired", "residuals", "train --method dual-rate"], []
+EXECUTED_ONLY = ["dataset"]
+DUAL_RATE_ONLY = ["train --method dual-rate"]
+ALL = ["dataset", "dataset --actions desired", "residuals", "train --method dual-rate"]
+NONE = []
 MIDDLE = 103 * SECOND
-POSES, WRENCHES = (
-    "/franka_robot_state_broadcaster/current_pose",
-    "/franka_robot_state_broadcaster/external_wrench_in_stiffness_frame",
-)
-TARGETS, WRIST = "/target_pose", "/camera/wrist/color/image_raw"
+POSES = "/franka_robot_state_broadcaster/current_pose"
+WRENCHES = "/franka_robot_state_broadcaster/external_wrench_in_stiffness_frame"
+TARGETS = "/target_pose"
+WRIST = "/camera/wrist/color/image_raw"
 
 
 @pytest.fixture(scope="module")
@@ -35,23 +38,27 @@ def plain(demonstrations):
 
 
 def edit(topic, change, span=np.inf, middle=MIDDLE):
-    """Change a pose's or a wrench's `stamp` and `values`, in place. A true result drops the message."""
+    """Return a function that applies `change` to a topic's messages that arrive within `span` of `middle`.
+
+    `change` alters a pose's or a wrench's `stamp`, `frame` or `values` in place, or returns True to drop it. A camera's
+    images are dropped if `change` is `drop`, and are otherwise frozen.
+    """
 
     def edited(messages):
         first = None
         for name, kind, at, raw in messages:
-            if name == topic and -span <= at - middle < span:
-                if kind not in (POSE, WRENCH):
-                    first = first or raw
-                    raw = None if change is drop else raw[:12] + first[12:]
-                else:
-                    message = SimpleNamespace(**samples.read_stamped(kind, raw)._asdict())
-                    message.first = first = message.values if first is None else first
-                    raw = (
-                        None if change(message) else samples.write_stamped(message.stamp, message.frame, message.values)
-                    )
-            if raw:
+            if name != topic or not -span <= at - middle < span:
                 yield name, kind, at, raw
+            elif kind in (POSE, WRENCH):
+                message = SimpleNamespace(**samples.read_stamped(kind, raw)._asdict())
+                if first is None:
+                    first = message.values
+                message.first = first
+                if not change(message):
+                    yield name, kind, at, samples.write_stamped(message.stamp, message.frame, message.values)
+            elif change is not drop:
+                first = first or raw
+                yield name, kind, at, raw[:STAMP_END_BYTE] + first[STAMP_END_BYTE:]
 
     return edited
 
@@ -76,19 +83,20 @@ def executed_as_desired(messages):
 def stepped_back(messages):
     for name, kind, at, raw in messages:
         if at > MIDDLE:
-            at, raw = (
-                at - SECOND,
-                samples.write_stamped(samples.read_stamp(raw) - SECOND, "", np.empty(0))[:12] + raw[12:],
-            )
+            at -= SECOND
+            earlier = samples.write_stamped(samples.read_stamp(raw) - SECOND, "", np.empty(0))
+            raw = earlier[:STAMP_END_BYTE] + raw[STAMP_END_BYTE:]
         yield name, kind, at, raw
 
 
-ONE = 0.002 * SECOND
+# A span that holds one sample at 250 Hz.
+ONE_SAMPLE = 0.002 * SECOND
+# For the words of each problem: how to cause it, and what the bag is still fit for.
 FAULTS = {
-    "1 zero stamp; dropped": (edit(WRENCHES, set_to("stamp", lambda _: 0), ONE), ALL),
+    "1 zero stamp; dropped": (edit(WRENCHES, set_to("stamp", lambda _: 0), ONE_SAMPLE), ALL),
     "the times of arrival are used": (edit(TARGETS, set_to("stamp", lambda _: 0)), ALL),
-    "1 stamp far from its neighbours'": (edit(POSES, set_to("stamp", lambda _: 2 * 10**18), ONE), ALL),
-    "1 backward stamp": (edit(POSES, set_to("stamp", lambda stamp: stamp - 10**7), ONE), ALL),
+    "1 stamp far from its neighbours'": (edit(POSES, set_to("stamp", lambda _: 2 * 10**18), ONE_SAMPLE), ALL),
+    "1 backward stamp": (edit(POSES, set_to("stamp", lambda stamp: stamp - 10**7), ONE_SAMPLE), ALL),
     "as when a clock is stepped": (stepped_back, NONE),
     "has a gap of 0.50 s at 2.4": (edit(WRENCHES, drop, 0.25 * SECOND), ALL),
     "over half of it is missing: its pose": (edit(POSES, drop, 2 * SECOND), NONE),
@@ -97,19 +105,19 @@ FAULTS = {
     "is -0.300 s off the pose's": (edit(WRENCHES, set_to("stamp", lambda stamp: stamp - 3 * 10**8)), NONE),
     "stiffness_frame is frozen for 1.00 s": (edit(WRENCHES, freeze, SECOND / 2, 101 * SECOND), ALL),
     "current_pose is frozen for 1.00 s": (edit(POSES, freeze, SECOND / 2, 101 * SECOND), ALL),
-    "image_raw is frozen for": (edit(WRIST, freeze), ALL[3:]),
+    "image_raw is frozen for": (edit(WRIST, freeze), DUAL_RATE_ONLY),
     "image_raw has a gap of 1.10 s": (edit(WRIST, drop, SECOND / 2), ALL),
     "has only samples of exactly zero": (edit(WRENCHES, set_to("values", lambda values: 0 * values)), NONE),
-    "1 sample with NaN": (edit(POSES, set_to("values", lambda values: np.nan * values), ONE), ALL),
+    "1 sample with NaN": (edit(POSES, set_to("values", lambda values: np.nan * values), ONE_SAMPLE), ALL),
     "not of unit length": (edit(POSES, set_to("values", lambda values: 2 * values), SECOND), NONE),
     "constant in Tx, Ty, Tz": (edit(WRENCHES, set_to("values", lambda values: values * np.repeat([1, 0], 3))), ALL),
     "a contact or the sensor's bias": (edit(WRENCHES, set_to("values", lambda values: values + 9)), NONE),
     "it has no contact": (edit(WRENCHES, set_to("values", lambda values: values / 50)), ALL),
     "its sign contradicts the pose error": (edit(WRENCHES, set_to("values", np.negative)), NONE),
-    "does not balance": (edit(WRENCHES, set_to("values", lambda values: np.roll(values, -1))), ALL[:1]),
-    "implies a stiffness of 3": (edit(WRENCHES, set_to("values", lambda values: 0.4 * values)), ALL[:1]),
-    "it has no desired pose": (edit(TARGETS, drop), ALL[:1]),
-    "equal the executed ones": (executed_as_desired, ALL[:1]),
+    "does not balance": (edit(WRENCHES, set_to("values", lambda values: np.roll(values, -1))), EXECUTED_ONLY),
+    "implies a stiffness of 3": (edit(WRENCHES, set_to("values", lambda values: 0.4 * values)), EXECUTED_ONLY),
+    "it has no desired pose": (edit(TARGETS, drop), EXECUTED_ONLY),
+    "equal the executed ones": (executed_as_desired, EXECUTED_ONLY),
     "the profile's wrench.frame is": (edit(WRENCHES, set_to("frame", lambda _: "flange")), NONE),
 }
 
@@ -120,19 +128,22 @@ def inspect(bag, *options):
 
 def test_a_good_demonstration_has_no_problem_and_shows_its_stiffness(demonstrations):
     found = inspect(demonstrations[0].path)
-    assert (found["problems"], found["fit_for"], found["topics"][WRENCHES]["rate_hz"]) == ([], ALL, 250)
+    assert found["problems"] == []
+    assert found["fit_for"] == ALL
+    assert found["topics"][WRENCHES]["rate_hz"] == 250
     assert found["measures"]["stiffness_n_m"] == pytest.approx(900, rel=0.03)
     assert found["measures"]["contact_share"] == pytest.approx(0.5, abs=0.1)
 
 
 @pytest.mark.parametrize("problem", FAULTS)
-def test_each_fault_is_found_and_bars_what_it_would_spoil(problem, plain, profile, tmp_path, capsys):
+def test_each_fault_is_found_and_rules_out_what_it_would_spoil(problem, plain, profile, tmp_path, capsys):
     change, fit_for = FAULTS[problem]
     bag = write_mcap(tmp_path / "bag.mcap", list(change(plain)))
     found = inspect(bag, "--profile", "fr3_demo")
-    assert ([each for each in found["problems"] if problem in each] != [], found["fit_for"]) == (True, fit_for), found
+    assert any(problem in text for text in found["problems"]), found
+    assert found["fit_for"] == fit_for, found
     kept = list(fit_bags([bag], profile, "", Use.RESIDUALS, "Press"))
-    assert len(kept) == ("residuals" in fit_for)
+    assert bool(kept) == ("residuals" in fit_for)
     assert capsys.readouterr().out.startswith(f"kept {bag}, but" if kept else f"left out {bag}: ")
     if kept:
         assert 5 < (kept[0].end - kept[0].start) / SECOND < 7
@@ -141,7 +152,7 @@ def test_each_fault_is_found_and_bars_what_it_would_spoil(problem, plain, profil
 def test_nothing_is_learnt_across_a_gap(plain, profile, tmp_path):
     bag = write_mcap(tmp_path / "bag.mcap", list(edit(WRENCHES, drop, SECOND / 4, 101.3 * SECOND)(plain)))
     (episode,) = fit_bags([bag], profile, "", Use.RESIDUALS, "Press")
-    before, after = episode.stretches(profile)
+    before, after = episode.segments(profile)
     assert before[-1] + profile.policy.step < 101.05 * SECOND
     assert 101.55 * SECOND < after[0] - 0.1 * SECOND < 101.6 * SECOND
     starts = replay_backbone(episode, profile, Lookup(episode, profile), record_for(profile), "").starts
@@ -165,7 +176,8 @@ def test_compressed_images_in_a_humble_bag_written_out_of_turn_give_the_same_epi
 
     order = np.argsort(np.arange(len(plain)) + np.random.default_rng(0).integers(0, 30, len(plain)))
     bag = write_humble(tmp_path / "bag.db3", [compressed(*plain[index]) for index in order])
-    found, time = read_episode(bag, profile), episodes[0].start + SECOND
+    found = read_episode(bag, profile)
+    time = episodes[0].start + SECOND
     assert inspect(bag)["problems"] == []
     assert np.array_equal(found.sensors.wrench.values, episodes[0].sensors.wrench.values)
     assert found.bias == pytest.approx(episodes[0].bias, abs=0.3)
@@ -187,8 +199,6 @@ def test_a_folder_is_inspected_past_a_bag_that_cannot_be_read(demonstrations, tm
     mark(tmp_path / "failed", Outcome.FAILED)
     (tmp_path / "empty.mcap").touch()
     result = run("inspect", tmp_path, "--strict")
-    assert (result.returncode, result.stdout.splitlines()[-2:]) == (
-        1,
-        ["2 of 3: NOT fit to train on.", "1 of 3: Fit to train on."],
-    )
+    assert result.returncode == 1
+    assert result.stdout.splitlines()[-2:] == ["2 of 3: NOT fit to train on.", "1 of 3: Fit to train on."]
     assert [len(each["problems"]) for each in inspect(tmp_path)["bags"]] == [1, 1, 0]

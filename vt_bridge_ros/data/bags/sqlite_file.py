@@ -1,4 +1,7 @@
-"""A rosbag2 sqlite3 file. SQLite writes beside a file that it opens, unless told that it may not."""
+"""Reading a rosbag2 sqlite3 file without changing it.
+
+SQLite writes beside a file that it opens. So a file is opened as immutable or, where SQLite has to recover it, copied.
+"""
 
 import os
 import shutil
@@ -11,30 +14,38 @@ from typing import BinaryIO
 
 import zstandard
 
-from vt_bridge_ros.data.bags.contents import Channel, Contents, DamageError, Message
+from vt_bridge_ros.data.bags.contents import ROS2MSG, Channel, Contents, DamageError, Message
 
 # rosbag2 leaves the page size at SQLite's default.
-PAGE = 4096
-_JOURNALS = ("-wal", "-journal")
+PAGE_BYTES = 4096
+_JOURNAL_SUFFIXES = ("-wal", "-journal")
+_MESSAGES_AFTER_ID = "SELECT id, topic_id, timestamp, data FROM messages WHERE id > ? ORDER BY id"
 _CUT_SHORT = "is cut short or damaged, as by a power loss"
 
 
 def read_sqlite(path: Path, stream: BinaryIO, contents: Contents) -> Iterator[Message]:
-    """`stream` gives the file's content, unpacked."""
-    journals = [end for end in _JOURNALS if (each := Path(f"{path}{end}")).is_file() and each.stat().st_size]
-    if path.suffix == ".db3" and not journals and not path.stat().st_size % PAGE:
+    """Yield a file's intact messages, and then raise `DamageError` if there were more.
+
+    `stream` gives the file's bytes, decompressed. The channels and embedded metadata are added to `contents`.
+    """
+    journal_suffixes = [suffix for suffix in _JOURNAL_SUFFIXES if _has_content(Path(f"{path}{suffix}"))]
+    if path.suffix == ".db3" and not journal_suffixes and path.stat().st_size % PAGE_BYTES == 0:
         yield from _messages(f"{path.absolute().as_uri()}?immutable=1", contents)
         return
     with TemporaryDirectory() as folder:
         copy = Path(folder) / "bag.db3"
         with copy.open("wb") as file, suppress(zstandard.ZstdError):
             shutil.copyfileobj(stream, file)
-        # SQLite would fill the rest of a page with zeros, and an image with them.
+        # Drop a partial page. SQLite would fill its rest with zeros, which would end up in an image.
         size = copy.stat().st_size
-        os.truncate(copy, size - size % PAGE)
-        for end in journals:
-            shutil.copyfile(f"{path}{end}", f"{copy}{end}")
+        os.truncate(copy, size - size % PAGE_BYTES)
+        for suffix in journal_suffixes:
+            shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
         yield from _messages(copy.as_uri(), contents)
+
+
+def _has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
 
 
 def _messages(uri: str, contents: Contents) -> Iterator[Message]:
@@ -42,34 +53,42 @@ def _messages(uri: str, contents: Contents) -> Iterator[Message]:
         try:
             # This lets it open a file that is shorter than its header says.
             database.execute("PRAGMA writable_schema = ON")
-            channels = _channels(database, contents)
+            channels = _read_channels(database, contents)
         except (sqlite3.DatabaseError, KeyError, UnicodeError) as error:
             raise DamageError(f"is no sqlite3 bag, or has lost its list of topics ({error})") from None
-        last, query = 0, "SELECT id, topic_id, timestamp, data FROM messages WHERE id > ? ORDER BY id"
+        last_id = 0
         try:
-            for last, topic, received, raw in database.execute(query, [-1]):  # noqa: B007
-                if not (topic in channels and type(received) is int and type(raw) is bytes):
+            for message_id, topic_id, received, raw in database.execute(_MESSAGES_AFTER_ID, [-1]):
+                last_id = message_id
+                if not (topic_id in channels and type(received) is int and type(raw) is bytes):
                     raise DamageError(_CUT_SHORT)
-                yield channels[topic], received, raw
+                yield channels[topic_id], received, raw
         except sqlite3.DatabaseError:
             # The cursor reads one row ahead, and so withholds the last whole one.
             with suppress(sqlite3.DatabaseError, KeyError):
-                for _, topic, received, raw in database.execute(f"{query} LIMIT 1", [last]):
-                    yield channels[topic], received, raw
+                for _, topic_id, received, raw in database.execute(f"{_MESSAGES_AFTER_ID} LIMIT 1", [last_id]):
+                    yield channels[topic_id], received, raw
             raise DamageError(_CUT_SHORT) from None
 
 
-def _channels(database: sqlite3.Connection, contents: Contents) -> dict[int, Channel]:
+def _read_channels(database: sqlite3.Connection, contents: Contents) -> dict[int, Channel]:
+    """Add the file's channels and embedded metadata to `contents`, and return the channels by topic id."""
     definitions = {}
     # Humble has neither table.
     with suppress(sqlite3.DatabaseError):
         rows = database.execute("SELECT topic_type, encoded_message_definition, encoding FROM message_definitions")
-        definitions = {kind: (str(text).encode(), language) for kind, text, language in rows}
-        for (contents.embedded,) in database.execute("SELECT metadata FROM metadata ORDER BY id"):
-            pass
-    topics, channels = database.execute("SELECT * FROM topics"), {}
+        definitions = {kind: (str(text).encode(), encoding) for kind, text, encoding in rows}
+        # The last copy is the newest.
+        for (text,) in database.execute("SELECT metadata FROM metadata ORDER BY id"):
+            contents.embedded_metadata = text
+    topics = database.execute("SELECT * FROM topics")
+    column_names = [column[0] for column in topics.description]
+    channels = {}
     for values in topics:
-        row = {column[0]: str(value) for column, value in zip(topics.description, values, strict=True)}
-        facts = (row["name"], row["type"], row["serialization_format"], row.get("offered_qos_profiles", ""))
-        channels[values[0]] = contents.channel(*facts, *definitions.get(row["type"], (b"", "ros2msg")))
+        row = dict(zip(column_names, map(str, values), strict=True))
+        qos = row.get("offered_qos_profiles", "")
+        definition, definition_encoding = definitions.get(row["type"], (b"", ROS2MSG))
+        channels[values[0]] = contents.channel(
+            row["name"], row["type"], row["serialization_format"], qos, definition, definition_encoding
+        )
     return channels

@@ -1,4 +1,4 @@
-"""One standard rosbag2 (MCAP) for one episode."""
+"""Writing one episode as a standard rosbag2 bag, in MCAP."""
 
 import os
 import shutil
@@ -10,108 +10,126 @@ from typing import Any
 
 from mcap.writer import Writer
 
-from vt_bridge_ros.data.bags.contents import Channel, stored_name
-from vt_bridge_ros.data.bags.metadata import dump, write_metadata
-from vt_bridge_ros.data.labels import Labels, Outcome
+from vt_bridge_ros.data.bags.contents import ROS2MSG, Channel, stored_name
+from vt_bridge_ros.data.bags.metadata import to_yaml, write_metadata
+from vt_bridge_ros.data.labels import INTERRUPTED, Labels
 from vt_bridge_ros.system.files import partial_path, refuse_existing
 from vt_bridge_ros.wire.cdr import describe
 from vt_bridge_ros.wire.topics import Delivery, Topic
 
-# The index that stays in memory grows with the number of chunks.
+# Chunks are large, since the index that stays in memory grows with their number.
 CHUNK_BYTES = 4 * 2**20
 
 
 class BagWriter:
-    """A recording is a bag from its first moment, labelled as interrupted until it is closed.
+    """Writes a bag that is valid from its first moment, and labelled as interrupted until it is closed.
 
-    So whatever ends its process, all up to the last `flush` can be read. A `hidden` one appears only when closed.
+    So however the process ends, everything up to the last `flush` can be read. A `hidden` bag is written under a
+    temporary name, and appears at `path` only when it is closed.
     """
 
     def __init__(self, path: Path, topics: Iterable[Topic], labels: Labels, *, hidden: bool = False) -> None:
         refuse_existing(path)
-        self.path, self._labels = path, labels.as_strings()
-        self._name, self._folder = f"{path.name}_0.mcap", partial_path(path)
+        self.path = path
+        self._labels = labels.as_strings()
+        self._file_name = f"{path.name}_0.mcap"
+        self._folder = partial_path(path)
         shutil.rmtree(self._folder, ignore_errors=True)
         self._folder.mkdir(parents=True)
-        self._file = (self._folder / self._name).open("xb")
+        self._file = (self._folder / self._file_name).open("xb")
         self._writer: Any = Writer(self._file, CHUNK_BYTES)
         self._writer.start("ros2")
-        self._schemas: dict[str, int] = {}
-        self._numbers: dict[str, int] = {}
-        self._topics: dict[str, dict[str, Any]] = {}
+        # By message type.
+        self._schema_ids: dict[str, int] = {}
+        # These three are by topic name.
+        self._channel_ids: dict[str, int] = {}
+        self._topic_metadata: dict[str, dict[str, Any]] = {}
         self._counts: Counter[str] = Counter()
-        self._first, self._last = 2**63, 0
+        self._first_received = 2**63
+        self._last_received = 0
         for topic in topics:
             self.add(Channel(topic))
-        self._describe({"outcome": Outcome.INTERRUPTED.value})
+        metadata = self._metadata(INTERRUPTED)
+        self._embed(metadata)
+        write_metadata(self._folder, metadata)
         if not hidden:
-            self._reveal()
+            self._move_into_place()
 
     def add(self, channel: Channel) -> None:
-        """Make a topic known, once."""
-        if (topic := channel.topic).name in self._numbers:
+        """Register a topic, unless it is registered already."""
+        topic = channel.topic
+        if topic.name in self._channel_ids:
             return
-        definition, digest = describe(topic.kind)
-        if topic.kind not in self._schemas:
-            schema = (channel.language, channel.definition) if channel.definition else ("ros2msg", definition)
-            self._schemas[topic.kind] = self._writer.register_schema(topic.kind, *schema)
-        qos = [_qos(topic.delivery)]
-        facts = {"offered_qos_profiles": dump(qos), "topic_type_hash": digest}
-        number = self._writer.register_channel(stored_name(topic), channel.encoding, self._schemas[topic.kind], facts)
-        self._numbers[topic.name] = number
-        self._topics[topic.name] = {
+        own_definition, type_hash = describe(topic.kind)
+        if topic.kind not in self._schema_ids:
+            if channel.definition:
+                schema_id = self._writer.register_schema(topic.kind, channel.definition_encoding, channel.definition)
+            else:
+                schema_id = self._writer.register_schema(topic.kind, ROS2MSG, own_definition)
+            self._schema_ids[topic.kind] = schema_id
+        qos = [_qos_profile(topic.delivery)]
+        self._channel_ids[topic.name] = self._writer.register_channel(
+            stored_name(topic),
+            channel.encoding,
+            self._schema_ids[topic.kind],
+            {"offered_qos_profiles": to_yaml(qos), "topic_type_hash": type_hash},
+        )
+        self._topic_metadata[topic.name] = {
             "name": stored_name(topic),
             "type": topic.kind,
             "serialization_format": channel.encoding,
             "offered_qos_profiles": qos,
-            "type_description_hash": digest,
+            "type_description_hash": type_hash,
         }
 
     def write(self, topic: Topic, raw: bytes, received: int) -> None:
-        self._writer.add_message(self._numbers[topic.name], received, raw, received)
+        """Add a serialised message on a registered topic, with its time of arrival in nanoseconds."""
+        self._writer.add_message(self._channel_ids[topic.name], received, raw, received)
         self._counts[topic.name] += 1
-        self._first, self._last = min(self._first, received), max(self._last, received)
+        self._first_received = min(self._first_received, received)
+        self._last_received = max(self._last_received, received)
 
     def flush(self) -> None:
-        """Hand all to the kernel, where it outlives this process."""
+        """Hand all written messages to the kernel, where they outlive this process."""
         self._writer.flush()
 
     def sync(self) -> None:
-        """Wait until that is on the disk, where it outlives a power loss."""
+        """Wait until the flushed messages are on the disk, where they outlive a power loss."""
         os.fdatasync(self._file.fileno())
 
     def close(self, closing_labels: Mapping[str, str]) -> None:
+        """Finish the bag with its index and metadata. `closing_labels` override those that it began with."""
+        metadata = self._metadata(closing_labels)
         with self._file:
             self.flush()
-            self._writer.add_metadata("rosbag2", {"serialized_metadata": dump(self._metadata(closing_labels))})
+            self._embed(metadata)
             self._writer.finish()
             self._file.flush()
             self.sync()
-        write_metadata(self._folder, self._metadata(closing_labels))
-        self._reveal()
+        write_metadata(self._folder, metadata)
+        self._move_into_place()
 
-    def give_up(self) -> None:
-        """Leave the file as far as it got. A hidden one is removed."""
+    def abort(self) -> None:
+        """Stop writing, and leave the file as far as it got. A hidden bag is removed. After `close`, do nothing."""
         with suppress(OSError):
             self._file.close()
         if self._folder != self.path:
             shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _describe(self, labels: Mapping[str, str]) -> None:
-        metadata = self._metadata(labels)
-        self._writer.add_metadata("rosbag2", {"serialized_metadata": dump(metadata)})
-        write_metadata(self._folder, metadata)
+    def _embed(self, metadata: Mapping[str, Any]) -> None:
+        self._writer.add_metadata("rosbag2", {"serialized_metadata": to_yaml(metadata)})
 
-    def _reveal(self) -> None:
+    def _move_into_place(self) -> None:
         if self._folder != self.path:
             refuse_existing(self.path)
             self._folder = self._folder.rename(self.path)
 
     def _metadata(self, labels: Mapping[str, str]) -> dict[str, Any]:
-        first = min(self._first, self._last)
+        # Zero, while there is no message.
+        start = min(self._first_received, self._last_received)
         extent = {
-            "starting_time": {"nanoseconds_since_epoch": first},
-            "duration": {"nanoseconds": self._last - first},
+            "starting_time": {"nanoseconds_since_epoch": start},
+            "duration": {"nanoseconds": self._last_received - start},
             "message_count": self._counts.total(),
         }
         return extent | {
@@ -121,10 +139,11 @@ class BagWriter:
             # These are for whole files and single messages. MCAP's chunks say themselves that they are compressed.
             "compression_format": "",
             "compression_mode": "",
-            "relative_file_paths": [self._name],
-            "files": [{"path": self._name, **extent}],
+            "relative_file_paths": [self._file_name],
+            "files": [{"path": self._file_name, **extent}],
             "topics_with_message_count": [
-                {"topic_metadata": each, "message_count": self._counts[name]} for name, each in self._topics.items()
+                {"topic_metadata": topic, "message_count": self._counts[name]}
+                for name, topic in self._topic_metadata.items()
             ],
             "custom_data": {**self._labels, **labels},
         }
@@ -132,16 +151,16 @@ class BagWriter:
 
 @contextmanager
 def new_bag(path: Path, topics: Iterable[Topic], labels: Labels) -> Iterator[BagWriter]:
-    """A bag that is made from other data, and appears whole or not at all."""
+    """Write a bag that appears whole at the end of the block, or not at all. This is for bags made from other data."""
     bag = BagWriter(path, topics, labels, hidden=True)
     try:
         yield bag
         bag.close({})
     finally:
-        bag.give_up()
+        bag.abort()
 
 
-def _qos(delivery: Delivery) -> dict[str, Any]:
+def _qos_profile(delivery: Delivery) -> dict[str, Any]:
     unset = {"sec": 0, "nsec": 0}
     return {
         "history": "keep_last",

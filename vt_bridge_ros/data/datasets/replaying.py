@@ -1,4 +1,4 @@
-"""Replaying a backbone on demonstrations, one episode and one batch at a time."""
+"""Building a residual dataset by replaying a backbone on demonstrations, one episode and one batch at a time."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
@@ -13,20 +13,22 @@ from vt_bridge_ros.core.errors import UserError, first_line
 from vt_bridge_ros.core.policy.chunk import Backbone
 from vt_bridge_ros.core.robot.stamps import crosses
 from vt_bridge_ros.core.units import SECOND
-from vt_bridge_ros.data.bags.folders import identity
+from vt_bridge_ros.data.bags.folders import cache_key
 from vt_bridge_ros.data.datasets.free_space import FreeSpaceError
-from vt_bridge_ros.data.datasets.residuals import INDEX, Replayed, ResidualIndex
+from vt_bridge_ros.data.datasets.residuals import INDEX, ReplayedEpisode, ResidualIndex
 from vt_bridge_ros.data.episodes import Episode
 from vt_bridge_ros.data.provenance import RECORD, ReplayRecord, ResidualRecord
 from vt_bridge_ros.data.quality.fitness import demonstrations
 from vt_bridge_ros.data.quality.problems import Use
 from vt_bridge_ros.system.progress import progress, say
 
-BATCH = 16
-# Unless a stride is given, an episode gets one chunk for so many frames, however many samples are drawn.
+DEFAULT_BATCH_SIZE = 16
+# Unless a stride is given, an episode gets one chunk for this many frames, however many samples are drawn.
 FRAMES_PER_CHUNK = 2
-# The length of the force window, in frames.
-MASKED_WINDOW = 50
+# A corrector's force window looks this far back from a chunk's start.
+FORCE_WINDOW_FRAMES = 50
+# force-servo's targets look this far past a chunk's end.
+TARGET_LOOKAHEAD_NS = SECOND
 
 
 def build(
@@ -36,34 +38,42 @@ def build(
     record: ResidualRecord,
     out: Path,
     instruction: str = "",
-    batch_size: int = BATCH,
+    batch_size: int = DEFAULT_BATCH_SIZE,
 ) -> tuple[int, FreeSpaceError]:
-    """Write one file for each episode that has none yet, and load the backbone only for that. Count all."""
-    replay = ReplayRecord(**record.model_dump(include={*ReplayRecord.model_fields}))
+    """Write a residual dataset to `out`. Return its number of episodes, and the backbone's error out of contact.
+
+    An episode that has its file already is not replayed again, and the backbone is loaded only if one has none.
+    `instruction` is for bags that hold none.
+    """
+    replay_record = ReplayRecord(**record.model_dump(include=set(ReplayRecord.model_fields)))
     # A new folder is claimed only with its first episode, so that a refused mapping can be corrected.
     if (out / RECORD).exists():
-        replay.claim(out / RECORD)
-    files = {bag: out / _file_name(bag, instruction) for bag in bags}
+        replay_record.claim(out / RECORD)
+    files = {bag: out / f"{bag.stem}-{cache_key(bag, instruction)}.safetensors" for bag in bags}
+    missing = [bag for bag in bags if not files[bag].exists()]
     backbone: Backbone | None = None
     first = True
     with ExitStack() as stack:
-        missing = [bag for bag in bags if not files[bag].exists()]
         for episode in demonstrations(missing, profile, "residuals", Use.RESIDUALS, instruction):
-            text = episode.labels.instruction or instruction
-            backbone = backbone or stack.enter_context(closing(load_backbone()))
+            if backbone is None:
+                backbone = stack.enter_context(closing(load_backbone()))
+            # Each episode has a seed of its own, so that resuming changes nothing.
             backbone.reset(record.seed + crc32(episode.path.name.encode()))
-            if not (replayed := replay_backbone(episode, profile, backbone, record, text, batch_size)):
+            own_instruction = episode.labels.instruction or instruction
+            replayed = replay_backbone(episode, profile, backbone, record, own_instruction, batch_size)
+            if replayed is None:
                 say(f"left out {episode.path}: every chunk touches a gap or an invalid wrench; record it again")
                 continue
             if first:
                 first = False
                 say(f"Free-space error on {episode.path.name}: {_free_space_error([replayed], record)}")
-                replay.write(out / RECORD)
+                replay_record.write(out / RECORD)
                 (out / INDEX).unlink(missing_ok=True)
             replayed.write(files[episode.path])
-    if not (done := [path for path in files.values() if path.exists()]):
+    done = [path for path in files.values() if path.exists()]
+    if not done:
         raise UserError("no episode is fit to learn from; the reasons are above")
-    error = _free_space_error(map(Replayed.read, done), record)
+    error = _free_space_error(map(ReplayedEpisode.read, done), record)
     ResidualIndex(settings=record, episodes=[path.name for path in done]).write(out / INDEX)
     return len(done), error
 
@@ -74,14 +84,19 @@ def replay_backbone(
     backbone: Backbone,
     record: ReplayRecord,
     instruction: str,
-    batch_size: int = BATCH,
-) -> Replayed | None:
-    """None if no chunk is clear of gaps and invalid wrenches."""
-    times, step, sensors = episode.frame_times(profile), profile.policy.step, episode.sensors
+    batch_size: int = DEFAULT_BATCH_SIZE,
+) -> ReplayedEpisode | None:
+    """Let a backbone predict chunks from an episode's observations.
+
+    A chunk is left out if its force window or its targets touch a gap or an invalid wrench. Return None if all do.
+    """
+    times = episode.frame_times(profile)
+    step = profile.policy.step
+    sensors = episode.sensors
     samples = record.samples if backbone.stochastic else 1
     starts = np.arange(0, len(times), record.stride or FRAMES_PER_CHUNK * samples)
-    # No sample's force window or target may touch one. force-servo's targets look a second past their chunk.
-    earliest, latest = times[starts] - MASKED_WINDOW * step, times[starts] + record.horizon * step + SECOND
+    earliest = times[starts] - FORCE_WINDOW_FRAMES * step
+    latest = times[starts] + record.horizon * step + TARGET_LOOKAHEAD_NS
     starts = starts[~crosses(episode.unfelt, earliest, latest)].repeat(samples)
     if not len(starts):
         return None
@@ -89,23 +104,24 @@ def replay_backbone(
     for batch in progress(list(batched(times[starts].tolist(), batch_size)), episode.path.name, inner=True):
         observations = [sensors.observe(time, instruction, backbone.history, int(times[0])) for time in batch]
         try:
-            # The last column is the gripper, which stays the backbone's business.
+            # The last column is the gripper, which no corrector changes.
             chunks.append(backbone.predict(observations)[..., :-1].astype(np.float32))
         except (UserError, RuntimeError) as error:
             remedy = "" if isinstance(error, UserError) else "; if memory ran out, lower --batch-size"
             raise UserError(f"the backbone failed on {episode.path}: {first_line(error)}{remedy}") from None
-    force = episode.forces(times, step)
-    executed, desired = (stream.at(times + step) for stream in (sensors.configuration, episode.desired))
-    peak = np.array([episode.peak_force])
-    return Replayed(episode.loads(times, step), force, executed, desired, starts, np.concatenate(chunks), peak)
+    return ReplayedEpisode(
+        load=episode.loads(times, step),
+        force=episode.forces(times, step),
+        executed=sensors.configuration.at(times + step),
+        desired=episode.desired.at(times + step),
+        starts=starts,
+        chunks=np.concatenate(chunks),
+        peak_force=np.array([episode.peak_force]),
+    )
 
 
-def _free_space_error(episodes: Iterable[Replayed], record: ResidualRecord) -> FreeSpaceError:
+def _free_space_error(episodes: Iterable[ReplayedEpisode], record: ResidualRecord) -> FreeSpaceError:
     error = FreeSpaceError(record.setting.action_space, record.contact_force)
-    for each in episodes:
-        error.add(each)
+    for episode in episodes:
+        error.add(episode)
     return error
-
-
-def _file_name(bag: Path, instruction: str) -> str:
-    return f"{bag.stem}-{identity(bag, instruction)}.safetensors"

@@ -1,4 +1,4 @@
-"""One pass over a bag, into arrays for each topic. What they mean is for a profile to say."""
+"""Reading a bag in one pass, into one track of arrays for each topic. What the tracks mean is for a profile to say."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -14,145 +14,179 @@ from vt_bridge_ros.core.arrays import Stamps
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.data.bags.contents import CDR, Channel
 from vt_bridge_ros.data.bags.reader import Bag
-from vt_bridge_ros.data.labels import Labels, labels_of
-from vt_bridge_ros.data.loading.imported import PREFIX
+from vt_bridge_ros.data.labels import Labels, labels_from_custom_data
+from vt_bridge_ros.data.loading.imported import TOPIC_PREFIX
 from vt_bridge_ros.wire import cdr, images, tables
 from vt_bridge_ros.wire.topics import STATUS, Topic
 
-BATCH = 4096
-type Store = Callable[[Image.Image], ArrayLike]
+# Messages are decoded this many at a time.
+BATCH_SIZE = 4096
+# A message with a header begins with four bytes that name its encoding, and eight of its stamp.
+STAMP_END_BYTE = 12
+# An image's checksum is taken from about this many evenly spaced bytes.
+CHECKSUM_BYTES = 2**14
+# Stands for an image that could be read, and was not kept.
+UNSTORED_IMAGE = ()
+
+# Keeps a decoded image, and returns what gives its pixels later.
+type ImageStore = Callable[[Image.Image], ArrayLike]
 
 
 class Track:
-    """A topic's times. `stamps` are zero for a type with no header that we know of."""
+    """The times of one topic's messages. `flush` must be called after the last message."""
 
     def __init__(self, channel: Channel) -> None:
-        self.topic, self.count = channel.topic, 0
-        self.stamped = channel.encoding == CDR and cdr.has_header(channel.topic.kind)
-        self._raws: list[bytes] = []
-        self._times: list[int] = []
-        self._columns = [np.empty((2, 0), np.int64)]
+        self.topic = channel.topic
+        self.count = 0
+        self._has_stamps = channel.encoding == CDR and cdr.has_header(channel.topic.kind)
+        self._pending_raws: list[bytes] = []
+        self._pending_received: list[int] = []
+        self._received_batches = [np.empty(0, np.int64)]
+        self._stamp_batches = [np.empty(0, np.int64)]
 
-    def take(self, received: int, raw: bytes) -> None:
-        self._add(received, raw[:12])
-
-    def _add(self, received: int, raw: bytes) -> None:
-        self._raws.append(raw)
-        self._times.append(received)
-        if len(self._times) == BATCH:
-            self.flush()
+    def add(self, received: int, raw: bytes) -> None:
+        """Add a serialised message, with its time of arrival."""
+        self._buffer(received, raw[:STAMP_END_BYTE])
 
     def flush(self) -> None:
-        stamps = tables.read_stamps(self._raws) * self.stamped
-        self._columns.append(np.array([self._times, stamps], np.int64))
-        self.count += len(stamps)
-        self._raws, self._times = [], []
+        """Decode the buffered messages."""
+        count = len(self._pending_raws)
+        stamps = tables.read_stamps(self._pending_raws) if self._has_stamps else np.zeros(count, np.int64)
+        self._stamp_batches.append(stamps)
+        self._received_batches.append(np.array(self._pending_received, np.int64))
+        self.count += count
+        self._pending_raws = []
+        self._pending_received = []
 
     @cached_property
     def received(self) -> Stamps:
-        return np.concatenate([each[0] for each in self._columns])
+        """Each message's time of arrival, by the recorder's clock."""
+        return np.concatenate(self._received_batches)
 
     @cached_property
     def stamps(self) -> Stamps:
-        return np.concatenate([each[1] for each in self._columns])
+        """Each message's header stamp, or zeros for a type that is not known to have a header."""
+        return np.concatenate(self._stamp_batches)
+
+    def _buffer(self, received: int, raw: bytes) -> None:
+        self._pending_raws.append(raw)
+        self._pending_received.append(received)
+        if len(self._pending_received) == BATCH_SIZE:
+            self.flush()
 
 
-class Samples(Track):
-    """Poses, wrenches or joint states."""
+class SampleTrack(Track):
+    """A track of poses, wrenches or joint states, whose numbers are decoded into `tables`."""
 
-    take = Track._add
+    # It buffers whole messages. An alias saves a call for each of them.
+    add = Track._buffer
 
     def __init__(self, channel: Channel) -> None:
         super().__init__(channel)
         self.tables: list[tables.Table] = []
 
     def flush(self) -> None:
-        for rows, message in tables.read_tables(self.topic.kind, self._raws):
+        for rows, message in tables.read_tables(self.topic.kind, self._pending_raws):
             self.tables.append(tables.Table(self.count + rows, message))
         super().flush()
 
 
-class Pictures(Track):
-    """For each image a checksum, and the image as stored, or None if it cannot be read.
+class ImageTrack(Track):
+    """A camera's track. Without a `store`, it decodes images only until one can be read, and trusts the rest."""
 
-    Without a `store`, the first that can be read stands for all.
-    """
-
-    def __init__(self, channel: Channel, store: Store | None) -> None:
+    def __init__(self, channel: Channel, store: ImageStore | None) -> None:
         super().__init__(channel)
+        # Equal checksums show a frozen camera.
         self.checksums: list[int] = []
-        self.pictures: list[ArrayLike | None] = []
-        self.error, self._store = "", store
+        # For each message what the store returned, or UNSTORED_IMAGE, or None if it cannot be read.
+        self.images: list[ArrayLike | None] = []
+        # Why the last unreadable image could not be read.
+        self.error = ""
+        self._store = store
 
-    def take(self, received: int, raw: bytes) -> None:
-        super().take(received, raw)
-        self.checksums.append(crc32(raw[12 :: len(raw) // 2**14 | 1]))
-        if not self._store and self.pictures and self.pictures[-1] is not None:
-            self.pictures.append(())
+    def add(self, received: int, raw: bytes) -> None:
+        super().add(received, raw)
+        # The step is made odd, and so is never zero.
+        step = (len(raw) // CHECKSUM_BYTES) | 1
+        self.checksums.append(crc32(raw[STAMP_END_BYTE::step]))
+        if not self._store and self.images and self.images[-1] is not None:
+            self.images.append(UNSTORED_IMAGE)
             return
         try:
-            image = images.read_image(raw, received, self.topic.kind)[1]
+            _, image = images.read_image(raw, received, self.topic.kind)
         except UserError as error:
             self.error = str(error)
-            self.pictures.append(None)
+            self.images.append(None)
         else:
-            self.pictures.append(self._store(image) if self._store else ())
+            self.images.append(self._store(image) if self._store else UNSTORED_IMAGE)
 
 
-class Events(Track):
+class EventTrack(Track):
+    """A track that keeps its `messages` as they were serialised."""
+
     def __init__(self, channel: Channel) -> None:
         super().__init__(channel)
         self.messages: list[bytes] = []
 
-    def take(self, received: int, raw: bytes) -> None:
-        super().take(received, raw)
+    def add(self, received: int, raw: bytes) -> None:
+        super().add(received, raw)
         self.messages.append(raw)
 
 
 @dataclass(frozen=True)
 class Capture:
-    """`topics` has all of the bag's, and `tracks` those that were asked for."""
+    """What one pass over a bag has found."""
 
     path: Path
     labels: Labels
+    # All the bag's topics.
     topics: list[Topic]
+    # The topics that were asked for, by name.
     tracks: dict[str, Track]
+    # One line for the user about each defect of the bag's files.
     damage: list[str]
 
 
-def read_capture(
-    path: Path, names: Collection[str] | None = None, store: Store | None = None, events: Collection[Topic] = (STATUS,)
-) -> Capture:
-    """Of these topics and all that `import` wrote, or of all. The messages of `events` are kept as they are."""
-    bag, kept = Bag(path), {(topic.name, topic.kind) for topic in events}
-    tracks: dict[Channel, Track] = {}
+def read_capture(path: Path, names: Collection[str] | None = None, store: ImageStore | None = None) -> Capture:
+    """Read the topics with these `names` from a bag, or all topics. Images are kept only if there is a `store`.
 
-    def begin(channel: Channel) -> Callable[[int, bytes], None]:
-        topic = channel.topic
-        if (topic.name, topic.kind) in kept:
-            tracks[channel] = Events(channel)
-        elif not (names is None or topic.name in names or topic.name.startswith(PREFIX)):
-            return lambda received, raw: None
-        elif channel.encoding == CDR and topic.kind in images.KINDS:
-            tracks[channel] = Pictures(channel, store)
-        else:
-            tracks[channel] = (Samples if channel.encoding == CDR and topic.kind in tables.KINDS else Track)(channel)
-        return tracks[channel].take
-
-    takers: dict[Channel, Callable[[int, bytes], None]] = {}
+    The guard's status and the topics that `import` wrote are always read.
+    """
+    bag = Bag(path)
+    # None for a channel that is not wanted.
+    tracks: dict[Channel, Track | None] = {}
     for channel, received, raw in bag.messages():
         try:
-            take = takers[channel]
+            track = tracks[channel]
         except KeyError:
-            take = takers[channel] = begin(channel)
-        take(received, raw)
+            track = tracks[channel] = _new_track(channel, names, store)
+        if track is not None:
+            track.add(received, raw)
     channels = bag.contents.channels.values()
-    for channel in channels - takers.keys():
-        begin(channel)
+    for channel in channels:
+        if channel not in tracks:
+            tracks[channel] = _new_track(channel, names, store)
     by_name: dict[str, Track] = {}
-    for track in tracks.values():
+    for track in filter(None, tracks.values()):
         track.flush()
+        name = track.topic.name
         # A name may have been used with a second type.
-        by_name[f"{track.topic.name} ({track.topic.kind})" if track.topic.name in by_name else track.topic.name] = track
-    labels = labels_of(bag.custom_data, path)
-    return Capture(path, labels, [each.topic for each in channels], by_name, bag.contents.damage)
+        if name in by_name:
+            name = f"{name} ({track.topic.kind})"
+        by_name[name] = track
+    labels = labels_from_custom_data(bag.custom_data, path)
+    return Capture(path, labels, [channel.topic for channel in channels], by_name, bag.contents.damage)
+
+
+def _new_track(channel: Channel, names: Collection[str] | None, store: ImageStore | None) -> Track | None:
+    """Return the kind of track that suits a channel, or None if the channel is not wanted."""
+    topic = channel.topic
+    if topic.name == STATUS.name and topic.kind == STATUS.kind:
+        return EventTrack(channel)
+    if names is not None and topic.name not in names and not topic.name.startswith(TOPIC_PREFIX):
+        return None
+    if channel.encoding == CDR and topic.kind in images.KINDS:
+        return ImageTrack(channel, store)
+    if channel.encoding == CDR and topic.kind in tables.KINDS:
+        return SampleTrack(channel)
+    return Track(channel)
