@@ -6,7 +6,6 @@ from types import SimpleNamespace
 
 from builtin_interfaces.msg import Time
 
-from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.robot.streams import REWIND
 from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.wire import cdr
@@ -22,9 +21,8 @@ def synchronised(handlers: Mapping[Topic, Handler], slop: float) -> dict[Topic, 
     try:
         from message_filters import ApproximateTimeSynchronizer, SimpleFilter
     except ModuleNotFoundError:
-        raise UserError(
-            "policy.image_sync needs ROS 2's message_filters; install it, or set policy.image_sync to null"
-        ) from None
+        # `Sensors.frames` picks images whose stamps match in any case.
+        return dict(handlers)
 
     def pass_on(*images: SimpleNamespace) -> None:
         for handler, image in zip(handlers.values(), images, strict=True):
