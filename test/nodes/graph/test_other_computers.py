@@ -18,7 +18,7 @@ from vt_bridge_ros.system.isolation import isolated
 # Print the nodes in sight, two seconds after the unprotected one appears. The others wait to be seen.
 NODE = """
 import sys, time
-from vt_bridge_ros.nodes.loop import Loop
+from vt_bridge_ros.nodes.runtime.loop import Loop
 node, deadline = Loop(sys.argv[1]).node, time.monotonic() + 90
 print("started", flush=True)
 while time.monotonic() < deadline and not (sys.argv[1] == "robot" and "unprotected" in node.get_node_names()):
