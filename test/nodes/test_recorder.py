@@ -14,16 +14,28 @@ from vt_bridge_ros.data.loading.capture import read_capture
 
 
 def written(bag, driver):
+    """Return how many messages of each topic the bag holds, without its pre-roll."""
     capture = read_capture(bag)
     return {topic: int((capture.tracks[topic.name].stamps >= driver.began).sum()) for topic in driver.counts}
 
 
 def settle(driver):
-    """Let the newest of each topic arrive, whose number shows what came before it."""
+    """Let a last message of each topic arrive, since only its sequence number reveals the losses before it."""
     for _ in range(5):
         time.sleep(0.1)
         driver.publish(0.04, pace=0.002)
     time.sleep(0.5)
+
+
+def publish_and_get_failure(driver):
+    driver.publish(0.2)
+    driver.client.spin()
+    return driver.client.health["recorder"].facts["failure"]
+
+
+def publish_and_count_wrenches(bag, driver):
+    driver.publish(0.1)
+    return written(bag, driver)[driver.topics.wrench]
 
 
 def test_every_message_is_written_or_counted_and_no_failure_costs_what_was_written(tmp_path):
@@ -45,24 +57,26 @@ def test_every_message_is_written_or_counted_and_no_failure_costs_what_was_writt
         # A disk that refuses in mid-write.
         resource.prlimit(node.pid, resource.RLIMIT_FSIZE, (600_000, resource.RLIM_INFINITY))
         driver.start(tmp_path / "full")
-        eventually(
-            lambda: driver.publish(0.2) or driver.client.spin() or driver.client.health["recorder"].facts["failure"]
-        )
+        eventually(lambda: publish_and_get_failure(driver))
         with pytest.raises(UserError, match=r"recording stopped: file too large.*full holds what came before"):
             driver.stop()
         full = read_capture(tmp_path / "full")
-        assert (full.labels.outcome, full.tracks[driver.topics.wrench.name].count > 300) == ("interrupted", True)
+        assert full.labels.outcome == "interrupted"
+        assert full.tracks[driver.topics.wrench.name].count > 300
 
+        # A recorder that is killed in mid-episode.
         resource.prlimit(node.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         driver.publish(0.1)
         driver.start(tmp_path / "killed")
         driver.publish(0.5)
         early = driver.counts[driver.topics.wrench]
-        eventually(lambda: driver.publish(0.1) or written(tmp_path / "killed", driver)[driver.topics.wrench] >= early)
+        eventually(lambda: publish_and_count_wrenches(tmp_path / "killed", driver) >= early)
         node.kill()
         node.wait()
         killed = read_capture(tmp_path / "killed")
-        assert (killed.labels.outcome, "cut short" in killed.damage[0]) == ("interrupted", True)
+        assert killed.labels.outcome == "interrupted"
+        assert "cut short" in killed.damage[0]
         assert written(tmp_path / "killed", driver)[driver.topics.wrench] >= early
-        assert repair_bag(tmp_path / "killed", tmp_path / "whole") == sum(each.count for each in killed.tracks.values())
+        message_count = sum(track.count for track in killed.tracks.values())
+        assert repair_bag(tmp_path / "killed", tmp_path / "whole") == message_count
         assert read_capture(tmp_path / "whole").damage == []

@@ -1,1 +1,1 @@
-"""Thin rclpy shells around the control steps, and the client that talks to them."""
+"""The ROS 2 nodes, which are thin rclpy wrappers around the control steps in `core`, and their client."""

@@ -23,6 +23,7 @@ from vt_bridge_ros.wire.topics import GRIPPER_TARGET, RobotTopics
 
 @contextmanager
 def repeating(step):
+    """Call `step` over and over in a thread, for the duration of the block."""
     done = threading.Event()
 
     def repeat():
@@ -45,36 +46,41 @@ def client(tmp_path):
 
 
 def test_the_node_starts_the_controller_grips_reports_a_reflex_and_recovers(client, monkeypatch):
-    robot, topics = VendorRobot(client.profile), RobotTopics(client.profile)
+    robot = VendorRobot(client.profile)
+    topics = RobotTopics(client.profile)
     monkeypatch.setattr(driver, "Vendor", lambda *_: robot)
     node = driver.DriverNode(client.profile, [])
-    fingers, widths = client.loop.publisher(topics.gripper), client.loop.publisher(GRIPPER_TARGET)
+    measured_widths = client.loop.publisher(topics.gripper)
+    target_widths = client.loop.publisher(GRIPPER_TARGET)
 
-    def says(words):
+    def reports_problem(words):
         return client.within(30, lambda: client.runs("driver") and words in client.health["driver"].problem)
 
     def has_goal():
-        fingers.publish(drivers.write_width(client.loop.now(), 0.08))
-        widths.publish(drivers.write_width(client.loop.now(), 0.02))
+        measured_widths.publish(drivers.write_width(client.loop.now(), 0.08))
+        target_widths.publish(drivers.write_width(client.loop.now(), 0.02))
         return robot.goals
 
     with closing(node.loop), repeating(node.spin_once):
         assert client.within(30, lambda: robot.states[robot.controller] == "active")
         assert client.within(30, has_goal)
-        assert (robot.goals[0].name, robot.goals[0].fields.width) == ("move", 0.02)
+        assert robot.goals[0].name == "move"
+        assert robot.goals[0].fields.width == 0.02
         robot.halt('command not possible in the current mode ("Reflex")')
-        assert says("stopped with a reflex")
+        assert reports_problem("stopped with a reflex")
         client.call(services.RECOVER)
-        assert (robot.states[robot.controller], robot.leapt) == ("active", False)
+        assert robot.states[robot.controller] == "active"
+        assert not robot.leapt
         robot.halt("libfranka: TCP connection got interrupted.", recoverable=False)
-        assert says("lost its link")
+        assert reports_problem("lost its link")
         with pytest.raises(UserError, match="lost its link"):
             client.call(services.RECOVER)
 
 
 def test_calls_reach_a_server_and_say_why_they_failed(client):
     context = client.loop.node.context
-    server, executor = rclpy.create_node("dashboard", context=context), SingleThreadedExecutor(context=context)
+    server = rclpy.create_node("dashboard", context=context)
+    executor = SingleThreadedExecutor(context=context)
     server.declare_parameter("gain", 0.5)
     server.create_service(Trigger, "/play", lambda *_: Trigger.Response(success=True, message="playing"))
     server.create_service(Trigger, "/unlock", lambda *_: Trigger.Response(success=False, message="too early"))
@@ -84,7 +90,7 @@ def test_calls_reach_a_server_and_say_why_they_failed(client):
         with pytest.raises(RefusalError, match=r"/unlock failed \(too early\)"):
             vendor.call("/unlock", "std_srvs/Trigger")
         assert vendor.parameters("dashboard", ["gain", "missing"]) == {"gain": 0.5}
-    with closing(Vendor(context, "hasty", timeout=0.1)) as vendor, pytest.raises(UserError, match="does not answer"):
+    with closing(Vendor(context, "hasty", timeout_s=0.1)) as vendor, pytest.raises(UserError, match="does not answer"):
         vendor.call("/nobody", "std_srvs/Trigger")
     executor.shutdown()
     server.destroy_node()

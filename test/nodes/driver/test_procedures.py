@@ -21,11 +21,17 @@ def connect(tmp_path):
     return connect
 
 
+def assert_active_without_a_jump(vendor):
+    """The controller is active, and was never activated with a target or a wrench from before."""
+    assert vendor.states[vendor.controller] == "active"
+    assert not vendor.leapt
+
+
 @pytest.mark.parametrize("name", ["fr3", "ur5e"])
 def test_the_controller_starts_once_and_with_nothing_left_over(connect, name):
     vendor, robot = connect(name)
     robot.supervise()
-    assert (vendor.states[vendor.controller], vendor.leapt) == ("active", False)
+    assert_active_without_a_jump(vendor)
     vendor.calls.clear()
     robot.supervise()
     robot.recover()
@@ -52,8 +58,8 @@ def test_a_franka_gets_the_profiles_stop_force(connect):
     ],
 )
 def test_a_wrong_installation_is_named_and_nothing_is_activated(connect, monkeypatch, name, mistake, sentence):
-    monkeypatch.setattr(procedures, "CONNECTION_S", 0)
-    monkeypatch.setattr(procedures, "LOADING_S", 0)
+    monkeypatch.setattr(procedures, "CONNECTION_TIMEOUT_S", 0)
+    monkeypatch.setattr(procedures, "LOADING_TIMEOUT_S", 0)
     vendor, robot = connect(name)
     vars(vendor).update(mistake)
     with pytest.raises(UserError, match=sentence):
@@ -77,7 +83,7 @@ def test_a_reflex_is_left_to_the_user_and_then_recovered_in_order(connect):
         "set_full_collision_behavior",
         "switch_controller",
     ]
-    assert (vendor.states[vendor.controller], vendor.leapt) == ("active", False)
+    assert_active_without_a_jump(vendor)
 
 
 @pytest.mark.parametrize(
@@ -103,22 +109,24 @@ def test_a_ur_forgets_its_last_wrench_before_its_program_runs_again(connect, bra
     robot.supervise()
     vendor.halt()
     vendor.braked = braked
-    robot.report(topic, PROTECTIVE)
+    robot.set_stop_reason(topic, PROTECTIVE)
     with pytest.raises(UserError, match="protective"):
         robot.supervise()
-    assert (vendor.states[vendor.controller], vendor.stale) == ("inactive", False)
+    assert vendor.states[vendor.controller] == "inactive"
+    assert not vendor.stale
     vendor.calls.clear()
     robot.recover()
-    assert vendor.calls[1:] == ["unlock_protective_stop", *["brake_release"] * braked, "stop", "resend_robot_program"]
-    robot.report(topic, "")
+    brake_calls = ["brake_release"] if braked else []
+    assert vendor.calls[1:] == ["unlock_protective_stop", *brake_calls, "stop", "resend_robot_program"]
+    robot.set_stop_reason(topic, "")
     robot.supervise()
-    assert (vendor.states[vendor.controller], vendor.leapt) == ("active", False)
+    assert_active_without_a_jump(vendor)
 
 
 def test_an_emergency_stop_is_never_undone_by_software(connect):
     vendor, robot = connect("ur5e")
     robot.supervise()
-    robot.report(vendor.profile.topics.safety_mode, "the emergency stop is pressed")
+    robot.set_stop_reason(vendor.profile.topics.safety_mode, "the emergency stop is pressed")
     with pytest.raises(UserError, match="emergency"):
         robot.recover()
     assert not {"unlock_protective_stop", "brake_release", "resend_robot_program"} & set(vendor.calls)

@@ -1,4 +1,4 @@
-"""A second computer, as a network namespace."""
+"""The graph on two computers, each of which is a network namespace."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from support.scenarios import pressing_bag
 from vt_bridge_ros.system import processes
 from vt_bridge_ros.system.isolation import isolated
 
-# Print the nodes in sight, two seconds after the unprotected one appears. The others wait to be seen.
+# The node named "robot" prints the nodes that it sees, two seconds after "unprotected" appears. The others only wait.
 NODE = """
 import sys, time
 from vt_bridge_ros.nodes.runtime.loop import Loop
@@ -28,8 +28,14 @@ print(*sorted(node.get_node_names()))
 """
 
 
+def python_on(computer, *arguments):
+    """Return the command that runs Python in a network namespace."""
+    return ["ip", "netns", "exec", computer, sys.executable, "-P", *arguments]
+
+
 @pytest.fixture
 def computers():
+    """Yield the names of two network namespaces that are joined by one link, `wire`, and lead nowhere else."""
     lab, robot = (f"vt-bridge-{os.getpid()}-{name}" for name in ("lab", "robot"))
 
     def ip(command):
@@ -51,49 +57,39 @@ def computers():
 
 
 def test_a_robot_on_the_same_domain_that_names_us_as_its_peer_sees_no_simulation(computers):
-    (lab, robot), protected = computers, isolated(os.environ, 220)
+    lab, robot = computers
+    protected = isolated(os.environ, 220)
     plain = {name: value for name, value in protected.items() if name != "FASTRTPS_DEFAULT_PROFILES_FILE"}
-    nodes = [(lab, "simulation", protected), (lab, "unprotected", plain)]
+    nodes = [
+        (lab, "simulation", protected),
+        (lab, "unprotected", plain),
+        (robot, "robot", plain | {"ROS_STATIC_PEERS": "192.0.2.1"}),
+    ]
     with ExitStack() as stack:
-        for computer, name, environment in [*nodes, (robot, "robot", plain | {"ROS_STATIC_PEERS": "192.0.2.1"})]:
-            command = ["ip", "netns", "exec", computer, sys.executable, "-P", "-c", NODE, name]
+        for computer, name, environment in nodes:
+            command = python_on(computer, "-c", NODE, name)
             child = stack.enter_context(processes.running(command, environment, capture=True))
             assert stack.enter_context(child.stdout).readline() == "started\n"
         assert child.stdout.readline().split() == ["robot", "unprotected"]
 
 
 def test_a_backbone_on_another_computer_drives_the_arm_and_a_cut_link_stops_it(computers, tmp_path):
-    (gpu, robot), path = computers, tmp_path / "profile.yaml"
+    gpu, robot = computers
+    path = tmp_path / "profile.yaml"
     path.write_text("extends: fr3_demo\ntime_limit: 600\nsim: {patience: 3}\n")
     bag = pressing_bag(str(path), tmp_path)
     # As two real computers: discovery on the subnet, which here is one wire between the two namespaces.
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("FASTRTPS", "VT_BRIDGE"))}
     environment |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET", "PYTHONPATH": os.pathsep.join(sys.path)}
+    computer_of_role = {"sim": robot, "guard": robot, "adapter": robot, "backbone": gpu, "user": robot}
     with ExitStack() as stack:
-        for computer, role in [
-            (robot, "sim"),
-            (robot, "guard"),
-            (robot, "adapter"),
-            (gpu, "backbone"),
-            (robot, "user"),
-        ]:
-            command = [
-                "ip",
-                "netns",
-                "exec",
-                computer,
-                sys.executable,
-                "-P",
-                "-m",
-                "support.two_computers",
-                role,
-                path,
-                bag,
-            ]
+        for role, computer in computer_of_role.items():
+            command = python_on(computer, "-m", "support.two_computers", role, path, bag)
             child = stack.enter_context(processes.running(command, environment, capture=role == "user"))
         read_until(child, "pressing")
         subprocess.run(["ip", "-n", gpu, "link", "set", "wire", "down"], check=True, timeout=30)
-        reason, peak, last = json.loads(read_until(child, "["))
+        reason, peak_force_n, last_force_n = json.loads(read_until(child, "["))
         child.stdout.close()
     assert "no chunk for 2.0 s" in reason
-    assert (35 < peak < 50, last < 1) == (True, True)
+    assert 35 < peak_force_n < 50
+    assert last_force_n < 1

@@ -32,20 +32,23 @@ PROFILE = ("--profile", "fr3_demo")
 
 def test_a_labs_own_teleoperation_is_recorded(profile, tmp_path):
     with up(*PROFILE), Client(profile) as client:
-        hand, fingers = client.loop.publisher(TELEOP_TARGET), client.loop.publisher(TELEOP_GRIPPER)
+        targets = client.loop.publisher(TELEOP_TARGET)
+        widths = client.loop.publisher(TELEOP_GRIPPER)
         assert "nothing is being recorded" in refusal("episode", "stop", *PROFILE)
         succeed("episode", "start", *PROFILE, "--out", tmp_path, "--instruction", "Lift: 2 cm", "--task", "lift")
         assert "episode stop" in refusal("episode", "start", *PROFILE, "--out", tmp_path, "--instruction", "again")
 
         # One target, with no stamp and no frame, and then silence.
         wanted = profile.home.pose + np.array([0, 0, 0.02, 0, 0, 0, 0])
-        fingers.publish(drivers.write_width(0, 0.05))
-        hand.publish(drivers.write_pose(0, "", wanted))
+        widths.publish(drivers.write_width(0, 0.05))
+        targets.publish(drivers.write_pose(0, "", wanted))
         client.wait(lambda: client.status.reason)
         assert "teleoperation input has been silent" in client.status.reason
         assert "The guard tripped" in succeed("episode", "stop", *PROFILE, "--outcome", "failed")
     episode = read_episode(tmp_path / "episode_0001", profile)
-    assert (episode.labels.instruction, episode.labels.task, episode.labels.outcome) == ("Lift: 2 cm", "lift", "failed")
+    assert episode.labels.instruction == "Lift: 2 cm"
+    assert episode.labels.task == "lift"
+    assert episode.labels.outcome == "failed"
     assert "silent" in episode.labels.trip
     assert episode.desired.values[:, 2].max() > 0.275
     assert episode.desired_gripper.values.tolist() == [[0.05]]
@@ -64,8 +67,8 @@ def test_the_end_of_up_leaves_no_process_and_a_whole_bag(profile, tmp_path, endi
 
 
 def test_a_node_that_hangs_at_its_start_is_named(monkeypatch, capsys):
-    monkeypatch.setattr(running, "REMINDER_S", 0.1)
-    monkeypatch.setattr(running, "LONGEST_START_S", 0.5)
+    monkeypatch.setattr(running, "REMINDER_INTERVAL_S", 0.1)
+    monkeypatch.setattr(running, "START_TIMEOUT_S", 0.5)
     sleepers = []
 
     def start_sleeper(*_):
@@ -77,17 +80,18 @@ def test_a_node_that_hangs_at_its_start_is_named(monkeypatch, capsys):
     with pytest.raises(UserError, match=r"the sim node has not reported in 0\.5 s"), running.running_graph(graph):
         pass
     assert "Waiting for the backbone to load." in capsys.readouterr().out
-    assert [each.poll() is not None for each in sleepers] == [True, True]
+    assert [sleeper.poll() is not None for sleeper in sleepers] == [True, True]
 
 
 def test_a_guard_that_waits_for_the_next_sample_is_not_taken_for_stalled():
     with staged("fr3_demo", "pump", 0) as stage:
         stage.press("pump", REPLAY)
-        guard = stage.client.health["guard"].facts["pid"]
+        guard_pid = stage.client.health["guard"].facts["pid"]
         with stage.frozen():
             stage.client.within(3 * stage.profile.limits.guard_silence, lambda: False)
         stage.pause(0.1)
-        assert (stage.client.health["guard"].facts["pid"], stage.client.status.reason) == (guard, "")
+        assert stage.client.health["guard"].facts["pid"] == guard_pid
+        assert stage.client.status.reason == ""
 
 
 def test_the_stop_command_needs_no_profile_and_a_button_stops_too(profile):
@@ -100,7 +104,12 @@ def test_the_stop_command_needs_no_profile_and_a_button_stops_too(profile):
         ]
         live.reset(client)
         button = client.loop.publisher(STOP)
-        assert client.within(30, lambda: button.publish(cdr.encode(STOP.kind, True)) or client.status.reason)
+
+        def press_and_get_reason():
+            button.publish(cdr.encode(STOP.kind, True))
+            return client.status.reason
+
+        assert client.within(30, press_and_get_reason)
         assert client.status.reason == USER_STOP
 
 
@@ -117,13 +126,15 @@ def test_a_node_that_dies_ends_the_graph():
     with up(*PROFILE) as (child, nodes):
         nodes["recorder"].kill()
         assert child.stdout.read() == "error: the recorder node ended with status -9; start the graph again\n"
-        assert (child.wait(30), alive(nodes.values())) == (2, [])
+        assert child.wait(30) == 2
+        assert alive(nodes.values()) == []
 
 
 def test_a_simulation_never_reaches_the_robot_of_the_users_environment(tmp_path):
     with new_simulation():
-        robot, heard = Loop("robot"), []
-        robot.subscribe(franka.TARGET_TOPIC.using(Delivery.BEST_EFFORT), heard.append)
+        robot = Loop("robot")
+        received = []
+        robot.subscribe(franka.TARGET_TOPIC.using(Delivery.BEST_EFFORT), received.append)
         lab = {name: value for name, value in os.environ.items() if name != DOMAIN_VARIABLE}
         lab |= {"ROS_STATIC_PEERS": "127.0.0.1", "RMW_IMPLEMENTATION": "rmw_of_the_lab"}
         with up(*PROFILE, environment=lab) as (_, nodes):
@@ -135,7 +146,8 @@ def test_a_simulation_never_reaches_the_robot_of_the_users_environment(tmp_path)
             lab[DOMAIN_VARIABLE] = str(domain)
             assert "1 strict" in succeed("episode", "scripted", *PROFILE, "--count", 1, "--out", tmp_path, env=lab)
             robot.spin_once(0.1)
-            assert (heard, robot.node.get_node_names()) == ([], ["robot"])
+            assert received == []
+            assert robot.node.get_node_names() == ["robot"]
         robot.close()
 
 
@@ -143,7 +155,8 @@ def test_a_simulation_ends_if_a_driver_joins_its_domain(profile):
     with up(*PROFILE) as (child, nodes), Client(profile) as client:
         client.loop.publisher(franka.POSE_TOPIC)
         assert "another driver publishes" in child.stdout.read()
-        assert (child.wait(30), alive(nodes.values())) == (2, [])
+        assert child.wait(30) == 2
+        assert alive(nodes.values()) == []
 
 
 def test_the_scenarios_of_the_launch_tests(tmp_path):
@@ -153,4 +166,5 @@ def test_the_scenarios_of_the_launch_tests(tmp_path):
         with Client(load_profile(name)) as client:
             scenarios.survive_a_killed_guard(client, tmp_path)
             scenarios.end_unloaded(client, tmp_path, lambda: os.killpg(child.pid, signal.SIGINT))
-        assert (child.wait(60), alive(nodes.values())) == (0, [])
+        assert child.wait(60) == 0
+        assert alive(nodes.values()) == []

@@ -1,4 +1,4 @@
-"""The go-between to a real robot's driver, for all that is slow: its start, its recovery and its gripper."""
+"""The driver node, which makes all slow calls to a real robot's driver: start-up, recovery and gripper goals."""
 
 from vt_bridge_ros.nodes.driver.node import DriverNode
 

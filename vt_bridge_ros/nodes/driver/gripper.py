@@ -1,108 +1,142 @@
-"""The guard's widths, as goals for a Franka Hand or a Robotiq."""
+"""Turning the widths that the guard publishes into action goals for a Franka Hand or a Robotiq 2F-85."""
 
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.robot.gripper import Goal, Goals, robotiq_angle
 from vt_bridge_ros.core.units import nanoseconds
-from vt_bridge_ros.nodes.driver.manager import Manager
+from vt_bridge_ros.nodes.driver.manager import ControllerManager
 from vt_bridge_ros.nodes.driver.vendor import ActionGoal, Vendor
 from vt_bridge_ros.system import controllers
 
 FINGER_SPEED_M_S = 0.1
 GOAL_TIMEOUT_S = 5.0
-# An older width has been held up, or comes from a bag that is being played.
-OLDEST_WIDTH = nanoseconds(2.0)
-MOVE = ("/franka_gripper/move", "franka_msgs/Move")
-GRASP = ("/franka_gripper/grasp", "franka_msgs/Grasp")
+# An older width has been delayed, or comes from a bag that is being played.
+MAX_WIDTH_AGE_NS = nanoseconds(2.0)
+# A Franka Hand's grasp succeeds at any width with this. With the default of 5 mm, closing on a real object fails.
+GRASP_TOLERANCE_M = 1.0
+
+
+class Action(NamedTuple):
+    """A ROS action's name and type."""
+
+    name: str
+    kind: str
+
+
+FRANKA_MOVE = Action("/franka_gripper/move", "franka_msgs/Move")
+FRANKA_GRASP = Action("/franka_gripper/grasp", "franka_msgs/Grasp")
 
 
 class Gripper:
-    """`answered` counts the widths that have been dealt with, and `failure` says why the last one failed, if it did."""
+    """Sends a gripper one goal at a time, and passes each new failure to `log_error`. Widths are in m."""
 
-    def __init__(self, vendor: Vendor, profile: Profile, report: Callable[[str], object]) -> None:
-        self.answered, self.failure = 0, ""
-        self._vendor, self._settings, self._report = vendor, profile.gripper, report
-        self._goals, self._asked, self._stamp = Goals(), 0, 0
-        self._goal: ActionGoal | None = None
-        self._deadline = 0.0
+    def __init__(self, vendor: Vendor, profile: Profile, log_error: Callable[[str], object]) -> None:
+        # How many of the requested widths have been reached, have failed or were dropped.
+        self.finished_requests = 0
+        # Why the last request failed. Empty if it did not.
+        self.failure = ""
+        self._vendor = vendor
+        self._force_n = profile.gripper.force
+        self._log_error = log_error
+        self._goals = Goals()
+        self._requests = 0
+        self._request_stamp = 0
+        self._running_goal: ActionGoal | None = None
+        self._goal_deadline_s = 0.0
+
         self._is_robotiq = profile.gripper.kind == "robotiq_2f85"
-        self._manager: Manager | None = None
-        self._command = (profile.gripper.action, "control_msgs/ParallelGripperCommand")
-        if controllers.launches_robotiq(profile):
-            self._manager = Manager(vendor, controllers.ROBOTIQ_NAMESPACE)
-            self._command = (controllers.ROBOTIQ_ACTION, self._command[1])
+        # The Robotiq's own controller manager, if our launch files start it.
+        self._manager: ControllerManager | None = None
         self._activated = False
-        for action in [self._command] if self._is_robotiq else [MOVE, GRASP]:
-            vendor.action(*action)
+        action_name = profile.gripper.action
+        if controllers.launches_robotiq(profile):
+            self._manager = ControllerManager(vendor, controllers.ROBOTIQ_NAMESPACE)
+            action_name = controllers.ROBOTIQ_ACTION
+        self._robotiq_command = Action(action_name, "control_msgs/ParallelGripperCommand")
+
+        # The clients are created now, so that discovery is over before the first goal.
+        actions = [self._robotiq_command] if self._is_robotiq else [FRANKA_MOVE, FRANKA_GRASP]
+        for action in actions:
+            vendor.action(action.name, action.kind)
 
     def require_active(self) -> None:
-        """A Robotiq closes and opens its fingers when it is activated, so the launch files leave that to the user."""
+        """Raise a UserError while a Robotiq that our launch files started has not been activated."""
         if self._manager and not self._activated:
             raise UserError("the Robotiq is not active yet; clear its fingers, then run `vt-bridge arm reset`")
 
     def activate(self) -> None:
+        """Activate a Robotiq that our launch files started. Its fingers close and open, so the user must ask."""
         if self._manager and not self._activated:
             self._manager.activate_hardware(controllers.ROBOTIQ_HARDWARE)
             self._manager.switch(*controllers.ROBOTIQ_CONTROLLERS, active=True)
             self._activated = True
 
-    def want(self, width: float, stamp: int, *, by_user: bool) -> None:
+    def request_width(self, width: float, stamp: int, *, by_user: bool) -> None:
+        """Queue a width in place of any that waits. A user's width is sent even if it repeats the last goal."""
         self._goals.want(width, insist=by_user)
-        self._asked, self._stamp = self._asked + 1, stamp
+        self._requests += 1
+        self._request_stamp = stamp
         if by_user:
             self.failure = ""
 
-    def work(self, measured: float | None, now: int, *, tripped: bool) -> None:
-        """Read the result of the goal that is under way, and send the next. It never waits."""
+    def step(self, measured_width: float | None, now_ns: int, *, tripped: bool) -> None:
+        """Read the result of the running goal and send the next, without waiting. A trip drops the queued width."""
         try:
             was_busy = self._goals.busy
-            self._collect()
+            self._poll_running_goal()
             if tripped:
                 self._goals.drop()
             if self._goals.pending and not self._goals.busy:
-                self._send_next(measured, now, waited=was_busy)
+                self._send_queued_width(measured_width, now_ns, waited_for_goal=was_busy)
         except UserError as error:
-            self._goal = None
+            self._running_goal = None
             self._goals.finish(failed=True)
             if self.failure != str(error):
-                self._report(str(error))
+                self._log_error(str(error))
             self.failure = str(error)
         if not self._goals.pending:
-            self.answered = self._asked
+            self.finished_requests = self._requests
 
-    def _collect(self) -> None:
-        if not self._goal:
+    def _poll_running_goal(self) -> None:
+        """Finish the running goal if it has succeeded. Raise a UserError if it has failed or timed out."""
+        if not self._running_goal:
             return
-        outcome = self._goal.outcome()
-        if outcome is None and time.monotonic() < self._deadline:
-            return
-        if outcome != "":
-            reason = outcome or f"no result came in {GOAL_TIMEOUT_S:g} s"
-            raise UserError(f"the gripper did not reach its goal ({reason}); free its fingers, and try again")
-        self._goal, self.failure = None, ""
+        outcome = self._running_goal.outcome()
+        if outcome is None:
+            if time.monotonic() < self._goal_deadline_s:
+                return
+            outcome = f"no result came in {GOAL_TIMEOUT_S:g} s"
+        if outcome:
+            raise UserError(f"the gripper did not reach its goal ({outcome}); free its fingers, and try again")
+        self._running_goal = None
+        self.failure = ""
         self._goals.finish()
 
-    def _send_next(self, measured: float | None, now: int, *, waited: bool) -> None:
-        if measured is None:
+    def _send_queued_width(self, measured_width: float | None, now_ns: int, *, waited_for_goal: bool) -> None:
+        if measured_width is None:
             self._goals.drop()
             raise UserError("the gripper has never reported its width; check its driver, and topics.gripper")
-        oldest = OLDEST_WIDTH + nanoseconds(GOAL_TIMEOUT_S) if waited else OLDEST_WIDTH
-        if abs(now - self._stamp) > oldest:
+        max_age_ns = MAX_WIDTH_AGE_NS
+        if waited_for_goal:
+            max_age_ns += nanoseconds(GOAL_TIMEOUT_S)
+        if abs(now_ns - self._request_stamp) > max_age_ns:
             self._goals.drop()
             raise UserError("a width for the gripper came late, and was dropped; ask for it again")
-        if goal := self._goals.next(measured):
-            self._goal, self._deadline = self._send(goal), time.monotonic() + GOAL_TIMEOUT_S
+        if goal := self._goals.next(measured_width):
+            self._running_goal = self._send_goal(goal)
+            self._goal_deadline_s = time.monotonic() + GOAL_TIMEOUT_S
 
-    def _send(self, goal: Goal) -> ActionGoal:
-        force = self._settings.force
+    def _send_goal(self, goal: Goal) -> ActionGoal:
+        vendor = self._vendor
         if self._is_robotiq:
-            state = self._vendor.message("sensor_msgs/JointState", position=[robotiq_angle(goal.width)], effort=[force])
-            return self._vendor.send_goal(*self._command, command=state)
+            angle = robotiq_angle(goal.width)
+            command = vendor.message("sensor_msgs/JointState", position=[angle], effort=[self._force_n])
+            return vendor.send_goal(*self._robotiq_command, command=command)
         if not goal.grasp:
-            return self._vendor.send_goal(*MOVE, width=goal.width, speed=FINGER_SPEED_M_S)
-        # With its default tolerance of 5 mm, closing on any real object counts as a failure.
-        tolerance = self._vendor.message("franka_msgs/GraspEpsilon", inner=1.0, outer=1.0)
-        return self._vendor.send_goal(*GRASP, width=0.0, speed=FINGER_SPEED_M_S, force=force, epsilon=tolerance)
+            return vendor.send_goal(*FRANKA_MOVE, width=goal.width, speed=FINGER_SPEED_M_S)
+        epsilon = vendor.message("franka_msgs/GraspEpsilon", inner=GRASP_TOLERANCE_M, outer=GRASP_TOLERANCE_M)
+        return vendor.send_goal(*FRANKA_GRASP, width=0.0, speed=FINGER_SPEED_M_S, force=self._force_n, epsilon=epsilon)

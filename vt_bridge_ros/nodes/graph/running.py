@@ -12,16 +12,19 @@ from vt_bridge_ros.system import guard_lock, processes
 from vt_bridge_ros.system.isolation import new_simulation
 from vt_bridge_ros.system.progress import say
 
+# Each node's process, by the node's name.
 type Children = dict[str, subprocess.Popen[str]]
 
-REMINDER_S = 20.0
-# Not for the backbone: fetching and loading a large one takes many minutes.
-LONGEST_START_S = 120.0
+# How often the user is told which nodes are still loading.
+REMINDER_INTERVAL_S = 20.0
+# The backbone has no such timeout, since fetching and loading a large one takes many minutes.
+START_TIMEOUT_S = 120.0
+POLL_INTERVAL_S = 0.1
 
 
 @contextmanager
 def running_graph(graph: Graph) -> Iterator[Children]:
-    """Start the nodes, and go on once each has all its inputs. Nothing moves."""
+    """Start the nodes, yield their processes once all have reported, and stop them in reverse order. Nothing moves."""
     if graph.profile.rehearsed:
         raise UserError("a rehearsal runs the real drivers; start it with record.launch.py or deploy.launch.py")
     children: Children = {}
@@ -32,40 +35,42 @@ def running_graph(graph: Graph) -> Iterator[Children]:
             children[name] = _start(graph, name)
             stack.callback(_stop, children, name)
         with Client(graph.profile) as client:
-            await_reports(client, children, lambda name: _check(name, children[name]))
-            # A leader may be plugged in later, and a real robot may need a recovery, for which the graph must run.
-            client.require([name for name in children if name != "teleop"] if graph.profile.sim else [])
+            await_reports(client, children, lambda name: _raise_if_ended(name, children[name]))
+            # Only a simulation must be healthy by now. A real robot may need a recovery, for which the graph must run.
+            if graph.profile.sim:
+                # A teleoperation leader may be plugged in later.
+                client.require(name for name in children if name != "teleop")
         yield children
 
 
 def watch(graph: Graph, children: Children) -> None:
-    """Restart the nodes that may be, until one ends that no other may go on without."""
+    """Watch the processes for ever, and restart those in `RESTARTED`. Raise if another ends, or on a user's error."""
     while True:
         for name, child in children.items():
             if child.poll() is None:
                 continue
             if name not in RESTARTED or child.returncode == EXIT_USER_ERROR:
-                _check(name, child)
+                _raise_if_ended(name, child)
             say(f"The {name} node ended with status {child.returncode}, and is started again.")
             processes.stop(child)
             children[name] = _start(graph, name)
-        time.sleep(0.1)
+        time.sleep(POLL_INTERVAL_S)
 
 
 def await_reports(client: Client, nodes: Collection[str], check: Callable[[str], None] = lambda name: None) -> None:
-    """Wait until each node has sent a heartbeat. `check` raises if the node of that name has ended."""
+    """Wait until each node has sent a heartbeat. `check` gets each node's name, and should raise if it has ended."""
 
-    def silent() -> list[str]:
+    def silent_nodes() -> list[str]:
         for name in nodes:
             check(name)
         return [name for name in nodes if not client.runs(name)]
 
-    deadline = time.monotonic() + LONGEST_START_S
-    while not client.within(REMINDER_S, lambda: not silent()):
-        for name in silent():
+    deadline = time.monotonic() + START_TIMEOUT_S
+    while not client.within(REMINDER_INTERVAL_S, lambda: not silent_nodes()):
+        for name in silent_nodes():
             if name != "backbone" and time.monotonic() > deadline:
                 raise UserError(
-                    f"the {name} node has not reported in {LONGEST_START_S:g} s; "
+                    f"the {name} node has not reported in {START_TIMEOUT_S:g} s; "
                     "check this computer's load, then start the graph again"
                 )
             say(f"Waiting for the {name} to load.")
@@ -76,16 +81,17 @@ def _start(graph: Graph, name: str) -> subprocess.Popen[str]:
 
 
 def _stop(children: Children, name: str) -> None:
-    # A guard that was refused ran nothing, and the lock may be another graph's.
+    # A guard gets the time to take the force off. One that refused to start is not waited for, since it ran
+    # nothing and the guard's lock may be another graph's.
     if name == "guard" and children[name].poll() != EXIT_USER_ERROR:
         processes.stop(children[name], before_kill=guard_lock.await_guard)
     else:
         processes.stop(children[name])
 
 
-def _check(name: str, child: subprocess.Popen[str]) -> None:
+def _raise_if_ended(name: str, child: subprocess.Popen[str]) -> None:
     if child.poll() == EXIT_USER_ERROR:
-        # The node has given the reason itself.
+        # The node has printed the reason itself.
         raise SystemExit(EXIT_USER_ERROR)
     if child.returncode is not None:
         raise UserError(f"the {name} node ended with status {child.returncode}; start the graph again")

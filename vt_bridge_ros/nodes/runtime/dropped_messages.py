@@ -1,21 +1,27 @@
-"""Messages that were published and never arrived, by the gaps in DDS's sequence numbers."""
+"""Counting the messages that were published but never arrived, from the gaps in DDS's sequence numbers."""
 
-MOST_PUBLISHERS = 16
+MAX_PUBLISHERS = 16
 
 
 class DropCounter:
-    """rclpy does not say whose number it is. So a number is taken to go on from the nearest one below it.
+    """Counts the dropped messages of one topic.
 
-    That is exact for one publisher, and never counts a loss for several that lose nothing, once each has been heard.
+    Each publisher numbers its own messages, but rclpy does not say which publisher sent a message. So a number is
+    assumed to continue the sequence whose last number is the nearest below it. That is exact for one publisher. For
+    several that lose nothing, it counts no loss once a message has arrived from each.
     """
 
     def __init__(self) -> None:
-        self._last: list[int] = []
+        # The last number of each sequence, with the most recently continued one at the end.
+        self._last_numbers: list[int] = []
 
     def missed_before(self, number: int) -> int:
-        before = max((each for each in self._last if each < number), default=None)
-        if before is not None:
-            self._last.remove(before)
-        self._last.append(number)
-        del self._last[:-MOST_PUBLISHERS]
-        return 0 if before is None else number - before - 1
+        """Record the sequence number of a message, and return how many messages were dropped just before it."""
+        previous = max((last for last in self._last_numbers if last < number), default=None)
+        missed = 0
+        if previous is not None:
+            self._last_numbers.remove(previous)
+            missed = number - previous - 1
+        self._last_numbers.append(number)
+        del self._last_numbers[:-MAX_PUBLISHERS]
+        return missed

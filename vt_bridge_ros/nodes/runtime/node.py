@@ -1,4 +1,4 @@
-"""What all our nodes share: clocks, watched inputs, a heartbeat, and an orderly end."""
+"""The base class of all our nodes: their clocks, required inputs, heartbeat and shutdown."""
 
 import gc
 import os
@@ -21,95 +21,127 @@ from vt_bridge_ros.wire.handlers import Handler
 from vt_bridge_ros.wire.health import COMPUTER, LEAD, PRIORITY, Health, write_health
 from vt_bridge_ros.wire.topics import DIAGNOSTICS, Topic
 
-HEARTBEAT = nanoseconds(0.04)
-# A node also beats while simulated time stands still.
-WALL_HEARTBEAT_S = 0.25
-# How long a node in a hurry leaves its other topics and its services waiting: as a rule, and at most.
-CHORES, LATEST_CHORES = nanoseconds(0.0035), nanoseconds(0.01)
-SILENCE = nanoseconds(2.0)
+HEARTBEAT_INTERVAL_NS = nanoseconds(0.04)
+# In wall-clock time, so that heartbeats go on while simulated time stands still.
+WALL_HEARTBEAT_INTERVAL_S = 0.25
+# A node that is controlling handles its other topics and its services only this often, just after it has answered
+# a sample. If it has nothing to answer, it does so after the maximum interval.
+FULL_SPIN_INTERVAL_NS = nanoseconds(0.0035)
+MAX_FULL_SPIN_INTERVAL_NS = nanoseconds(0.01)
+# A required input that is silent for this long is reported as missing.
+INPUT_TIMEOUT_NS = nanoseconds(2.0)
+# What `step` returns when the node has no deadline.
 IDLE_WAIT_S = 0.05
 NO_PRIORITY = Realtime(priority=0)
 # Simulated time that moves back, or on by more than this at once, was stepped.
-LONGEST_STRIDE = nanoseconds(5.0)
+MAX_CLOCK_ADVANCE_NS = nanoseconds(5.0)
 
 
 class Node(ABC):
+    """A node that alternates between handling messages and calling `step`, and publishes a heartbeat on /diagnostics.
+
+    A subclass sets `name` and `settings`, subscribes in its constructor, and implements `step`.
+    """
+
     name: ClassVar[str]
-    # A node with no deadline sleeps this long between rounds, and so takes its messages in batches.
-    nap_s = 0.0
-    owns_clock: ClassVar[bool] = False
-    # The parts of the profile that it works by.
+    # The top-level keys of the profile that the node uses. It declares them as read-only ROS parameters.
     settings: ClassVar[tuple[str, ...]]
+    # A node with no deadline sleeps this long before each spin, and so takes its messages in batches.
+    nap_s = 0.0
+    # Whether the node publishes /clock, and so must not follow it.
+    owns_clock: ClassVar[bool] = False
 
     def __init__(self, profile: Profile, ros_arguments: Sequence[str]) -> None:
         self.profile = profile
-        # Before DDS starts its threads, which inherit it. A simulation waits for its nodes instead.
-        priority = (
-            set_realtime_priority(NO_PRIORITY if profile.mocked else profile.realtime, self.name)
-            if "realtime" in self.settings
-            else 0
-        )
+        # The priority is set before DDS starts its threads, which inherit it.
+        priority = 0
+        if "realtime" in self.settings:
+            # A simulation waits for its nodes, so they need no priority.
+            priority = set_realtime_priority(NO_PRIORITY if profile.mocked else profile.realtime, self.name)
         sim_time = profile.mocked and not self.owns_clock
         self.loop = Loop(self.name, sim_time=sim_time, ros_arguments=ros_arguments)
         self.log = Log(self.loop.node.get_logger().name)
-        self.facts = {"pid": str(os.getpid()), "profile": digest(profile), PRIORITY: str(priority)}
-        self.facts[COMPUTER] = computer_id()
-        self._clock = Now(0, 0)
         declare_settings(self.loop.node, profile, self.settings)
+
+        # The key-value pairs of the heartbeat.
+        self.facts = {
+            "pid": str(os.getpid()),
+            "profile": digest(profile),
+            PRIORITY: str(priority),
+            COMPUTER: computer_id(),
+        }
         self.stopping = False
-        self._heard: dict[str, int | None] = {}
-        self._errors: dict[str, str] = {}
+        # For `step` to set: whether the node should wake for the loop's priority topics alone.
+        self.controlling = False
+        # For `step` to set: whether it has just published its answer to a sample.
+        self.answered = False
+
+        self._last_sim_time = Now(0, 0)
+        # By the name of each required topic: the steady time of its last message, and what was wrong with that.
+        self._input_times_ns: dict[str, int | None] = {}
+        self._input_errors: dict[str, str] = {}
         self._diagnostics = self.loop.publisher(DIAGNOSTICS)
-        self._beaten, self._attended, self._next_wall, self._wait = 0, 0, 0.0, 0.0
-        # For `step` to set: whether to wake for the loop's favoured topics alone, and whether it just answered one.
-        self.controlling = self.answered = False
+        self._last_heartbeat_ns = 0
+        self._wall_heartbeat_due_s = 0.0
+        self._last_full_spin_ns = 0
+        self._spin_timeout_s = 0.0
 
     @abstractmethod
     def step(self, now: Now) -> float:
-        """Act on what has arrived. Return the longest wait for more, in real seconds."""
+        """Act on the messages that have arrived. Return the longest wait for more, in wall-clock seconds."""
 
     def now(self) -> Now:
-        ros = self.loop.now()
+        """Return ROS time and steady time. In a simulation, steady time is simulated time without its steps."""
+        ros_ns = self.loop.now()
         if not self.profile.mocked:
-            return Now(ros, time.monotonic_ns())
-        stride = ros - self._clock.ros
-        self._clock = Now(ros, self._clock.steady + stride * (0 <= stride <= LONGEST_STRIDE))
-        return self._clock
+            return Now(ros_ns, time.monotonic_ns())
+        steady_ns = self._last_sim_time.steady
+        advance_ns = ros_ns - self._last_sim_time.ros
+        if 0 <= advance_ns <= MAX_CLOCK_ADVANCE_NS:
+            steady_ns += advance_ns
+        self._last_sim_time = Now(ros_ns, steady_ns)
+        return self._last_sim_time
 
     def listen(self, handlers: Mapping[Topic, Handler], loop: Loop | None = None, *, newest_only: bool = False) -> None:
-        """Subscribe to streams that the node cannot work without."""
+        """Subscribe to required inputs. `problem` reports one that is silent, or whose handler raises a UserError."""
+        loop = loop or self.loop
         for topic, handler in handlers.items():
-            self._heard[topic.name] = None
-            (loop or self.loop).subscribe(topic, partial(self._take, topic.name, handler), newest_only=newest_only)
+            self._input_times_ns[topic.name] = None
+            loop.subscribe(topic, partial(self._on_required_input, topic.name, handler), newest_only=newest_only)
 
     def bad_input(self) -> str | None:
-        return next(iter(self._errors.values()), None)
+        """Return the error of a required input whose last message was malformed, or None."""
+        return next(iter(self._input_errors.values()), None)
 
     def problem(self, now: Now) -> str | None:
-        """Why the node cannot work now, if it cannot."""
-        for name, heard in self._heard.items():
-            if heard is None or now.steady - heard > SILENCE:
+        """Return why the node cannot work now, or None if it can."""
+        for name, received_ns in self._input_times_ns.items():
+            if received_ns is None or now.steady - received_ns > INPUT_TIMEOUT_NS:
                 return f"no messages on {name}; check that its publisher runs, and the profile's topics"
         return self.bad_input()
 
     def beat(self, now: Now) -> None:
+        """Publish the heartbeat, with the node's `problem` and `facts`. Subclasses add their own periodic work."""
         health = Health(self.name, now.ros, self.problem(now) or "", self.facts)
         self._diagnostics.publish(write_health(health))
 
     def keep_step(self, stamp: int) -> None:
-        """Have a simulation wait for this node at the next sample, not only at its next heartbeat."""
-        if self.profile.mocked:
-            behind = stamp + nanoseconds(1 / self.profile.state_rate) - LEAD
-            self._diagnostics.publish(write_health(Health(self.name, behind, "", self.facts)))
-            self._beaten, self._next_wall = self.now().steady, time.monotonic() + WALL_HEARTBEAT_S
+        """Make a simulation wait for this node at the sample after `stamp`, not only at the node's next heartbeat."""
+        if not self.profile.mocked:
+            return
+        # The simulator runs until a fixed lead past a heartbeat's stamp, so this heartbeat is backdated by that lead.
+        backdated = stamp + nanoseconds(1 / self.profile.state_rate) - LEAD
+        self._diagnostics.publish(write_health(Health(self.name, backdated, "", self.facts)))
+        self._restart_heartbeat_timers(self.now())
 
     def finish(self) -> None:  # noqa: B027  (optional)
-        """Leave things safe."""
+        """Leave the robot safe and release resources. `run` calls it at its end, after an exception too."""
 
     def run(self) -> None:
+        """Spin until a stop signal arrives. Then call `finish`, and publish a last heartbeat that says so."""
         for number in STOP_SIGNALS:
-            signal.signal(number, lambda *_: setattr(self, "stopping", True))
-        # Collections during control then have little to look through.
+            signal.signal(number, self._on_stop_signal)
+        # Garbage collections during control then have few objects to look through.
         gc.freeze()
         if self.facts[PRIORITY] != "0":
             stay_in_memory()
@@ -123,30 +155,45 @@ class Node(ABC):
             gc.unfreeze()
 
     def spin_once(self) -> None:
+        """Wait for messages, handle them, call `step`, and publish a heartbeat if one is due."""
         if self.nap_s:
             time.sleep(self.nap_s)
-        if not (self.controlling and self.loop.spin_few(self._wait)):
-            self.loop.spin_once(0 if self.controlling else self._wait)
-        now, self.answered = self.now(), False
-        self._wait = self.step(now)
-        # In a hurry, all else waits for the lull after an answer.
+        if not self.controlling:
+            self.loop.spin_once(self._spin_timeout_s)
+        elif not self.loop.spin_few(self._spin_timeout_s):
+            self.loop.spin_once(0)
+        now = self.now()
+        self.answered = False
+        self._spin_timeout_s = self.step(now)
+
+        # During control, all other work waits for the pause between an answer and the next sample.
         if self.controlling:
-            waited = now.steady - self._attended
-            if waited < (CHORES if self.answered else LATEST_CHORES) and time.monotonic() < self._next_wall:
+            interval_ns = FULL_SPIN_INTERVAL_NS if self.answered else MAX_FULL_SPIN_INTERVAL_NS
+            if now.steady - self._last_full_spin_ns < interval_ns and time.monotonic() < self._wall_heartbeat_due_s:
                 return
             self.loop.spin_once(0)
-            self._wait = self.step(now := self.now())
-        self._attended = now.steady
-        if now.steady - self._beaten >= HEARTBEAT or time.monotonic() > self._next_wall:
-            self._beaten, self._next_wall = now.steady, time.monotonic() + WALL_HEARTBEAT_S
+            now = self.now()
+            self._spin_timeout_s = self.step(now)
+        self._last_full_spin_ns = now.steady
+
+        since_heartbeat_ns = now.steady - self._last_heartbeat_ns
+        if since_heartbeat_ns >= HEARTBEAT_INTERVAL_NS or time.monotonic() > self._wall_heartbeat_due_s:
+            self._restart_heartbeat_timers(now)
             self.beat(now)
 
-    def _take(self, name: str, handler: Handler, raw: bytes) -> None:
+    def _restart_heartbeat_timers(self, now: Now) -> None:
+        self._last_heartbeat_ns = now.steady
+        self._wall_heartbeat_due_s = time.monotonic() + WALL_HEARTBEAT_INTERVAL_S
+
+    def _on_stop_signal(self, *_: object) -> None:
+        self.stopping = True
+
+    def _on_required_input(self, name: str, handler: Handler, raw: bytes) -> None:
         now = self.now()
-        self._heard[name] = now.steady
+        self._input_times_ns[name] = now.steady
         try:
             handler(raw, now.ros)
         except UserError as error:
-            self._errors[name] = f"{name}: {error}"
+            self._input_errors[name] = f"{name}: {error}"
         else:
-            self._errors.pop(name, None)
+            self._input_errors.pop(name, None)

@@ -1,27 +1,47 @@
-"""How regularly a control loop really runs."""
+"""Measuring how regularly a control loop runs."""
 
 from vt_bridge_ros.core.units import SECOND, seconds
 
+# A gap of more than this many periods between two ticks is an overrun.
+OVERRUN_PERIODS = 1.5
+
 
 class RateMonitor:
-    """A loop that falls behind takes the newest sample and skips the rest, which shows as a gap between stamps."""
+    """Measures a loop's rate, longest gap and overruns from the stamps of the samples that it answers.
 
-    def __init__(self, rate: int) -> None:
-        self._overrun = 1.5 * SECOND / rate
-        self._first = self._last = self._ticks = self._overruns = self._worst = 0
+    A loop that falls behind takes the newest sample and skips the rest, which shows as a gap between stamps.
+    """
+
+    def __init__(self, rate_hz: int) -> None:
+        self._overrun_gap_ns = OVERRUN_PERIODS * SECOND / rate_hz
+        self._first_stamp = 0
+        self._last_stamp = 0
+        self._ticks = 0
+        self._overruns = 0
+        self._max_gap_ns = 0
 
     def tick(self, stamp: int) -> bool:
-        """Count a tick, unless its sample is no newer than the last."""
-        if stamp <= self._last:
+        """Count a tick and return True, unless its sample is no newer than the last one."""
+        if stamp <= self._last_stamp:
             return False
-        gap = stamp - self._last if self._ticks else 0
-        self._first, self._last, self._worst = self._first or stamp, stamp, max(self._worst, gap)
+        if self._ticks == 0:
+            self._first_stamp = stamp
+        else:
+            gap_ns = stamp - self._last_stamp
+            self._max_gap_ns = max(self._max_gap_ns, gap_ns)
+            if gap_ns > self._overrun_gap_ns:
+                self._overruns += 1
+        self._last_stamp = stamp
         self._ticks += 1
-        self._overruns += gap > self._overrun
         return True
 
     def summary(self) -> dict[str, str]:
+        """Return the figures as entries for a heartbeat. There are none before the second tick."""
         if self._ticks < 2:
             return {}
-        rate = (self._ticks - 1) / seconds(self._last - self._first)
-        return {"rate_hz": f"{rate:.0f}", "worst_gap_ms": f"{self._worst / 1e6:.1f}", "overruns": str(self._overruns)}
+        rate_hz = (self._ticks - 1) / seconds(self._last_stamp - self._first_stamp)
+        return {
+            "rate_hz": f"{rate_hz:.0f}",
+            "worst_gap_ms": f"{self._max_gap_ns / 1e6:.1f}",
+            "overruns": str(self._overruns),
+        }

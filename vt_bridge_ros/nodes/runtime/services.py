@@ -1,4 +1,4 @@
-"""Every service of the graph. Each replies with `success` and `message`."""
+"""Every service of the graph. Each responds with `success` and `message`."""
 
 from typing import Any, NamedTuple
 
@@ -9,6 +9,8 @@ NAMESPACE = "vt_bridge"
 
 
 class Service(NamedTuple):
+    """A service: the short name of the node that offers it, its full name, and its rclpy class."""
+
     node: str
     name: str
     kind: Any
@@ -30,4 +32,4 @@ INJECT_FAULT = Service("sim", "/sim/fault", srv.InjectFault)
 PUSH = Service("sim", "/sim/push", srv.Push)
 ZERO_UR_SENSOR = Service("sim", "/io_and_status_controller/zero_ftsensor", Trigger)
 
-ALL = tuple(each for each in list(globals().values()) if isinstance(each, Service))
+ALL = tuple(value for value in list(globals().values()) if isinstance(value, Service))
