@@ -1,3 +1,5 @@
+"""The doctor's judgement of the push test, of clocks, and of the force limits."""
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -5,15 +7,17 @@ from support.profiles import changed
 
 from vt_bridge_ros.checks.doctor.graph import check_forces
 from vt_bridge_ros.checks.doctor.push import diagnose
-from vt_bridge_ros.checks.doctor.streams import Heard, clock_problem
+from vt_bridge_ros.checks.doctor.streams import StreamRecord, clock_problem
 from vt_bridge_ros.wire.topics import RobotTopics
 
-TOOL, PUSHED = Rotation.from_euler("xz", [180, 90], degrees=True), np.eye(3)[[2, 0, 1]]
+TOOL = Rotation.from_euler("xz", [180, 90], degrees=True)
+# Up, away from the base, and to the left.
+PUSHED = np.eye(3)[[2, 0, 1]]
 POSE = np.append([0.5, 0, 0.3], TOOL.as_quat())
 
 
 @pytest.mark.parametrize(
-    ("axes", "felt", "remedy"),
+    ("axes", "measured", "remedy"),
     [
         ("tool", Rotation.from_euler("x", 25, degrees=True).apply(PUSHED), ""),
         ("tool", -PUSHED, "set wrench.sign to on_robot"),
@@ -27,12 +31,13 @@ POSE = np.append([0.5, 0, 0.3], TOOL.as_quat())
         ),
     ],
 )
-def test_three_pushes_tell_a_wrong_sign_from_wrong_axes(profile, axes, felt, remedy):
-    assert diagnose(PUSHED, felt, POSE, changed(profile, wrench={"axes": axes})).partition("; ")[2] == remedy
+def test_three_pushes_tell_a_wrong_sign_from_wrong_axes(profile, axes, measured, remedy):
+    problem = diagnose(PUSHED, measured, POSE, changed(profile, wrench={"axes": axes}))
+    assert problem.partition("; ")[2] == remedy
 
 
 @pytest.mark.parametrize(
-    ("stream", "age", "problem"),
+    ("stream", "age_s", "problem"),
     [
         ("wrench", 0.002, ""),
         ("wrench", -0.2, "its stamps are +0.200 s off"),
@@ -41,10 +46,12 @@ def test_three_pushes_tell_a_wrong_sign_from_wrong_axes(profile, axes, felt, rem
         ("image", 3.0, "its stamps are -3.000 s off"),
     ],
 )
-def test_a_clock_offset_shows_through_the_doctors_own_delays(profile, stream, age, problem):
-    topics, delays = RobotTopics(profile), np.append(np.zeros(20), np.linspace(0, 0.3, 80))
+def test_a_clock_offset_shows_through_the_doctors_own_delays(profile, stream, age_s, problem):
+    topics = RobotTopics(profile)
+    delays_s = np.append(np.zeros(20), np.linspace(0, 0.3, 80))
     topic = topics.wrench if stream == "wrench" else topics.cameras["wrist"]
-    assert clock_problem(topic, Heard(ages=list(1e9 * (age + delays))), profile).partition(";")[0] == problem
+    record = StreamRecord(ages_ns=list(1e9 * (age_s + delays_s)))
+    assert clock_problem(topic, record, profile).partition(";")[0] == problem
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from vt_bridge_ros.checks.doctor.computer import Load, LoadMeter, check_load, check_receive_buffer
+from vt_bridge_ros.checks.doctor.computer import CpuLoad, CpuLoadMeter, check_load, check_receive_buffer
 from vt_bridge_ros.checks.doctor.drivers import check_version, parameter_mismatch
 from vt_bridge_ros.checks.doctor.findings import Level
 from vt_bridge_ros.system.versions import installed_version
@@ -18,10 +18,12 @@ def test_a_drivers_version_is_compared_by_number(version, level):
 
 def test_the_version_is_that_of_the_workspace_which_was_sourced_last(tmp_path, monkeypatch):
     for prefix, version in (("overlay", "3.4.0"), ("underlay", "2.0.0")):
-        (folder := tmp_path / prefix / "share" / "franka_hardware").mkdir(parents=True)
+        folder = tmp_path / prefix / "share" / "franka_hardware"
+        folder.mkdir(parents=True)
         (folder / "package.xml").write_text(f"<package><version> {version} </version></package>")
     monkeypatch.setenv("AMENT_PREFIX_PATH", f"{tmp_path}/overlay:{tmp_path}/underlay")
-    assert (installed_version("franka_hardware"), installed_version("other")) == ("3.4.0", "")
+    assert installed_version("franka_hardware") == "3.4.0"
+    assert installed_version("other") == ""
 
 
 def test_a_controller_with_other_gains_is_named():
@@ -30,22 +32,23 @@ def test_a_controller_with_other_gains_is_named():
 
 
 @pytest.mark.parametrize(
-    ("load", "rate", "level", "words"),
+    ("load", "rate_hz", "level", "words"),
     [
-        (Load(2, 1.0, 0), 500, Level.OK, "1.4 of its 2 cores"),
-        (Load(2, 1.3, 0), 1000, Level.WARN, "lower state_rate"),
-        (Load(4, 1.3, 0), 1000, Level.OK, "of its 4 cores"),
-        (Load(8, 0.5, 0.05), 500, Level.WARN, "pauses this virtual machine"),
+        (CpuLoad(2, 1.0, 0), 500, Level.OK, "1.4 of its 2 cores"),
+        (CpuLoad(2, 1.3, 0), 1000, Level.WARN, "lower state_rate"),
+        (CpuLoad(4, 1.3, 0), 1000, Level.OK, "of its 4 cores"),
+        (CpuLoad(8, 0.5, 0.05), 500, Level.WARN, "pauses this virtual machine"),
     ],
 )
-def test_a_computer_that_is_too_small_is_named_before_an_episode(load, rate, level, words):
-    finding = check_load(load, rate)
-    assert (finding.level, words in finding.text) == (level, True)
+def test_a_computer_that_is_too_small_is_named_before_an_episode(load, rate_hz, level, words):
+    finding = check_load(load, rate_hz)
+    assert finding.level == level
+    assert words in finding.text
 
 
 def test_the_load_lies_within_the_cores():
-    load = LoadMeter().read()
-    assert 0 <= load.busy <= load.cores
+    load = CpuLoadMeter().read()
+    assert 0 <= load.busy_cores <= load.cores
 
 
 def test_linuxs_default_receive_buffer_gets_its_remedy():

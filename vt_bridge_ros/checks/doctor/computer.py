@@ -16,65 +16,86 @@ from vt_bridge_ros.wire.health import COMPUTER, PACE, PRIORITY
 # A motion and its recording add about this many cores to a graph at rest, for each 1000 Hz of the state rate.
 CORES_PER_KHZ = 0.8
 # With less to spare, the threads that deliver messages wait long enough to trip the guard.
-SPARE_CORES = 0.3
-MOST_STOLEN = 0.02
-LOWEST_PACE = 0.95
+MIN_SPARE_CORES = 0.3
+MAX_STEAL_FRACTION = 0.02
+# For a rehearsal's simulated robot.
+MIN_REAL_TIME_FACTOR = 0.95
+RECEIVE_BUFFER_SETTING = Path("/proc/sys/net/core/rmem_max")
 
 
-class Load(NamedTuple):
-    """`busy` is in cores. `stolen` is the share of the time for which a virtual machine's host has paused it."""
+class CpuLoad(NamedTuple):
+    """The load on the cores that this process may use."""
 
     cores: int
-    busy: float
-    stolen: float
+    busy_cores: float
+    # The fraction of the time for which a virtual machine's host has paused it, on the worst core.
+    steal_fraction: float
 
 
-class LoadMeter:
-    """It measures from its creation on, and leaves out this process's own work."""
+class CpuLoadMeter:
+    """Measures the CPU load since its creation, without this process's own."""
 
     def __init__(self) -> None:
+        # Each of these calls returns the load since the call before it.
         psutil.cpu_times_percent(percpu=True)
         self._process = psutil.Process()
         self._process.cpu_percent()
 
-    def read(self) -> Load:
-        times = psutil.cpu_times_percent(percpu=True)
-        ours = [times[core] for core in os.sched_getaffinity(0) if core < len(times)]
-        busy = sum(100 - each.idle - each.iowait for each in ours) - self._process.cpu_percent()
-        return Load(len(ours), max(busy, 0) / 100, max(each.steal for each in ours) / 100)
+    def read(self) -> CpuLoad:
+        all_cores = psutil.cpu_times_percent(percpu=True)
+        cores = [all_cores[index] for index in os.sched_getaffinity(0) if index < len(all_cores)]
+        busy_percent = sum(100 - core.idle - core.iowait for core in cores) - self._process.cpu_percent()
+        steal_percent = max(core.steal for core in cores)
+        return CpuLoad(cores=len(cores), busy_cores=max(busy_percent, 0) / 100, steal_fraction=steal_percent / 100)
 
 
-def check_computer(client: Client, load: Load) -> Iterator[Finding]:
-    if not client.runs("guard") or (guard := client.health["guard"].facts).get(COMPUTER) != computer_id():
+def check_computer(client: Client, load: CpuLoad) -> Iterator[Finding]:
+    """Check the CPU load, the guard's priority, a rehearsal's speed and the sockets' buffers, if the guard is here."""
+    if not client.runs("guard") or client.health["guard"].facts.get(COMPUTER) != computer_id():
         yield Finding(Level.WARN, "computer", "it is unchecked; run the doctor on the computer where the guard runs")
         return
     profile = client.profile
     yield check_load(load, profile.state_rate if client.status.at_rest else 0)
-    refused = "the guard has no real-time priority; permit it as docs/latency.md shows, and start the graph again"
+
     if profile.realtime.priority:
-        yield verdict("priority", refused if guard.get(PRIORITY) == "0" else "", "the guard has it", Level.WARN)
-    if client.runs("sim") and (pace := client.health["sim"].facts.get(PACE)):
-        text = f"the simulated robot runs at {float(pace):.0%} of real time"
-        slow = f"{text}; lower state_rate or sim.image_rate, or use more cores"
-        yield verdict("pace", slow if float(pace) < LOWEST_PACE else "", text, Level.WARN)
+        problem = ""
+        if client.health["guard"].facts.get(PRIORITY) == "0":
+            problem = (
+                "the guard has no real-time priority; permit it as docs/latency.md shows, and start the graph again"
+            )
+        yield verdict("priority", problem, "the guard has it", Level.WARN)
+
+    if client.runs("sim") and client.health["sim"].facts.get(PACE):
+        yield _check_real_time_factor(float(client.health["sim"].facts[PACE]))
+
     # A network namespace may hide the setting.
-    if profile.cameras and (setting := Path("/proc/sys/net/core/rmem_max")).exists():
-        yield check_receive_buffer(int(setting.read_text()))
+    if profile.cameras and RECEIVE_BUFFER_SETTING.exists():
+        yield check_receive_buffer(int(RECEIVE_BUFFER_SETTING.read_text()))
 
 
-def check_load(load: Load, added_rate: float) -> Finding:
-    """`added_rate` is the state rate of a motion that is yet to come."""
-    if load.stolen > MOST_STOLEN:
-        text = f"its host pauses this virtual machine for {load.stolen:.0%} of the time; use a computer of its own"
-        return Finding(Level.WARN, "computer", text)
-    needed = load.busy + CORES_PER_KHZ * added_rate / 1000
-    text = f"an episode will take about {needed:.1f} of its {load.cores} cores"
-    remedy = f"{text}, so the guard may trip on late data; lower state_rate, end other programs, or use more cores"
-    return verdict("computer", remedy if load.cores - needed < SPARE_CORES else "", text, Level.WARN)
+def check_load(load: CpuLoad, added_rate_hz: float) -> Finding:
+    """Check that the cores suffice for an episode. `added_rate_hz` is its state rate, or zero if it already runs."""
+    if load.steal_fraction > MAX_STEAL_FRACTION:
+        text = f"its host pauses this virtual machine for {load.steal_fraction:.0%} of the time"
+        return Finding(Level.WARN, "computer", f"{text}; use a computer of its own")
+    needed_cores = load.busy_cores + CORES_PER_KHZ * added_rate_hz / 1000
+    text = f"an episode will take about {needed_cores:.1f} of its {load.cores} cores"
+    if load.cores - needed_cores < MIN_SPARE_CORES:
+        remedy = "lower state_rate, end other programs, or use more cores"
+        return Finding(Level.WARN, "computer", f"{text}, so the guard may trip on late data; {remedy}")
+    return Finding(Level.OK, "computer", text)
 
 
-def check_receive_buffer(granted: int) -> Finding:
-    remedy = (
-        f"net.core.rmem_max is {granted}, so images may be lost; run `sudo sysctl -w net.core.rmem_max={RECEIVE_BYTES}`"
-    )
-    return verdict("network", remedy if granted < RECEIVE_BYTES else "", "its buffers hold the images", Level.WARN)
+def check_receive_buffer(max_bytes: int) -> Finding:
+    """Check that the kernel's limit on a socket's receive buffer is large enough for images."""
+    if max_bytes < RECEIVE_BYTES:
+        remedy = f"run `sudo sysctl -w net.core.rmem_max={RECEIVE_BYTES}`"
+        return Finding(Level.WARN, "network", f"net.core.rmem_max is {max_bytes}, so images may be lost; {remedy}")
+    return Finding(Level.OK, "network", "its buffers hold the images")
+
+
+def _check_real_time_factor(factor: float) -> Finding:
+    text = f"the simulated robot runs at {factor:.0%} of real time"
+    if factor < MIN_REAL_TIME_FACTOR:
+        return Finding(Level.WARN, "pace", f"{text}; lower state_rate or sim.image_rate, or use more cores")
+    return Finding(Level.OK, "pace", text)

@@ -11,21 +11,30 @@ from vt_bridge_ros.nodes.graph.client import Client
 from vt_bridge_ros.system.controllers import controller_of
 from vt_bridge_ros.system.versions import CONTROLLER_RELEASES, PACKAGES, SUPPORTED, version_numbers
 
+PARAMETER_TIMEOUT_S = 3.0
+# The relative tolerance for a controller's floating-point parameters.
+PARAMETER_TOLERANCE = 0.01
+
 
 def check_drivers(client: Client) -> Iterator[Finding]:
-    """The versions are those that the driver node finds, on the computer where it runs."""
+    """Check the drivers' versions, the controller's release, and that the controller runs with our parameters.
+
+    The versions are those that the driver node finds on its own computer.
+    """
     profile = client.profile
     if not (profile.driver and client.runs("driver")):
         return
     for package in PACKAGES[profile.driver.kind]:
         yield check_version(package, client.health["driver"].facts.get(package, ""))
-    # Only now: importing rclpy binds the middleware that the environment names, which the client has set.
+    # Imported only now, since importing rclpy binds the middleware that the client has set in the environment.
     from vt_bridge_ros.nodes.driver.vendor import Vendor
 
-    (name, parameters), release = controller_of(profile), CONTROLLER_RELEASES[profile.driver.kind]
-    expected = flattened({key: value for key, value in parameters.items() if key != "type"})
+    name, parameters = controller_of(profile)
+    release = CONTROLLER_RELEASES[profile.driver.kind]
+    expected = _flattened({key: value for key, value in parameters.items() if key != "type"})
+    node = client.loop.node
     try:
-        with closing(Vendor(client.loop.node.context, f"{client.loop.node.get_name()}_calls", timeout=3.0)) as vendor:
+        with closing(Vendor(node.context, f"{node.get_name()}_calls", timeout_s=PARAMETER_TIMEOUT_S)) as vendor:
             actual = vendor.parameters(name, [*expected, release.parameter])
     except UserError:
         yield Finding(Level.FAIL, "version", f"{name} does not answer, so it is unchecked; mend the driver's failure")
@@ -36,7 +45,9 @@ def check_drivers(client: Client) -> Iterator[Finding]:
 
 
 def check_version(package: str, version: str) -> Finding:
-    support, numbers = SUPPORTED[package], version_numbers(version)
+    """Compare a package's installed version, which is "" if it is unknown, with the oldest and the tested one."""
+    support = SUPPORTED[package]
+    numbers = version_numbers(version)
     if not numbers:
         return Finding(Level.WARN, "version", f"{package} is unchecked; source its workspace before starting the graph")
     if numbers < version_numbers(support.oldest):
@@ -47,19 +58,27 @@ def check_version(package: str, version: str) -> Finding:
 
 
 def parameter_mismatch(expected: Mapping[str, Any], actual: Mapping[str, Any]) -> str:
-    for name, ours in expected.items():
-        theirs = actual.get(name)
-        if not (math.isclose(ours, theirs, rel_tol=0.01) if type(ours) is type(theirs) is float else ours == theirs):
+    """Describe the first of the expected parameters that the controller does not run with, or return ""."""
+    for name, expected_value in expected.items():
+        value = actual.get(name)
+        if type(expected_value) is float and type(value) is float:
+            matches = math.isclose(expected_value, value, rel_tol=PARAMETER_TOLERANCE)
+        else:
+            matches = expected_value == value
+        if not matches:
             return (
-                f"it runs with {name} = {theirs}, not {ours}; start it through our launch files, "
+                f"it runs with {name} = {value}, not {expected_value}; start it through our launch files, "
                 "or with the parameters in config/controllers and the profile's stiffness"
             )
     return ""
 
 
-def flattened(parameters: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """With ROS's dotted names."""
+def _flattened(parameters: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Return nested parameters as one mapping with ROS's dotted names, such as `task.k_pos_z`."""
     flat: dict[str, Any] = {}
     for key, value in parameters.items():
-        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        if isinstance(value, dict):
+            flat |= _flattened(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = value
     return flat

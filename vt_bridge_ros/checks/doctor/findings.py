@@ -1,4 +1,4 @@
-"""What the doctor says."""
+"""The result of one of the doctor's checks."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -11,7 +11,7 @@ class Level(StrEnum):
 
 
 class Finding(NamedTuple):
-    """Unless it is ok, `text` ends with the remedy."""
+    """One line of the doctor's output. The `text` of a warning or a failure ends with its remedy."""
 
     level: Level
     subject: str
@@ -21,5 +21,8 @@ class Finding(NamedTuple):
         return f"{self.level:4}  {self.subject:11}  {self.text}"
 
 
-def verdict(subject: str, problem: str | None, fine: str, level: Level = Level.FAIL) -> Finding:
-    return Finding(level, subject, problem) if problem else Finding(Level.OK, subject, fine)
+def verdict(subject: str, problem: str | None, ok_text: str, level: Level = Level.FAIL) -> Finding:
+    """Return a finding of `level` that states the problem, or an OK with `ok_text` if there is no problem."""
+    if problem:
+        return Finding(level, subject, problem)
+    return Finding(Level.OK, subject, ok_text)
