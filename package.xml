@@ -23,6 +23,7 @@
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>lifecycle_msgs</exec_depend>
+  <!-- Optional: the backbone node uses it where it is installed. -->
   <exec_depend>message_filters</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
@@ -37,7 +38,8 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>xacro</exec_depend>
 
-  <!-- A lab has one make of arm, and some of these are built from source. Set VT_BRIDGE_DRIVER for rosdep. -->
+  <!-- A lab needs only its own arm's drivers, and some are built from source.
+       For rosdep to install them, set VT_BRIDGE_DRIVER to franka or ur. -->
   <exec_depend condition="$VT_BRIDGE_DRIVER == franka">crisp_controllers</exec_depend>
   <exec_depend condition="$VT_BRIDGE_DRIVER == franka">franka_bringup</exec_depend>
   <exec_depend condition="$VT_BRIDGE_DRIVER == franka">franka_gripper</exec_depend>

@@ -1,4 +1,4 @@
-"""A real robot's drivers, its cameras, and the graph with a policy. Nothing moves."""
+"""Start a real robot's drivers, its cameras, and our nodes with a policy. Nothing moves."""
 
 from launch import LaunchDescription
 from vt_bridge_ros.launching import descriptions

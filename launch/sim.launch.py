@@ -1,4 +1,4 @@
-"""The simulated graph, as `vt-bridge up` starts it, on a DDS domain of its own."""
+"""Start the simulator and our nodes, as `vt-bridge up` does, on a DDS domain of its own."""
 
 from launch import LaunchDescription
 from vt_bridge_ros.launching import descriptions

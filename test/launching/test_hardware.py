@@ -10,9 +10,10 @@ from vt_bridge_ros.system.profiles import load_profile
 
 def test_the_fr3_gets_its_hand_two_cameras_and_the_profiles_stiffness(tmp_path):
     hardware = describe_hardware(load_profile(lab_profile(tmp_path, "fr3", "controller: {stiffness: 700}")), "host")
-    robot, scene, wrist = (each["arguments"] for each in hardware["includes"])
+    robot, scene, wrist = (include["arguments"] for include in hardware["includes"])
     assert robot == {"robot_type": "fr3", "load_gripper": "true", "robot_ip": "host"}
-    assert (scene["serial_no"], wrist["camera_name"]) == ("_012345678901", "wrist")
+    assert scene["serial_no"] == "_012345678901"
+    assert wrist["camera_name"] == "wrist"
     assert wrist["depth_module.color_profile"] == wrist["rgb_camera.color_profile"]
     parameters = hardware["controller"]["parameters"]
     # ROS refuses a whole number for a parameter that is a double.
@@ -38,7 +39,8 @@ def test_the_ur5e_starts_no_trajectory_controller_and_passes_on_its_calibration(
     }
     assert hardware["includes"][0]["arguments"].items() >= expected.items()
     parameters = hardware["controller"]["parameters"]
-    assert (parameters["robot_base_link"], parameters["joints"][0]) == ("base_link", "shoulder_pan_joint")
+    assert parameters["robot_base_link"] == "base_link"
+    assert parameters["joints"][0] == "shoulder_pan_joint"
 
 
 def test_a_ur5e_without_its_calibration_does_not_start(tmp_path):
@@ -52,18 +54,19 @@ def test_a_gripper_gets_a_controller_manager_in_a_namespace(tmp_path):
     lab_profile(tmp_path, "ur5e")
     (tmp_path / "grip.yaml").write_text("extends: [lab.yaml, robotiq_2f85]\ngripper: {port: /dev/ttyUSB3}")
     (manager,) = describe_hardware(load_profile(str(tmp_path / "grip.yaml")), "host")["managers"]
-    assert (manager["namespace"], manager["mappings"]["com_port"]) == ("/robotiq", "/dev/ttyUSB3")
+    assert manager["namespace"] == "/robotiq"
+    assert manager["mappings"]["com_port"] == "/dev/ttyUSB3"
     assert not manager["spawns"][0]["active"]
 
 
-@pytest.mark.parametrize("robot", ["fr3", "ur5e"])
-def test_a_rehearsal_starts_nothing_that_reaches_a_device(tmp_path, robot):
+@pytest.mark.parametrize(("robot", "addresses", "manager_count"), [("fr3", ["127.0.0.215"], 1), ("ur5e", [], 2)])
+def test_a_rehearsal_starts_nothing_that_reaches_a_device(tmp_path, robot, addresses, manager_count):
     lab_profile(tmp_path, robot)
     (tmp_path / "dry.yaml").write_text("extends: [lab.yaml, robotiq_2f85, rehearsal]")
     hardware = describe_hardware(load_profile(str(tmp_path / "dry.yaml")), "127.0.0.215")
-    addresses = [each["arguments"]["robot_ip"] for each in hardware["includes"]]
-    assert addresses == {"fr3": ["127.0.0.215"], "ur5e": []}[robot]
-    assert [bool(each["simulated"]) for each in hardware["managers"]] == {"fr3": [True], "ur5e": [True, True]}[robot]
+    assert [include["arguments"]["robot_ip"] for include in hardware["includes"]] == addresses
+    assert len(hardware["managers"]) == manager_count
+    assert all(manager["simulated"] for manager in hardware["managers"])
 
 
 @pytest.mark.parametrize(

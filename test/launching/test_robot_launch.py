@@ -36,6 +36,7 @@ def generate_launch_description():
 
 
 def install(prefix, package, name, text):
+    """Register a mock package in the ament index under `prefix`, with one executable file."""
     for path, content in ((f"share/ament_index/resource_index/packages/{package}", ""), (name, text)):
         (prefix / path).parent.mkdir(parents=True, exist_ok=True)
         (prefix / path).write_text(content)
@@ -43,13 +44,14 @@ def install(prefix, package, name, text):
 
 
 def logged(path):
+    """Return the package and the launch arguments of each mock launch file that has run."""
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 @pytest.fixture(params=["fr3", "ur5e"])
 def robot(request):
-    for package in {"fr3": ["franka_msgs"], "ur5e": ["ur_dashboard_msgs"]}[request.param]:
-        pytest.importorskip(package, reason=f"{package} comes with the robot's driver")
+    package = {"fr3": "franka_msgs", "ur5e": "ur_dashboard_msgs"}[request.param]
+    pytest.importorskip(package, reason=f"{package} comes with the robot's driver")
     return request.param
 
 
@@ -87,8 +89,8 @@ def test_each_driver_gets_its_own_arguments_and_the_controller_is_left_inactive(
     eventually(lambda: {"spawner", "joy_node"} <= launched.started.keys())
     (_, driver), *cameras = logged(tmp_path / "includes")
     assert driver["robot_ip"] == ADDRESS
-    assert [each["serial_no"] for _, each in cameras] == ["_012345678901", "_012345678902"]
-    assert not any("robot_ip" in each or "profile" in each for _, each in cameras)
+    assert [arguments["serial_no"] for _, arguments in cameras] == ["_012345678901", "_012345678902"]
+    assert not any("robot_ip" in arguments or "profile" in arguments for _, arguments in cameras)
     command = launched.started["spawner"].cmd
     parameters = YAML().load(Path(command[command.index("--param-file") + 1]))
     assert "--inactive" in command

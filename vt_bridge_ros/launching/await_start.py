@@ -1,4 +1,9 @@
-"""Wait for a launch file's nodes, as `vt-bridge up` does for its own. It takes the profile and the nodes' names."""
+"""A program that waits until a launch file's nodes have started, and then says so.
+
+    python -m vt_bridge_ros.launching.await_start PROFILE NODE...
+
+If a node hangs at its start, this exits with the status of a user's error, which ends the launch.
+"""
 
 import sys
 from contextlib import suppress

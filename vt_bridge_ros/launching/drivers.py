@@ -1,4 +1,7 @@
-"""The launch actions that start the drivers. Like the descriptions, they import nothing that comes from pip."""
+"""The launch actions that start the drivers of the robot, the gripper, the force sensor and the cameras.
+
+This module runs in the system's Python, so it imports nothing that comes from pip.
+"""
 
 import json
 import shlex
@@ -19,37 +22,43 @@ from vt_bridge_ros.launching import run_manager, simulated_hardware
 from vt_bridge_ros.launching.parts import File, Hardware, Include, Manager, Spawn
 from vt_bridge_ros.system import guard_lock
 
-# Launch signals all its processes at once. These settings make one wait until the guard has taken the force off.
+# Launch signals all its processes at once. A process with this prefix gets the signal only once the guard has taken
+# the force off.
 AFTER_GUARD = shlex.join([sys.executable, "-P", "-m", guard_lock.__name__])
+# Launch must allow for that wait before it sends SIGTERM.
 SIGTERM_TIMEOUT_S = str(guard_lock.LONGEST_WAIT_S + 5)
+# How long a controller's spawner waits for its controller manager.
 SPAWNER_TIMEOUT_S = "60"
 
 
 class Drivers:
-    """With an `environment`, every process gets that one. It is set in each group, since a group may reset it."""
+    """Turns a `Hardware` into launch actions.
+
+    If an `environment` is given, every process gets exactly that. It is set in each group, since a group may reset it.
+    """
 
     def __init__(self, context: Any, hardware: Hardware, environment: Mapping[str, str] | None) -> None:
         self._hardware = hardware
-        self._environment = []
+        self._environment_actions = []
         if environment is not None:
             dropped = context.environment.keys() - environment.keys()
-            self._environment = [UnsetEnvironmentVariable(name) for name in dropped]
-            self._environment += [SetEnvironmentVariable(*each) for each in environment.items()]
+            self._environment_actions = [UnsetEnvironmentVariable(name) for name in dropped]
+            self._environment_actions += [SetEnvironmentVariable(name, value) for name, value in environment.items()]
         # A controller manager reads the parameter files itself, so they must last as long as the launch.
         self._folder = tempfile.TemporaryDirectory(prefix="vt-bridge-launch-")
         context.extend_globals({"vt_bridge_folder": self._folder})
 
     def actions(self) -> list[Any]:
-        """It raises here, before anything has started, if a package is missing."""
+        """Return the actions. If a package is missing, raise a UserError, before anything has started."""
         hardware = self._hardware
         programs = [
             Node(
-                package=require_package(each["package"]),
-                executable=each["executable"],
-                parameters=[each["parameters"]],
+                package=require_package(program["package"]),
+                executable=program["executable"],
+                parameters=[program["parameters"]],
                 output="screen",
             )
-            for each in hardware["programs"]
+            for program in hardware["programs"]
         ]
         return [
             *map(self._include, hardware["includes"]),
@@ -58,53 +67,68 @@ class Drivers:
         ]
 
     def _group(self, actions: list[Any], **configurations: str) -> Any:
-        """A scope of its own: the camera's launch file warns of every argument that it does not know."""
-        # Launch logs a process under the name of its prefix's program.
-        named = Path(get_package_prefix("vt_bridge"), "lib", "vt_bridge", "ros2_control_after_guard")
-        scheduling = self._hardware["highest_priority"], json.dumps(self._hardware["cores"])
-        prefix = [named, sys.executable, "-P", "-m", run_manager.__name__, *scheduling]
+        """Put actions in a scope of their own, in which every controller manager runs under `run_manager`.
+
+        The scope hides our launch arguments, since the camera's launch file warns of each one that it does not know.
+        """
+        # Launch logs a process under the name of its prefix's program, so this wrapper gives the log a clear name.
+        wrapper = Path(get_package_prefix("vt_bridge"), "lib", "vt_bridge", "ros2_control_after_guard")
+        highest_priority = self._hardware["highest_priority"]
+        cores = json.dumps(self._hardware["cores"])
+        prefix = [wrapper, sys.executable, "-P", "-m", run_manager.__name__, highest_priority, cores]
         configurations |= {
             "launch-prefix": shlex.join(map(str, prefix)),
             "launch-prefix-filter": "(ur_)?ros2_control_node",
             "sigterm_timeout": SIGTERM_TIMEOUT_S,
         }
-        return GroupAction([*self._environment, *actions], forwarding=False, launch_configurations=configurations)
+        return GroupAction(
+            [*self._environment_actions, *actions], forwarding=False, launch_configurations=configurations
+        )
 
     def _include(self, include: Include) -> Any:
-        files = {name: self._write(content) for name, content in include.get("parameter_files", {}).items()}
+        """Return a group that includes a driver's own launch file."""
+        files = {
+            name: self._write_parameter_file(content) for name, content in include.get("parameter_files", {}).items()
+        }
         arguments = include["arguments"] | files
         settings = [SetRemap(old, new) for old, new in include.get("remappings", {}).items()]
         if "parameters" in include:
-            settings.append(SetParametersFromFile(self._write(include["parameters"])))
-        return self._group(
-            [*settings, IncludeLaunchDescription(_find(include["file"]), launch_arguments=arguments.items())]
-        )
+            settings.append(SetParametersFromFile(self._write_parameter_file(include["parameters"])))
+        launch_file = IncludeLaunchDescription(_share_path(include["file"]), launch_arguments=arguments.items())
+        return self._group([*settings, launch_file])
 
     def _manager(self, manager: Manager) -> Any:
-        urdf = xacro.process_file(_find(manager["xacro"]), mappings=manager["mappings"]).toxml()
+        """Return a group with a controller manager, the publisher of its URDF, and its controllers' spawners."""
+        urdf = xacro.process_file(_share_path(manager["xacro"]), mappings=manager["mappings"]).toxml()
         if manager["simulated"]:
             urdf, packages = simulated_hardware.replace_hardware(urdf, manager["simulated"])
             for package in packages:
                 require_package(package)
         common = {"namespace": manager["namespace"], "output": "screen"}
-        # A part's own description has a world of its own, which must stay out of the robot's transforms.
-        transforms = [("/tf", "tf"), ("/tf_static", "tf_static")]
+        # A gripper's or a sensor's URDF has a world frame of its own, which must stay out of the robot's transforms.
+        tf_remappings = [("/tf", "tf"), ("/tf_static", "tf_static")]
         description = {"robot_description": ParameterValue(urdf, value_type=str)}
-        parameters = [ParameterFile(_find(file), allow_substs=True) for file in manager["stock_parameters"]]
-        parameters += [self._write(manager["parameters"])] if manager["parameters"] else []
+        parameters = [ParameterFile(_share_path(file), allow_substs=True) for file in manager["stock_parameters"]]
+        if manager["parameters"]:
+            parameters.append(self._write_parameter_file(manager["parameters"]))
         publisher = "robot_state_publisher"
         nodes = [
-            Node(package=publisher, executable=publisher, parameters=[description], remappings=transforms, **common),
+            Node(package=publisher, executable=publisher, parameters=[description], remappings=tf_remappings, **common),
             Node(package="controller_manager", executable="ros2_control_node", parameters=parameters, **common),
             *(self._spawner(spawn, manager["namespace"]) for spawn in manager["spawns"]),
         ]
         return self._group(nodes, tf_prefix="")
 
     def _spawner(self, spawn: Spawn, namespace: str) -> Any:
+        """Return the process that loads controllers into the controller manager in `namespace`."""
         arguments = [*spawn["names"], "--controller-manager", f"{namespace}/controller_manager"]
-        arguments += ["--controller-manager-timeout", SPAWNER_TIMEOUT_S, *([] if spawn["active"] else ["--inactive"])]
+        arguments += ["--controller-manager-timeout", SPAWNER_TIMEOUT_S]
+        if not spawn["active"]:
+            arguments.append("--inactive")
         if "parameters" in spawn:
-            arguments += ["--param-file", self._write({spawn["names"][0]: {"ros__parameters": spawn["parameters"]}})]
+            controller = spawn["names"][0]
+            path = self._write_parameter_file({controller: {"ros__parameters": spawn["parameters"]}})
+            arguments += ["--param-file", path]
         if "remappings" in spawn:
             rules = (f"--remap {old}:={new}" for old, new in spawn["remappings"].items())
             arguments += ["--controller-ros-args", " ".join(rules)]
@@ -112,14 +136,15 @@ class Drivers:
             package=require_package("controller_manager"), executable="spawner", arguments=arguments, output="screen"
         )
 
-    def _write(self, parameters: Mapping[str, Any]) -> str:
-        """JSON is YAML."""
+    def _write_parameter_file(self, parameters: Mapping[str, Any]) -> str:
+        """Write a parameter file that lasts as long as the launch, and return its path. JSON is valid YAML."""
         with tempfile.NamedTemporaryFile("w", suffix=".yaml", dir=self._folder.name, delete=False) as file:
             json.dump(parameters, file, indent=2)
         return file.name
 
 
 def require_package(package: str) -> str:
+    """Return the name of a ROS package, or raise a UserError if it is not installed."""
     try:
         get_package_prefix(package)
     except PackageNotFoundError:
@@ -127,6 +152,7 @@ def require_package(package: str) -> str:
     return package
 
 
-def _find(file: File) -> str:
+def _share_path(file: File) -> str:
+    # JSON has turned the named tuple into a list.
     package, path = file
     return str(get_package_share_path(require_package(package)) / path)

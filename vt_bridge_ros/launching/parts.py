@@ -4,16 +4,16 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 
 
 class File(NamedTuple):
-    """In a package's share folder."""
+    """A file in a ROS package's share folder."""
 
     package: str
     path: str
 
 
 class Include(TypedDict):
-    """A launch file. Its nodes get the `parameters` and `remappings` beside their own.
+    """A launch file to include. Its nodes get `parameters` and `remappings` in addition to their own.
 
-    Each of `parameter_files` is written out, and its path given as the argument of that name.
+    Each entry of `parameter_files` is written to a file, whose path becomes the launch argument of that name.
     """
 
     file: File
@@ -24,7 +24,7 @@ class Include(TypedDict):
 
 
 class Spawn(TypedDict):
-    """Controllers to load into a controller manager. `parameters` are the first one's."""
+    """Controllers to load into a controller manager. `parameters` belong to the first of them."""
 
     names: list[str]
     active: bool
@@ -33,7 +33,7 @@ class Spawn(TypedDict):
 
 
 class TopicHardware(TypedDict):
-    """What takes the place of a description's hardware in a rehearsal.
+    """The topic-based hardware that replaces the hardware plug-ins of a URDF in a rehearsal.
 
     The joints use the topics `commands` and `states`, and get `unused_commands` as further command interfaces. Sensors
     and GPIOs go into a component named `other_states`, or are left out without one.
@@ -46,7 +46,10 @@ class TopicHardware(TypedDict):
 
 
 class Manager(TypedDict):
-    """A controller manager that we start ourselves, with the description that `xacro` and `mappings` give."""
+    """A controller manager that we start ourselves, with the URDF that `xacro` gives for the arguments `mappings`.
+
+    It loads the driver's own `stock_parameters` first, and then our `parameters`.
+    """
 
     namespace: str
     xacro: File
@@ -58,13 +61,19 @@ class Manager(TypedDict):
 
 
 class Program(TypedDict):
+    """A single ROS node to start."""
+
     package: str
     executable: str
     parameters: dict[str, Any]
 
 
 class Hardware(TypedDict):
-    """The arm's `controller` is loaded inactive: the driver node activates it. `run_manager` takes the last two."""
+    """All the drivers of one launch.
+
+    The arm's `controller` is loaded inactive, and the driver node activates it. `highest_priority` and `cores` limit
+    the real-time threads of every controller manager, as `run_manager` describes.
+    """
 
     includes: list[Include]
     managers: list[Manager]

@@ -1,7 +1,7 @@
-"""All that a launch file starts, as JSON. As a program, it takes the launch arguments as one JSON object.
+"""A program that takes the launch arguments as one JSON object, and prints as JSON all that the launch must start.
 
-apt's `ros2` runs the system's Python, which lacks our dependencies, so the launch files ask this of the
-environment's own.
+The `ros2` command from apt runs the system's Python, which lacks our dependencies. So the launch files run this in the
+Python of our own environment.
 """
 
 import json
@@ -17,6 +17,7 @@ from vt_bridge_ros.system.profiles import find_profile
 
 
 def plan(given: Mapping[str, str]) -> dict[str, Any]:
+    """Check the launch arguments, and return what to start. Only a simulation's arguments have no `robot_ip`."""
     correctors = [Path(given["corrector"]).expanduser()] if given.get("corrector") else []
     graph = describe_graph(given["profile"], given.get("backbone"), correctors)
     profile = graph.profile
@@ -25,13 +26,16 @@ def plan(given: Mapping[str, str]) -> dict[str, Any]:
     if profile.rehearsed and given["robot_ip"].strip():
         raise UserError("this profile is a rehearsal, which reaches no robot; leave out robot_ip, or give another")
     address = given.get("rehearsal_ip" if profile.rehearsed else "robot_ip")
+    leader_nodes = profile.teleop.nodes if profile.teleop else ()
     return {
         "profile": str(find_profile(given["profile"])),
         "hardware": None if address is None else describe_hardware(profile, address),
-        "unstarted": [name for name, camera in profile.cameras.items() if not camera.serial],
+        # The cameras that the user must start.
+        "manual_cameras": [name for name, camera in profile.cameras.items() if not camera.serial],
         "nodes": graph.nodes,
         "restarted": RESTARTED,
-        "leaders": [each.split("/") for each in (profile.teleop.nodes if profile.teleop else ())],
+        # The drivers of the teleoperation leader, each as its package and its executable.
+        "leaders": [node.split("/") for node in leader_nodes],
     }
 
 

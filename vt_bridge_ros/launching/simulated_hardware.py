@@ -1,4 +1,4 @@
-"""A robot's description for a rehearsal: ros2_control's topic-based hardware in the place of the real one."""
+"""Rewriting a URDF for a rehearsal, with ros2_control's topic-based hardware in place of the real hardware."""
 
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
@@ -10,21 +10,22 @@ STATES_PLUGIN = "cm_topic_hardware_component/CMTopicSystem"
 
 
 def replace_hardware(urdf: str, topics: TopicHardware) -> tuple[str, list[str]]:
-    """The description with none of its own hardware plug-ins left, and the packages of those that it has instead."""
+    """Return the URDF with all its hardware plug-ins replaced, and the ROS packages of the new plug-ins."""
     robot = ElementTree.fromstring(urdf)
     originals = robot.findall("ros2_control")
     for original in originals:
         robot.remove(original)
     parts = [part for original in originals for part in original]
 
-    # The threshold makes it publish a command in every cycle, which paces the simulated robot.
     parameters = {
         "joint_commands_topic": topics["commands"],
         "joint_states_topic": topics["states"],
+        # This makes the plug-in publish a command in every cycle, which paces the simulated robot.
         "trigger_joint_command_threshold": "-1",
     }
     joints = _add_component(robot, originals[0].attrib["name"], JOINTS_PLUGIN, parameters)
-    for name in (part.attrib["name"] for part in parts if part.tag == "joint"):
+    joint_names = [part.attrib["name"] for part in parts if part.tag == "joint"]
+    for name in joint_names:
         joint = SubElement(joints, "joint", name=name)
         for interface in ("position", *topics["unused_commands"]):
             SubElement(joint, "command_interface", name=interface)
@@ -40,6 +41,7 @@ def replace_hardware(urdf: str, topics: TopicHardware) -> tuple[str, list[str]]:
 
 
 def _add_component(robot: Element, name: str, plugin: str, parameters: dict[str, str]) -> Element:
+    """Add a ros2_control component with one hardware plug-in to the URDF, and return it."""
     component = SubElement(robot, "ros2_control", name=name, type="system")
     hardware = SubElement(component, "hardware")
     SubElement(hardware, "plugin").text = plugin
