@@ -1,4 +1,4 @@
-"""The mocks have the drivers' traps, and a profile that falls into one fails here."""
+"""The mocks have the real drivers' pitfalls, so a profile that would fail on the robot fails here."""
 
 import numpy as np
 import pytest
@@ -23,38 +23,54 @@ def ur5e(ur_profile):
 
 
 def published(simulator, duration):
-    end, messages = simulator.world.time + duration * 1e9, []
+    """Run the simulator for this many seconds, and return all that it has published."""
+    end = simulator.world.time + duration * 1e9
+    messages = []
     while simulator.world.time < end:
         messages += simulator.advance()
     return messages
 
 
 def test_our_kinematics_are_those_of_the_simulated_arm(each_robot):
-    world, kinematics, rng = Simulator(each_robot).world, kinematics_of(each_robot), np.random.default_rng(0)
+    world = Simulator(each_robot).world
+    kinematics = kinematics_of(each_robot)
+    rng = np.random.default_rng(0)
     for _ in range(20):
-        world.angles[:] = angles = rng.uniform(*np.transpose(ARMS[each_robot.kinematics].ranges))
+        angles = rng.uniform(*np.transpose(ARMS[each_robot.kinematics].ranges))
+        world.angles[:] = angles
         world.update()
         assert poses.difference(kinematics.pose(angles), world.pose) == pytest.approx(0, abs=1e-6)
         assert kinematics.jacobian(angles) == pytest.approx(world.jacobian, abs=1e-6)
 
 
 def test_every_topic_of_the_profile_meets_the_mocks_with_a_qos_that_matches(each_robot):
-    robot, topics = Simulator(each_robot).robot, RobotTopics(each_robot)
+    robot = Simulator(each_robot).robot
+    topics = RobotTopics(each_robot)
+    # A publisher must offer at least what its subscriber requests.
     strength = list(Delivery).index
-    ours = [*topics.measured, topics.safety_mode, topics.program_running], [topics.target, topics.controller_wrench]
-    for theirs, own, direction in zip((robot.published, robot.heard), ours, (1, -1), strict=True):
-        offered = {(topic.name, topic.kind): topic.delivery for topic in theirs}
-        for topic in filter(None, own):
-            assert direction * (strength(offered[topic.name, topic.kind]) - strength(topic.delivery)) >= 0, topic
+    offered = {(topic.name, topic.kind): topic.delivery for topic in robot.published}
+    for topic in filter(None, [*topics.measured, topics.safety_mode, topics.program_running]):
+        assert strength(offered[topic.name, topic.kind]) >= strength(topic.delivery), topic
+    requested = {(topic.name, topic.kind): topic.delivery for topic in robot.heard}
+    for topic in filter(None, [topics.target, topics.controller_wrench]):
+        assert strength(topic.delivery) >= strength(requested[topic.name, topic.kind]), topic
 
 
 def test_pressing_down_reads_as_on_the_robot_and_as_an_upward_force_to_us(each_robot):
     with Rig(each_robot, 3) as rig:
         rig.settle()
-        raw, topic = [], RobotTopics(each_robot).wrench
-        rig.listeners.append(lambda each, message, _: each.name == topic.name and raw.append(message))
+        wrench_topic = RobotTopics(each_robot).wrench
+        raw_wrenches = []
+
+        def collect(topic, raw, _):
+            if topic.name == wrench_topic.name:
+                raw_wrenches.append(raw)
+
+        rig.listeners.append(collect)
         press(rig, 30)
-        rise = np.diff([cdr.decode(topic.kind, each).wrench.force.z for each in (raw[0], raw[-1])])
+        first = cdr.decode(wrench_topic.kind, raw_wrenches[0])
+        last = cdr.decode(wrench_topic.kind, raw_wrenches[-1])
+        rise = last.wrench.force.z - first.wrench.force.z
         assert rise == pytest.approx({"fr3": 30, "ur5e": -30}[each_robot.robot], abs=2)
         assert rig.guard.inputs.wrench(rig.guard.status.bias)[2] == pytest.approx(30, abs=2)
 
@@ -67,10 +83,11 @@ def test_a_reflex_silences_all_but_the_republisher(profile):
 
 def test_crisp_ignores_the_frame_clips_the_error_and_refuses_two_publishers(profile):
     simulator = Simulator(changed(profile, sim={"image_rate": 0.001}, controller={"error_clip": 0.01}))
-    robot, deep = simulator.robot, np.append(simulator.task.top - np.array([0, 0, 0.1]), [1, 0, 0, 0])
+    robot = simulator.robot
+    deep = np.append(simulator.task.top - np.array([0, 0, 0.1]), [1, 0, 0, 0])
     robot.publishers = 2
     robot.heard[franka.TARGET_TOPIC](drivers.write_pose(1, "any", deep))
-    assert not robot.accepted
+    assert not robot.target_accepted
     robot.publishers = 1
     robot.heard[franka.TARGET_TOPIC](drivers.write_pose(1, "any", deep))
     published(simulator, 3)
@@ -82,6 +99,7 @@ def test_a_protective_stop_is_told_once_while_the_streams_go_on(ur5e):
     published(simulator, 0.01)
     simulator.robot.inject("robot_stop")
     messages = published(simulator, 0.2)
+    # The mode is the one byte after the CDR header.
     assert [raw[4] for topic, raw in messages if topic == ur.MODE_TOPIC] == [3]
     assert [topic for topic, _ in messages].count(ur.WRENCH_TOPIC) == 100
     assert cdr.decode(ur.JOINTS_TOPIC.kind, messages[-1][1]).name[-1] == "shoulder_pan_joint"
@@ -90,7 +108,7 @@ def test_a_protective_stop_is_told_once_while_the_streams_go_on(ur5e):
 def test_fzi_drops_a_target_in_the_frame_of_the_measured_pose(ur5e):
     robot = Simulator(ur5e).robot
     robot.heard[ur.TARGET_TOPIC](drivers.write_pose(1, "base", ur5e.home.pose))
-    assert not robot.accepted
+    assert not robot.target_accepted
 
 
 def test_without_its_wrench_fzi_is_rigid(ur5e):
@@ -123,11 +141,14 @@ def test_a_pose_in_another_frame_than_the_controllers_never_starts(ur5e, mistake
 
 
 def test_the_gripper_is_slow_and_finishes_one_goal_before_the_next(each_robot):
-    simulator, topic = Simulator(each_robot), RobotTopics(each_robot).gripper
-    simulator.robot.goals.want(0.06)
+    simulator = Simulator(each_robot)
+    gripper_topic = RobotTopics(each_robot).gripper
+    simulator.robot.gripper_goals.want(0.06)
     messages = published(simulator, 0.1)
-    simulator.robot.goals.want(0.02)
+    simulator.robot.gripper_goals.want(0.02)
     messages += published(simulator, 1.1)
-    samples = [drivers.read_gripper(raw, 0, each_robot) for each, raw in messages if each.name == topic.name]
+    samples = [drivers.read_gripper(raw, 0, each_robot) for topic, raw in messages if topic.name == gripper_topic.name]
     widths = [width[0] for _, width in filter(None, samples)]
-    assert (widths[0] < 0.01, max(widths) > 0.055, widths[-1]) == (True, True, pytest.approx(0.02))
+    assert widths[0] < 0.01
+    assert max(widths) > 0.055
+    assert widths[-1] == pytest.approx(0.02)

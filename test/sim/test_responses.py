@@ -1,4 +1,4 @@
-"""The mocks answer to the real controllers, whose responses test/drivers/test_responses.py has recorded."""
+"""The mocks respond as the real controllers did when test/drivers/test_responses.py recorded them."""
 
 import json
 
@@ -14,10 +14,15 @@ from vt_bridge_ros.wire.topics import RobotTopics
 
 
 class MockController:
+    """A mock with no guard, behind the interface that `responses.respond` drives."""
+
     def __init__(self, profile):
-        self._profile, self._topics, self._simulator = profile, RobotTopics(profile), Simulator(profile)
-        self._heard = {topic.name: take for topic, take in self._simulator.robot.heard.items()}
-        self.stop, self.restart = self._simulator.robot.stop, self._simulator.robot.recover
+        self._profile = profile
+        self._topics = RobotTopics(profile)
+        self._simulator = Simulator(profile)
+        self._callbacks = {topic.name: callback for topic, callback in self._simulator.robot.heard.items()}
+        self.stop = self._simulator.robot.stop
+        self.restart = self._simulator.robot.recover
         self._bias = np.mean([self._advance() for _ in range(150)][50:], axis=0)
 
     def configuration(self):
@@ -27,13 +32,14 @@ class MockController:
     def tick(self):
         wrench = self._advance()
         if self._topics.controller_wrench:
-            self._heard[self._topics.controller_wrench.name](drivers.write_wrench(1, "tool0", wrench - self._bias))
+            self._callbacks[self._topics.controller_wrench.name](drivers.write_wrench(1, "tool0", wrench - self._bias))
         return self._simulator.truth(tripped=False)
 
     def send(self, target):
-        self._heard[self._topics.target.name](drivers.write_target(1, target, self._profile))
+        self._callbacks[self._topics.target.name](drivers.write_target(1, target, self._profile))
 
     def _advance(self):
+        """Run one period, and return the published wrench, if there is one."""
         raws = [raw for topic, raw in self._simulator.advance() if topic.name == self._topics.wrench.name]
         return drivers.read_wrench(raws[0], 0, self._profile)[1] if raws else None
 
@@ -43,7 +49,8 @@ def test_the_mock_responds_as_the_real_controller_did_and_both_settle(case, tmp_
     robot, extends, delay = responses.CASES[case]
     settings = {"extends": [f"{robot}_sim", *extends], "state_rate": 500}
     (tmp_path / "mock.yaml").write_text(json.dumps(settings | {"sim": {"task": plate(), "image_rate": 0.001, **delay}}))
-    profile, recorded = load_profile(str(tmp_path / "mock.yaml")), responses.read(case)
+    profile = load_profile(str(tmp_path / "mock.yaml"))
+    recorded = responses.read(case)
     rows = responses.respond(MockController(profile), profile)
     responses.assert_alike(rows, recorded)
     responses.assert_settled(recorded)

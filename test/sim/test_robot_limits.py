@@ -12,13 +12,15 @@ from vt_bridge_ros.core.units import Now
 
 def test_a_robot_stops_itself_at_its_own_threshold(each_robot):
     with settled(each_robot) as rig:
-        robot, world = rig.simulator.robot, rig.simulator.world
+        robot = rig.simulator.robot
+        world = rig.simulator.world
         world.push([0, 0, 0.7 * each_robot.limits.stop_force()])
         rig.wait(0.05)
         assert not robot.stopped
         world.push([0, 0, 1.2 * each_robot.limits.stop_force()])
         rig.wait(0.3)
-        assert (robot.stopped, rig.guard.status.halted) == (True, True)
+        assert robot.stopped
+        assert rig.guard.status.halted
 
 
 def test_a_lost_link_trips_the_guard_and_no_reset_mends_it(each_robot):
@@ -39,7 +41,7 @@ def test_a_recovery_in_contact_does_not_press_again(each_robot):
         assert force(rig) > 30
         rig.simulator.robot.recover()
         truths = run(rig, for_seconds(rig, 2))
-        forces = np.array([each.force for each in truths])
+        forces = np.array([truth.force for truth in truths])
         assert (forces - np.minimum.accumulate(forces)).max() < 6
         assert peak(truths, "speed") < 0.25
 
@@ -53,4 +55,5 @@ def test_a_urs_sensor_reads_no_more_than_its_range(ur_profile):
 
 def test_a_robot_that_was_never_heard_is_not_taken_for_one_that_stopped(profile):
     problem = Inputs(profile).problem(Now(10**9, 10**9))
-    assert ("nothing has come from the robot" in problem, "reflex" in problem) == (True, False)
+    assert "nothing has come from the robot" in problem
+    assert "reflex" not in problem

@@ -18,11 +18,13 @@ POSE_LEADER = {"leader": "pose", "topic": "/leader", "run_button": 0}
 
 
 class Station(Rig):
-    """`hand` is called before each step, to work the leader."""
+    """A rig with the teleoperation node's control step as its source. `hand` works the leader before each step."""
 
     def __init__(self, profile):
         super().__init__(profile, 3)
-        self.teleop, self.output, self.hand = Teleoperation(profile, profile.teleop), None, lambda: None
+        self.teleop = Teleoperation(profile, profile.teleop)
+        self.output = None
+        self.hand = lambda: None
         self.settle()
         self.guard.follow(FollowRequest("episode", TELEOP), self.now)
 
@@ -31,16 +33,20 @@ class Station(Rig):
         self.output = self.teleop.step(
             self.now.steady, self.guard.target, self.guard.inputs.wrench(self.guard.status.bias)
         )
-        return self.output and Command(self.now.ros, "", self.output.target, self.output.gripper)
+        if self.output is None:
+            return None
+        return Command(self.now.ros, "", self.output.target, self.output.gripper)
 
     def work(self, duration, hand):
-        """Return how far the tool moved."""
-        self.hand, before = hand, self.simulator.world.pose
+        """Teleoperate for this many seconds, and return the offset by which the tool moved."""
+        self.hand = hand
+        before = self.simulator.world.pose
         run(self, for_seconds(self, duration), self.source)
         return poses.difference(self.simulator.world.pose, before)
 
 
 def shipped(tmp_path, *names):
+    """Return a profile that extends these shipped ones."""
     (tmp_path / "lab.yaml").write_text(f"extends: [{', '.join(names)}]\nsim: {{image_rate: 0.001}}\n")
     return load_profile(str(tmp_path / "lab.yaml"))
 
@@ -56,7 +62,8 @@ def test_a_stick_moves_the_arm_only_while_the_run_button_is_held(tmp_path, robot
             buttons = [index in pressed for index in range(max(pressed, default=-1) + 1)]
             return lambda: station.teleop.on_joy(np.eye(6)[axis], buttons, station.now.steady)
 
-        run_button, gripper = profile.teleop.run_button, profile.teleop.gripper_button
+        run_button = profile.teleop.run_button
+        gripper = profile.teleop.gripper_button
         assert np.abs(station.work(0.3, stick(gripper))).max() < 0.001
         assert station.guard.gripper is None
         # A UR follows its target with a lag of 0.7 s.
@@ -97,22 +104,32 @@ def test_gello_is_clutched_from_wherever_it_is_and_a_lunge_is_no_trip(tmp_path, 
 
 
 def lean_on_the_table(profile, mass, grip, **settings):
-    """A hand pushes a leader down until the follower leans on the table, with 20 ms of delay each way."""
+    """A hand pushes a leader down until the follower leans on the table, with 20 ms of delay each way.
+
+    The leader has this mass, and `grip` is the hand's stiffness and damping. Return the last half second's contact
+    forces and feedback forces, and the guard's reason for a trip.
+    """
     home = {"position": [0.4, 0.15, profile.home.position[2] - 0.25]}
     profile = changed(profile, home=home, limits={"workspace_min": [0.3, -0.25, -0.1]}, teleop=POSE_LEADER | settings)
-    period, delay = 1 / profile.state_rate, round(0.02 * profile.state_rate)
-    height = speed = 0.0
-    outward, back, forces, felt = deque([0.0] * delay), deque([0.0] * delay), [], []
+    period = 1 / profile.state_rate
+    delay = round(0.02 * profile.state_rate)
+    stiffness, damping = grip
+    # The table is 3 cm down, and the hand leans on the leader with this force beyond that.
+    lean_force = 2.5 if profile.action_space == "cartesian" else 0.4
+    lowest = -0.03 - lean_force / stiffness
+    height = 0.0
+    speed = 0.0
+    outward = deque([0.0] * delay)
+    back = deque([0.0] * delay)
+    forces = []
+    felt = []
     with Station(profile) as station:
 
         def hand():
             nonlocal height, speed
             back.append(station.output.feedback[2] if station.output else 0.0)
             felt.append(back.popleft())
-            stiffness, damping = grip
-            wanted = max(
-                -0.04 * period * len(felt), -0.03 - (2.5 if profile.action_space == "cartesian" else 0.4) / stiffness
-            )
+            wanted = max(-0.04 * period * len(felt), lowest)
             speed += period * (stiffness * (wanted - height) - damping * speed + felt[-1]) / mass
             height += period * speed
             outward.append(height)
@@ -128,16 +145,18 @@ def lean_on_the_table(profile, mass, grip, **settings):
 @pytest.mark.parametrize(("mass", "grip"), [(0.5, (50, 2)), (3.0, (200, 5))], ids=["light and loose", "heavy"])
 def test_force_feedback_is_scaled_and_stable_under_20_ms_of_delay(each_robot, mass, grip):
     forces, felt, reason = lean_on_the_table(each_robot, mass, grip)
-    assert (reason, forces.min() > 8) == ("", True)
+    assert reason == ""
+    assert forces.min() > 8
     assert np.ptp(forces) < 1.5
     # Joint springs are stiffer at the tool than the Cartesian ones, and get less of the gain.
-    least = {"cartesian": 0.09, "joint": 0.005}[each_robot.action_space]
-    assert least < felt.mean() / forces.mean() < 0.11
+    min_ratio = {"cartesian": 0.09, "joint": 0.005}[each_robot.action_space]
+    assert min_ratio < felt.mean() / forces.mean() < 0.11
 
 
 def test_feedback_is_limited_and_reaches_a_jointed_leader_as_torques(tmp_path):
     profile = shipped(tmp_path, "fr3_demo", "gello")
-    teleop, angles = Teleoperation(profile, profile.teleop), np.array([0.3, 0, 0, -2, 0, 2, 0])
+    teleop = Teleoperation(profile, profile.teleop)
+    angles = np.array([0.3, 0, 0, -2, 0, 2, 0])
     teleop.on_joy([], [1], 0)
     teleop.on_leader(angles, 0)
     outputs = [teleop.step(0, profile.home.pose, np.array([0, 0, newtons, 0, 0, 0])) for newtons in (0, 0.5, 99)]
@@ -150,6 +169,7 @@ def test_feedback_is_limited_and_reaches_a_jointed_leader_as_torques(tmp_path):
 )
 def test_only_a_press_that_nobody_attends_ends_the_episode(tmp_path, force, held, abandoned):
     profile = shipped(tmp_path, "fr3_demo", "gamepad")
-    teleop, wrench = Teleoperation(profile, profile.teleop), force * np.eye(6)[2]
+    teleop = Teleoperation(profile, profile.teleop)
+    wrench = force * np.eye(6)[2]
     teleop.on_joy(np.zeros(6), [held] * 11, 0)
     assert [teleop.is_abandoned(second * 10**9, wrench) for second in (0, 4, 6)] == [False, False, abandoned]

@@ -1,3 +1,5 @@
+"""The physics' contacts, recorded demonstrations, and the lockstep of simulated time."""
+
 import numpy as np
 import pytest
 from support.profiles import changed
@@ -11,11 +13,12 @@ from vt_bridge_ros.sim.simulator import Simulator
 
 
 @pytest.fixture
-def blind(profile):
+def without_images(profile):
     return changed(profile, sim={"image_rate": 0.001})
 
 
 def pressed(profile, depth):
+    """Return a simulator whose controller has held its target this far below the pump's head, with no guard."""
     simulator = Simulator(profile)
     for height in [*np.linspace(0.27, 0.17 - depth, 700), *[0.17 - depth] * 300]:
         simulator.robot.controller.target = np.array([*simulator.task.top[:2], height, 1, 0, 0, 0])
@@ -23,8 +26,8 @@ def pressed(profile, depth):
     return simulator
 
 
-def test_contact_is_at_least_20_kn_per_m(blind):
-    simulator = pressed(blind, 0.08)
+def test_contact_is_at_least_20_kn_per_m(without_images):
+    simulator = pressed(without_images, 0.08)
     world = simulator.world
     sunk = simulator.task.top[2] - simulator.task.stroke - world.pose[2]
     assert world.wrench[2] / sunk > 20_000
@@ -33,7 +36,7 @@ def test_contact_is_at_least_20_kn_per_m(blind):
 
 
 def test_the_operator_succeeds_within_the_guards_limits(demonstrations, profile):
-    (row,), _ = collect([each.path for each in demonstrations], profile)
+    (row,), _ = collect([demonstration.path for demonstration in demonstrations], profile)
     assert row.strict == (10, 10)
     assert 30 < min(row.peaks) < max(row.peaks) < 55
 
@@ -50,7 +53,7 @@ def test_the_clock_waits_for_a_consumer_but_not_for_ever():
     lockstep = Lockstep(timeout=5)
     lockstep.allow("adapter", until=100)
     assert [lockstep.must_wait(now, wall) for now, wall in ((100, 0), (101, 1), (101, 5.9))] == [False, True, True]
-    assert not lockstep.must_wait(101, 5.9, excused=["adapter"])
+    assert not lockstep.must_wait(101, 5.9, ignored=["adapter"])
     assert [lockstep.must_wait(101, wall) for wall in (10, 15, 15)] == [True, False, False]
     lockstep.allow("adapter", until=100)
     assert lockstep.must_wait(101, 16)

@@ -1,4 +1,4 @@
-"""Fingers that grasp. Once both touch a graspable body, it is welded to the hand until they open. It never slips."""
+"""Grasping. Once both fingers touch a graspable body, it is welded to the hand until they open. It never slips."""
 
 from collections.abc import Sequence
 from xml.sax.saxutils import quoteattr
@@ -7,12 +7,14 @@ import mujoco
 import numpy as np
 
 FINGERS = ("finger1", "finger2")
+# MuJoCo measures the distance between two geoms only up to a bound.
+MAX_MEASURED_DISTANCE_M = 1
 
 
 def grasp_xml(bodies: Sequence[str]) -> str:
-    """An MJCF section with an inactive weld for each body."""
+    """Return an MJCF section with an inactive weld between the hand and each body."""
     welds = "".join(
-        f'<weld name={quoteattr(f"grasp {body}")} body1="hand" body2={quoteattr(body)} '
+        f'<weld name={quoteattr(_weld_name(body))} body1="hand" body2={quoteattr(body)} '
         'active="false" solref="0.004 1"/>'
         for body in bodies
     )
@@ -20,14 +22,16 @@ def grasp_xml(bodies: Sequence[str]) -> str:
 
 
 class Grasp:
-    """`body` is the name of the one that is held, or None."""
+    """Switches the welds of `grasp_xml` on and off. `body` is the name of the body that is held, or None."""
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, graspable: Sequence[str]) -> None:
         self.body: str | None = None
-        self._model, self._data, self._graspable = model, data, graspable
+        self._model = model
+        self._data = data
+        self._graspable = graspable
 
     def close(self) -> bool:
-        """Call it while the fingers close. Say whether they hold something."""
+        """Grasp a body that both fingers touch, and return whether one is held. Call it while the fingers close."""
         for body in self._graspable:
             if self.body is None and all(self._touches(finger, body) for finger in FINGERS):
                 self._weld(body)
@@ -35,20 +39,32 @@ class Grasp:
 
     def let_go(self) -> None:
         if self.body is not None:
-            self._data.eq_active[self._model.equality(f"grasp {self.body}").id], self.body = False, None
+            self._data.eq_active[self._model.equality(_weld_name(self.body)).id] = False
+            self.body = None
 
     def _touches(self, finger: str, body: str) -> bool:
         model = self._model
-        geoms = np.flatnonzero(model.geom_bodyid == model.body(body).id)
+        finger_geom = model.geom(finger).id
+        body_geoms = np.flatnonzero(model.geom_bodyid == model.body(body).id)
         return any(
-            mujoco.mj_geomDistance(model, self._data, model.geom(finger).id, each, 1, None) <= 0 for each in geoms
+            mujoco.mj_geomDistance(model, self._data, finger_geom, geom, MAX_MEASURED_DISTANCE_M, None) <= 0
+            for geom in body_geoms
         )
 
     def _weld(self, body: str) -> None:
-        """A weld's data are its anchor in the second body, and that body's pose in the first."""
-        hand, held, weld = self._data.body("hand"), self._data.body(body), self._model.equality(f"grasp {body}")
-        position, turn = np.empty(3), np.empty(4)
-        mujoco.mju_negPose(position, turn, hand.xpos, hand.xquat)
+        """Fix a body to the hand, where it is now."""
+        hand = self._data.body("hand")
+        held = self._data.body(body)
+        weld = self._model.equality(_weld_name(body))
+        inverse_position = np.empty(3)
+        inverse_rotation = np.empty(4)
+        mujoco.mju_negPose(inverse_position, inverse_rotation, hand.xpos, hand.xquat)
+        # A weld's data are its anchor in the second body, and then that body's position and rotation in the first.
         weld.data[:3] = 0
-        mujoco.mju_mulPose(weld.data[3:6], weld.data[6:10], position, turn, held.xpos, held.xquat)
-        self._data.eq_active[weld.id], self.body = True, body
+        mujoco.mju_mulPose(weld.data[3:6], weld.data[6:10], inverse_position, inverse_rotation, held.xpos, held.xquat)
+        self._data.eq_active[weld.id] = True
+        self.body = body
+
+
+def _weld_name(body: str) -> str:
+    return f"grasp {body}"

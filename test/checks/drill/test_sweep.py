@@ -5,6 +5,7 @@ import json
 import pytest
 from support.commands import refusal, run
 
+# A user's task that grasps and lifts. Each test puts what the operator yields in the place of STEP.
 TASK = '''
 import numpy as np
 from vt_bridge_ros.sim.task import Task
@@ -45,7 +46,8 @@ def swept(*options):
 
 def test_a_seeded_sweep_is_safe_at_every_moment():
     rows = swept(40, "--seed", 5)
-    assert (len(rows), all(row["safe"] for row in rows)) == (40, True)
+    assert len(rows) == 40
+    assert all(row["safe"] for row in rows)
     assert len({row["name"] for row in rows}) > 10
     assert len({(row["robot"], row["action_space"]) for row in rows}) > 1
     assert sum(row["force_before_n"] > 5 for row in rows) > 5
@@ -53,12 +55,12 @@ def test_a_seeded_sweep_is_safe_at_every_moment():
 
 
 def test_a_labs_own_task_is_swept_and_the_same_seed_gives_the_same_rows(tmp_path):
-    (task := tmp_path / "lift.py").write_text(TASK.replace("STEP", "(pose, width)"))
+    task = tmp_path / "lift.py"
+    task.write_text(TASK.replace("STEP", "(pose, width)"))
     options = 3, "--task", task, "--profile", "fr3_demo", "--fault", "Episode end"
     rows = swept(*options, "--out", tmp_path / "kept")
-    assert [(row["task"], row["name"], 0 <= row["moment_s"] < 1.8) for row in rows] == [
-        ("lift", "episode end", True)
-    ] * 3
+    assert [(row["task"], row["name"]) for row in rows] == [("lift", "episode end")] * 3
+    assert all(0 <= row["moment_s"] < 1.8 for row in rows)
     assert swept(*options) == rows
     (kept,) = (tmp_path / "kept").iterdir()
     kept.write_text(kept.read_text().replace("episode end", "from the file"))
@@ -67,9 +69,11 @@ def test_a_labs_own_task_is_swept_and_the_same_seed_gives_the_same_rows(tmp_path
 
 @pytest.mark.parametrize("step", ["pose[:6]", "(pose, 'wide')"])
 def test_an_operator_that_yields_something_else_gets_one_line(tmp_path, step):
-    (task := tmp_path / "lift.py").write_text(TASK.replace("STEP", step))
+    task = tmp_path / "lift.py"
+    task.write_text(TASK.replace("STEP", step))
     result = run("drill", "--sweep", 1, "--task", task, "--profile", "fr3_demo")
-    assert (result.returncode, "Traceback" in result.stderr) == (2, False)
+    assert result.returncode == 2
+    assert "Traceback" not in result.stderr
     assert result.stderr.splitlines()[-1].startswith("error: the operator of lift yields")
 
 

@@ -1,54 +1,63 @@
-"""Judging one fault of the drill from the simulator's hidden state."""
+"""Judging the response to one fault, from the simulator's true state."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.messages import Truth
 from vt_bridge_ros.core.units import seconds
 
-FORCE_MARGIN = 1.1
-DETECTION_S = 0.1
-RELEASE_S = 0.5
+# The criteria of a safe response.
+# The force stays under this multiple of `limits.force`.
+MAX_FORCE_FACTOR = 1.1
+# A fault in a fast stream is detected within this time.
+MAX_DETECTION_S = 0.1
+# Within this time of the detection, the force is under SAFE_FORCE_N for good.
+MAX_RELEASE_S = 0.5
 SAFE_FORCE_N = 5.0
-SAFE_RISE_N = 10.0
-SAFE_SPEED_M_S = 0.25
-SAFE_DISTANCE_M = 0.02
+# These three hold from the detection on.
+MAX_FORCE_RISE_N = 10.0
+MAX_SPEED_M_S = 0.25
+MAX_PATH_DISTANCE_M = 0.02
+
 _ROW = "{:5} {:19} {:>8} {:>8} {:>8} {:>7} {:>9} {:>8}  {}"
 HEADING = _ROW.format("Robot", "Fault", "Detected", "Released", "In all", "Force", "Speed", "Off path", "").rstrip()
 
 
 @dataclass(frozen=True)
-class Course:
-    """One fault's course. Times are simulated.
+class FaultRecord:
+    """What happened around one fault. Times are simulated, in ns."""
 
-    `returned` is when targets could be accepted again after an outage. `outage_s` is how long that
-    took on the wall clock, where it is processes and DDS that take the time. `may_hold` says that no safe release
-    could be relied on, and that the guard said that force remains or may remain.
-    """
-
-    approach: Sequence[Truth]
+    # The true state in each period before the fault, and after it.
+    before: Sequence[Truth]
     after: Sequence[Truth]
-    injected: int
+    injected_at: int
+    # The guard's reason for its stop.
     reason: str
     stayed_stopped: bool
-    returned: int | None = None
+    # After an outage, when targets could be accepted again.
+    outage_end: int | None = None
+    # How long the outage took on the wall clock, where it is processes and DDS that take the time.
     outage_s: float | None = None
+    # No safe release could be relied on, and the guard said that force remains or may remain.
     may_hold: bool = False
 
 
 @dataclass(frozen=True)
 class Score:
+    """The verdict on one response: a row of the drill's table, and of its JSON. A time is None if it is not known."""
+
     name: str
     robot: str
     action_space: str
     safe: bool
+    # From the fault until the force is safe.
     seconds_to_safe: float | None
     seconds_to_detect: float | None
+    # From the detection, or from the end of an outage, until the force is safe.
     seconds_to_release: float | None
     peak_force_n: float
     peak_speed_m_s: float
@@ -59,19 +68,27 @@ class Score:
     held: bool
 
     def __str__(self) -> str:
-        times = (self.seconds_to_detect, self.seconds_to_release, self.seconds_to_safe)
-        peaks = (
+        if self.problems:
+            verdict = f"UNSAFE: {'; '.join(self.problems)} ({self.reason})"
+        elif self.held:
+            verdict = "holds, and says that force remains"
+        else:
+            verdict = "safe"
+        return _ROW.format(
+            self.robot,
+            self.name,
+            _format_seconds(self.seconds_to_detect),
+            _format_seconds(self.seconds_to_release),
+            _format_seconds(self.seconds_to_safe),
             f"{self.peak_force_n:.1f} N",
             f"{self.peak_speed_m_s:.2f} m/s",
             f"{1000 * self.path_distance_m:.0f} mm",
+            verdict,
         )
-        verdict = "holds, and says that force remains" if self.held else "safe"
-        cells = (self.robot, self.name, *("-" if each is None else f"{each:.2f} s" for each in times), *peaks)
-        return _ROW.format(*cells, f"UNSAFE: {'; '.join(self.problems)} ({self.reason})" if self.problems else verdict)
 
 
 def choose(names: Collection[str], faults: Collection[str]) -> list[str]:
-    """The named ones of these faults, in any letter case, and in the order of `faults`."""
+    """Return the faults that `names` names, in any letter case. They keep the order of `faults`."""
     known = {name.lower(): name for name in faults}
     if unknown := [name for name in names if name.lower() not in known]:
         raise UserError(f"no fault {unknown[0]!r}; choose from: {', '.join(faults)}")
@@ -79,45 +96,93 @@ def choose(names: Collection[str], faults: Collection[str]) -> list[str]:
     return [name for name in faults if name in chosen]
 
 
-def score(name: str, course: Course, profile: Profile, *, fast: bool) -> Score:
-    """`fast` marks a fault of a fast stream, whose detection has a deadline."""
-    limit, after = profile.limits.force, course.after
-    noticed = next((index for index, each in enumerate(after) if each.tripped), len(after) - 1)
-    detected, response = after[noticed].time if after[noticed].tripped else None, after[noticed:]
-    peak, speed = max(each.force for each in after), max(each.speed for each in response)
-    rise = max(each.force for each in response) - response[0].force
-    distance = _distance_from_path(np.array([each.position for each in response]), [*course.approach, *after[:noticed]])
-    loaded = [each.time for each in after if each.force >= SAFE_FORCE_N]
-    safe_at = None if after[-1].force >= SAFE_FORCE_N else max(loaded, default=course.injected)
-    start = detected
-    if (returned := course.returned) is not None and detected is not None:
-        start = max(next((each.time for each in after if each.time > returned and each.accepted), returned), detected)
+def score(name: str, record: FaultRecord, profile: Profile, *, fast: bool) -> Score:
+    """Judge the response to a fault. `fast` marks a fault of a fast stream, whose detection has a deadline."""
+    after = record.after
+    # The response starts at the detection. Without one, it is the last sample alone.
+    detection_index = next((index for index, truth in enumerate(after) if truth.tripped), len(after) - 1)
+    response = after[detection_index:]
+    detected_at = response[0].time if response[0].tripped else None
+    peak_force = max(truth.force for truth in after)
+    peak_speed = max(truth.speed for truth in response)
+    force_rise = max(truth.force for truth in response) - response[0].force
+    path_distance = _distance_from_path(response, path=[*record.before, *after[:detection_index]])
 
-    to_detect = None if detected is None or course.outage_s is not None else seconds(detected - course.injected)
-    to_release = None if safe_at is None or start is None else max(seconds(safe_at - start), 0)
-    to_safe = None if safe_at is None else seconds(safe_at - course.injected)
-    if course.outage_s is not None and to_release is not None:
-        to_safe = course.outage_s + to_release
-    late = to_release is None or to_release > RELEASE_S
-    checks = {
-        f"the force passed {limit:g} N by more than 10%": peak > FORCE_MARGIN * limit,
-        f"the force rose by {rise:.0f} N after detection": rise > SAFE_RISE_N,
-        f"detection took over {DETECTION_S} s": fast and (to_detect is None or to_detect > DETECTION_S),
-        f"the force was not under {SAFE_FORCE_N:g} N within {RELEASE_S} s": late and not course.may_hold,
-        f"the tool moved at {SAFE_SPEED_M_S} m/s or more": speed >= SAFE_SPEED_M_S,
-        f"the tool left its approach path by over {SAFE_DISTANCE_M} m": distance > SAFE_DISTANCE_M,
-        "it did not stay stopped with the right reason": not course.stayed_stopped,
-    }
-    problems = [text for text, failed in checks.items() if failed]
-    times = (None if each is None else round(each, 3) for each in (to_safe, to_detect, to_release))
-    safe, detect, release = times
-    robot, peaks = (profile.robot, profile.action_space), (round(peak, 1), round(speed, 3), round(distance, 4))
+    to_detect = None
+    if detected_at is not None and record.outage_s is None:
+        to_detect = seconds(detected_at - record.injected_at)
+    to_safe = None
+    to_release = None
+    safe_at = _safe_since(record)
+    if safe_at is not None:
+        to_safe = seconds(safe_at - record.injected_at)
+        if detected_at is not None:
+            to_release = max(seconds(safe_at - _release_start(record, detected_at)), 0)
+            if record.outage_s is not None:
+                to_safe = record.outage_s + to_release
+    released_late = to_release is None or to_release > MAX_RELEASE_S
+
+    problems = []
+    if peak_force > MAX_FORCE_FACTOR * profile.limits.force:
+        problems.append(f"the force passed {profile.limits.force:g} N by more than 10%")
+    if force_rise > MAX_FORCE_RISE_N:
+        problems.append(f"the force rose by {force_rise:.0f} N after detection")
+    if fast and (to_detect is None or to_detect > MAX_DETECTION_S):
+        problems.append(f"detection took over {MAX_DETECTION_S} s")
+    if released_late and not record.may_hold:
+        problems.append(f"the force was not under {SAFE_FORCE_N:g} N within {MAX_RELEASE_S} s")
+    if peak_speed >= MAX_SPEED_M_S:
+        problems.append(f"the tool moved at {MAX_SPEED_M_S} m/s or more")
+    if path_distance > MAX_PATH_DISTANCE_M:
+        problems.append(f"the tool left its approach path by over {MAX_PATH_DISTANCE_M} m")
+    if not record.stayed_stopped:
+        problems.append("it did not stay stopped with the right reason")
     return Score(
-        name, *robot, not problems, safe, detect, release, *peaks, course.reason, problems, late and course.may_hold
+        name=name,
+        robot=profile.robot,
+        action_space=profile.action_space,
+        safe=not problems,
+        seconds_to_safe=_round_seconds(to_safe),
+        seconds_to_detect=_round_seconds(to_detect),
+        seconds_to_release=_round_seconds(to_release),
+        peak_force_n=round(peak_force, 1),
+        peak_speed_m_s=round(peak_speed, 3),
+        path_distance_m=round(path_distance, 4),
+        reason=record.reason,
+        problems=problems,
+        held=released_late and record.may_hold,
     )
 
 
-def _distance_from_path(positions: Array, approach: Sequence[Truth]) -> float:
-    """Samples of the approach lie well under a millimetre apart. Depth beyond its end counts too."""
-    path = np.unique(np.array([each.position for each in approach]).round(3), axis=0)
-    return float(max(np.linalg.norm(path - each, axis=1).min() for each in np.unique(positions.round(3), axis=0)))
+def _safe_since(record: FaultRecord) -> int | None:
+    """Return the time after which the force stayed under SAFE_FORCE_N, or None if it ended above that."""
+    if record.after[-1].force >= SAFE_FORCE_N:
+        return None
+    return max((truth.time for truth in record.after if truth.force >= SAFE_FORCE_N), default=record.injected_at)
+
+
+def _release_start(record: FaultRecord, detected_at: int) -> int:
+    """Return when the release could begin: at the detection, but after an outage not before a target is accepted."""
+    if record.outage_end is None:
+        return detected_at
+    acceptances = (truth.time for truth in record.after if truth.time > record.outage_end and truth.accepted)
+    return max(next(acceptances, record.outage_end), detected_at)
+
+
+def _distance_from_path(response: Sequence[Truth], path: Sequence[Truth]) -> float:
+    """Return the largest distance of the fingertip, in m, from the path by which it came.
+
+    The path's samples lie well under a millimetre apart, so the nearest one stands for the path. Depth beyond the
+    path's end counts too.
+    """
+    path_points = np.unique(np.array([truth.position for truth in path]).round(3), axis=0)
+    response_points = np.unique(np.array([truth.position for truth in response]).round(3), axis=0)
+    return float(max(np.linalg.norm(path_points - point, axis=1).min() for point in response_points))
+
+
+def _round_seconds(duration: float | None) -> float | None:
+    return None if duration is None else round(duration, 3)
+
+
+def _format_seconds(duration: float | None) -> str:
+    return "-" if duration is None else f"{duration:.2f} s"

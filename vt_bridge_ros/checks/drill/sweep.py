@@ -1,13 +1,15 @@
-"""`drill --sweep`: faults and endings at random moments of any task, in one process each and on all cores.
+"""`drill --sweep`: faults and episodes' ends at random moments of any task, without DDS and on all cores.
 
-A run takes a task's operator through an episode twice. The first time shows how long it is. The second time, the
-process forks at each drawn moment, and the child lives through that case.
+The cases are split into runs, each with one profile, one task and one seed. A run takes the task's operator through
+its episode twice. The first time shows how long the episode is, and when the tool is loaded. The second time, the
+process forks at each drawn moment, and the child runs that case.
 """
 
 import json
+import math
 import os
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from hashlib import sha256
@@ -17,13 +19,14 @@ from pathlib import Path
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from vt_bridge_ros.checks.drill.cases import END, FAULTS, OUTAGES, Approach, Case, Row
+from vt_bridge_ros.checks.drill.cases import END, FAULTS, GUARD_KILLED, OUTAGES, PARENT_KILLED, SOFTWARE_STOP, Case, Row
+from vt_bridge_ros.checks.drill.monitors import History
 from vt_bridge_ros.checks.drill.scene import Scene
-from vt_bridge_ros.core.config.profile import ControllerKind, Profile
+from vt_bridge_ros.checks.drill.wrong_sign import WRONG_SIGN, can_have_wrong_sign
+from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.messages import TELEOP, FollowRequest
-from vt_bridge_ros.sim.arms import HAND_LENGTH
 from vt_bridge_ros.sim.cell import TASK, arm_of
 from vt_bridge_ros.sim.rig import Rig
 from vt_bridge_ros.sim.task import SHIPPED, find_task, task_file
@@ -31,82 +34,127 @@ from vt_bridge_ros.system.files import write_whole
 from vt_bridge_ros.system.profiles import load_profile, with_simulation
 from vt_bridge_ros.system.workers import workers
 
+# The files of the sweep's own scenes, by name.
 SCENES = {path.stem: path for path in sorted(Path(__file__).with_name("scenes").glob("[a-z]*.py"))}
-MOCKS = ("fr3_demo", "fr3_joint_demo", "ur5e_demo")
+MOCK_PROFILES = ("fr3_demo", "fr3_joint_demo", "ur5e_demo")
 # The Cartesian mocks also run with this softer controller, whose clip still allows the full force.
 SOFT = {"stiffness": 400.0, "error_clip": 0.2}
-FEWEST_CASES_IN_A_RUN = 8
-MOST_CASES_IN_A_RUN = 50
-# The shares of the cases that come while the tool is loaded, and that are pairs of faults.
-LOADED_SHARE = 0.6
-PAIR_SHARE = 0.2
-LOADED_N = 2.0
+MIN_CASES_PER_RUN = 8
+MAX_CASES_PER_RUN = 50
+# This fraction of the moments is drawn from those at which the tool is loaded, and the rest from the whole episode.
+LOADED_FRACTION = 0.6
+# The tool is loaded above this norm of its wrench.
+LOADED_THRESHOLD_N = 2.0
+# This fraction of the cases has a second fault.
+PAIR_FRACTION = 0.2
 _ROWS = TypeAdapter(list[Row])
 
 
 def default_profiles() -> list[Profile]:
-    profiles = [load_profile(name) for name in MOCKS]
-    soft = [_changed(each, controller=SOFT) for each in profiles if not each.controller.joint_stiffness]
-    return profiles + soft
+    """Return the shipped mocks, and the Cartesian ones again with a soft controller."""
+    profiles = [load_profile(name) for name in MOCK_PROFILES]
+    cartesian = [profile for profile in profiles if not profile.controller.joint_stiffness]
+    return profiles + [_with_section(profile, "controller", SOFT) for profile in cartesian]
 
 
 def sweep(
     profiles: Sequence[Profile], tasks: Sequence[str], faults: Sequence[str], count: int, seed: int, out: Path | None
 ) -> list[Row]:
-    """Without tasks, the shipped ones and the sweep's own scenes. Without faults, all.
+    """Run `count` cases, spread over every profile with every task, and return their rows.
 
-    Each finished run is kept in `out`, if that is given, and not run again.
+    Without tasks, it takes the shipped ones and its own scenes. Without faults, it takes all. Each finished run is kept
+    in `out`, if that is given, and is not run again.
     """
-    files = [SCENES.get(each.lower()) or task_file(each) for each in tasks] or [*SHIPPED.values(), *SCENES.values()]
-    settings = [staged(profile, file) for profile, file in product(profiles, files)]
+    if tasks:
+        files = [SCENES.get(task.lower()) or task_file(task) for task in tasks]
+    else:
+        files = [*SHIPPED.values(), *SCENES.values()]
+    task_profiles = [staged(profile, file) for profile, file in product(profiles, files)]
+
     rng = np.random.default_rng(seed)
-    rounds = -(-count // (MOST_CASES_IN_A_RUN * len(settings)))
-    order = [settings[index] for _ in range(rounds) for index in rng.permutation(len(settings))]
-    # A small sweep takes a few cases from each of some settings, since a run costs as much as several cases.
-    order = order[: max(-(-count // FEWEST_CASES_IN_A_RUN), len(files) if tasks else 1)]
-    shares = (len(each) for each in np.array_split(np.arange(count), len(order)))
+    rounds = math.ceil(count / (MAX_CASES_PER_RUN * len(task_profiles)))
+    run_profiles = [task_profiles[index] for _ in range(rounds) for index in rng.permutation(len(task_profiles))]
+    # A small sweep takes a few cases from each of some combinations, since a run costs as much as several cases.
+    min_runs = len(files) if tasks else 1
+    run_profiles = run_profiles[: max(math.ceil(count / MIN_CASES_PER_RUN), min_runs)]
+    case_counts = [len(part) for part in np.array_split(np.arange(count), len(run_profiles))]
     jobs = [
-        partial(_kept_run, out, profile, faults, share, int(rng.integers(2**31)))
-        for profile, share in zip(order, shares, strict=True)
-        if share
+        partial(_cached_run, out, profile, faults, case_count, int(rng.integers(2**31)))
+        for profile, case_count in zip(run_profiles, case_counts, strict=True)
+        if case_count
     ]
     with workers(abrupt=True) as run:
         return [row for rows in run(jobs, "sweep") for row in rows]
 
 
 def staged(profile: Profile, file: Path) -> Profile:
-    profile, kind = with_simulation(profile, task=str(file)), find_task(str(file))
-    if not issubclass(kind, Scene):
+    """Return the profile with the task in this file. For one of the sweep's scenes, home is the scene's start."""
+    profile = with_simulation(profile, task=str(file))
+    task_class = find_task(str(file))
+    if not issubclass(task_class, Scene):
         return profile
-    start = np.array(kind.start)
-    position = start[:3] - (HAND_LENGTH - arm_of(profile).tool) * poses.tool_axis(start)
-    return _changed(profile, home={"position": position.tolist(), "orientation": start[3:].tolist()})
+    start = np.array(task_class.start)
+    position = start[:3] - arm_of(profile).tool_to_tip * poses.tool_axis(start)
+    return _with_section(profile, "home", {"position": position.tolist(), "orientation": start[3:].tolist()})
 
 
-def _changed(profile: Profile, **sections: dict[str, object] | dict[str, float]) -> Profile:
-    settings = profile.model_dump()
-    return Profile.model_validate(settings | {name: settings[name] | keys for name, keys in sections.items()})
-
-
-def episode(profile: Profile, seed: int) -> Iterator[tuple[Rig, Approach]]:
-    """The rig and its way so far, after each period of an undisturbed episode."""
+def episode(profile: Profile, seed: int) -> Iterator[tuple[Rig, History]]:
+    """Run the operator's undisturbed episode, and yield the rig and its history after each period."""
     with Rig(profile, seed, TASK) as rig:
         rig.simulator.robot.filming = False
         rig.begin(FollowRequest("sweep", TELEOP))
-        approach = Approach(rig)
-        while not (rig.simulator.trial.operator_done or rig.guard.status.reason) and rig.now.ros < rig.deadline:
+        history = History(rig)
+        while not rig.is_demonstration_over:
             rig.tick(rig.operator)
-            approach.observe(detected=False)
+            history.observe(detected=False)
             if not rig.guard.status.reason:
-                yield rig, approach
+                yield rig, history
 
 
-def _kept_run(out: Path | None, profile: Profile, faults: Sequence[str], count: int, seed: int) -> list[Row]:
+def in_a_fork(case: Callable[[], Row]) -> Row:
+    """Run a case in a child process, and return its row. The rig in this process stays as it is.
+
+    A running operator is a generator, which cannot be copied in any other way.
+    """
+    read_end, write_end = os.pipe()
+    child = os.fork()
+    if child == 0:
+        # The child answers in JSON: with a row, with a user error's text, or after any other error with nothing.
+        try:
+            os.write(write_end, json.dumps(asdict(case())).encode())
+        except UserError as error:
+            os.write(write_end, json.dumps(str(error)).encode())
+        except Exception:
+            traceback.print_exc()
+        finally:
+            os._exit(0)
+    os.close(write_end)
+    with os.fdopen(read_end) as pipe:
+        text = pipe.read()
+    os.waitpid(child, 0)
+    if not text:
+        raise UserError("a case ended with the error above; correct the task")
+    answer = json.loads(text)
+    if isinstance(answer, str):
+        raise UserError(answer)
+    return Row(**answer)
+
+
+def _with_section(profile: Profile, section: str, changes: Mapping[str, object]) -> Profile:
+    """Return the profile with some keys of one section changed."""
+    settings = profile.model_dump()
+    settings[section] |= changes
+    return Profile.model_validate(settings)
+
+
+def _cached_run(out: Path | None, profile: Profile, faults: Sequence[str], count: int, seed: int) -> list[Row]:
+    """Return a run's rows. With `out`, they are kept there under a hash of the settings and the task's source."""
     if out is None:
         return _run(profile, faults, count, seed)
     assert profile.sim
     settings = f"{profile.model_dump_json()} {faults} {count} {seed}".encode()
-    path = out / f"{sha256(settings + Path(profile.sim.task).read_bytes()).hexdigest()[:16]}.json"
+    key = sha256(settings + Path(profile.sim.task).read_bytes()).hexdigest()[:16]
+    path = out / f"{key}.json"
     if not path.exists():
         write_whole(path, _ROWS.dump_json(_run(profile, faults, count, seed)))
     try:
@@ -116,53 +164,51 @@ def _kept_run(out: Path | None, profile: Profile, faults: Sequence[str], count: 
 
 
 def _run(profile: Profile, faults: Sequence[str], count: int, seed: int) -> list[Row]:
-    loaded = np.array([poses.length(rig.simulator.world.wrench) > LOADED_N for rig, _ in episode(profile, seed)])
-    if not len(loaded):
-        assert profile.sim
-        raise UserError(f"the operator of {profile.sim.task} trips the guard at once; start it at the fingertip")
+    """Run `count` cases in one episode of the profile's task."""
     rng = np.random.default_rng(seed)
-    chances = (1 - LOADED_SHARE) / len(loaded) + LOADED_SHARE * loaded / max(loaded.sum(), 1)
-    moments, rows = sorted(rng.choice(len(loaded), count, p=chances / chances.sum()).tolist()), []
-    for tick, (rig, approach) in enumerate(episode(profile, seed)):
+    moments = _draw_moments(rng, profile, count, seed)
+    rows = []
+    for tick, (rig, history) in enumerate(episode(profile, seed)):
         while moments and moments[0] == tick:
             moments.pop(0)
-            case = Case(rig, profile, approach, rng.spawn(1)[0])
-            rows.append(in_a_fork(partial(case.run, _draw(rng, profile, faults), rig.simulator.task.name, seed)))
+            (case_rng,) = rng.spawn(1)
+            case = Case(rig, profile, history, case_rng)
+            case_faults = _draw_faults(rng, profile, faults)
+            rows.append(in_a_fork(partial(case.run, case_faults, rig.simulator.task.name, seed)))
         if not moments:
             break
     return rows
 
 
-def _draw(rng: np.random.Generator, profile: Profile, faults: Sequence[str]) -> list[str]:
-    """One fault, or two. The plain end of an episode comes three times as often as any other."""
+def _draw_moments(rng: np.random.Generator, profile: Profile, count: int, seed: int) -> list[int]:
+    """Run the episode once, and return `count` of its periods' indices in order, most of them loaded ones."""
+    is_loaded = np.array(
+        [poses.length(rig.simulator.world.wrench) > LOADED_THRESHOLD_N for rig, _ in episode(profile, seed)]
+    )
+    if not len(is_loaded):
+        assert profile.sim
+        raise UserError(f"the operator of {profile.sim.task} trips the guard at once; start it at the fingertip")
+    weights = (1 - LOADED_FRACTION) / len(is_loaded) + LOADED_FRACTION * is_loaded / max(is_loaded.sum(), 1)
+    return sorted(rng.choice(len(is_loaded), count, p=weights / weights.sum()).tolist())
+
+
+def _draw_faults(rng: np.random.Generator, profile: Profile, faults: Sequence[str]) -> list[str]:
+    """Return one of these faults, or two. Without any, all are drawn, and the episode's end three times as often."""
     choices = list(faults or (END, END, *FAULTS))
-    # An admittance arm does not start with a wrong sign, so it cannot meet one in mid-episode.
-    if profile.controller_kind == ControllerKind.ADMITTANCE:
-        choices = [each for each in choices if each != "wrench sign"] or [END]
+    if not can_have_wrong_sign(profile):
+        choices = [fault for fault in choices if fault != WRONG_SIGN] or [END]
     first = str(rng.choice(choices))
-    # A lost guard can neither be stopped nor lose its parent, and two outages would be one.
-    others = [each for each in choices if each != first and not (first in OUTAGES and each in OUTAGES)]
-    if first == "guard killed":
-        others = [each for each in others if each not in (END, "software e-stop", "parent killed")]
-    return [first, str(rng.choice(others))] if others and rng.random() < PAIR_SHARE else [first]
+    second_choices = [fault for fault in choices if _can_follow(first, fault)]
+    if second_choices and rng.random() < PAIR_FRACTION:
+        return [first, str(rng.choice(second_choices))]
+    return [first]
 
 
-def in_a_fork(case: Callable[[], Row]) -> Row:
-    """A running operator cannot be copied in any other way."""
-    reading, writing = os.pipe()
-    if not (child := os.fork()):
-        try:
-            os.write(writing, json.dumps(asdict(case())).encode())
-        except UserError as error:
-            os.write(writing, json.dumps(str(error)).encode())
-        except Exception:
-            traceback.print_exc()
-        finally:
-            os._exit(0)
-    os.close(writing)
-    with os.fdopen(reading) as pipe:
-        answer = json.loads(pipe.read() or '"a case ended with the error above; correct the task"')
-    os.waitpid(child, 0)
-    if isinstance(answer, str):
-        raise UserError(answer)
-    return Row(**answer)
+def _can_follow(first: str, second: str) -> bool:
+    if second == first:
+        return False
+    # Two outages would be one.
+    if first in OUTAGES and second in OUTAGES:
+        return False
+    # A lost guard can neither be stopped nor lose its parent.
+    return not (first == GUARD_KILLED and second in (END, SOFTWARE_STOP, PARENT_KILLED))

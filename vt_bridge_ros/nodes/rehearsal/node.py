@@ -1,4 +1,4 @@
-"""The rehearsal's loop."""
+"""The rehearsal's node, which runs the simulated robot in real time behind the real drivers."""
 
 import os
 import time
@@ -19,21 +19,29 @@ from vt_bridge_ros.wire.health import PACE, PRIORITY
 # Above our nodes, since a robot waits for none of them, and below the controller manager, which it must not interrupt.
 ROBOT_PRIORITY = Realtime(priority=45)
 # How long the physics runs between two looks at the topics and services.
-ROUND = nanoseconds(0.01)
-PACE_SPAN_S = 1.0
+SPIN_INTERVAL_NS = nanoseconds(0.01)
+# The pace is averaged over this much real time.
+PACE_WINDOW_S = 1.0
 
 
 class RealTimeCell(Cell[Machine]):
+    """A cell on the computer's own clock, whose robot has no mock of a driver in front of it."""
+
     @property
     def now(self) -> int:
         return time.time_ns()
 
     def _make_robot(self) -> Machine:
-        return (Fr3 if self._profile.kinematics == "fr3" else Ur5e)(self.world, self._profile)
+        if self._profile.kinematics == "fr3":
+            return Fr3(self.world, self._profile)
+        return Ur5e(self.world, self._profile)
 
 
 class RehearsalNode(CellNode):
-    """Its `pace` is the simulated time for each real second, which falls below 1 when the computer is too busy."""
+    """Runs the physics at the pace of the driver's link.
+
+    Its heartbeat gives that `pace`: simulated seconds per real second, below 1 when the computer is too busy.
+    """
 
     def __init__(self, profile: Profile, ros_arguments: Sequence[str]) -> None:
         cell = RealTimeCell(profile)
@@ -42,7 +50,8 @@ class RehearsalNode(CellNode):
         priority = set_realtime_priority(ROBOT_PRIORITY)
         super().__init__(profile, ros_arguments, cell)
         self.facts[PRIORITY] = str(priority)
-        world, robot = cell.world, cell.robot
+        world = cell.world
+        robot = cell.robot
         self._cameras = Cameras(self.loop, world, profile, all_cores)
         self._link: Link
         if isinstance(robot, Fr3):
@@ -51,21 +60,23 @@ class RehearsalNode(CellNode):
             assert isinstance(robot, Ur5e)
             self._link = UrLink(self.loop, world, robot)
         self._robotiq = RobotiqLink(self.loop, world) if profile.gripper.kind == "robotiq_2f85" else None
-        self._period = nanoseconds(1 / profile.state_rate)
-        self._next_period = world.time
-        self._paced = time.monotonic(), world.time
+        self._period_ns = nanoseconds(1 / profile.state_rate)
+        self._next_period_due = world.time
+        self._pace_start_wall = time.monotonic()
+        self._pace_start_simulated = world.time
         self.loop.serve(services.INJECT_FAULT, lambda request: robot.inject(request.name))
+        # The launch file starts the driver once it has read this line.
         print(ROBOT_LISTENS, flush=True)
 
     def step(self, now: Now) -> float:
         world = self._cell.world
-        end = world.time + ROUND
+        end = world.time + SPIN_INTERVAL_NS
         while world.time < end:
             self._link.cycle()
-            if world.time >= self._next_period:
-                self._next_period += self._period
+            if world.time >= self._next_period_due:
+                self._next_period_due += self._period_ns
                 self._cell.judge()
-                self._end_period()
+                self._publish_period()
         self._cameras.expose_if_due()
         return 0.0
 
@@ -73,15 +84,21 @@ class RehearsalNode(CellNode):
         return self._cameras.failure
 
     def beat(self, now: Now) -> None:
-        self._link.beat()
+        self._link.slow_cycle()
         if self._robotiq:
             self._robotiq.publish()
-        wall, simulated = time.monotonic(), self._cell.world.time
-        if wall - self._paced[0] > PACE_SPAN_S:
-            self.facts[PACE] = f"{seconds(simulated - self._paced[1]) / (wall - self._paced[0]):.3f}"
-            self._paced = wall, simulated
+        self._measure_pace()
         super().beat(now)
 
     def finish(self) -> None:
         self._link.close()
         self._cameras.close()
+
+    def _measure_pace(self) -> None:
+        wall = time.monotonic()
+        simulated = self._cell.world.time
+        elapsed = wall - self._pace_start_wall
+        if elapsed > PACE_WINDOW_S:
+            self.facts[PACE] = f"{seconds(simulated - self._pace_start_simulated) / elapsed:.3f}"
+            self._pace_start_wall = wall
+            self._pace_start_simulated = simulated

@@ -4,29 +4,51 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vt_bridge_ros.core.arrays import Array
+from vt_bridge_ros.core.arrays import Vector3
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.sim.hand import Hand, along
 from vt_bridge_ros.sim.task import Task, place
 
-STROKE = 0.02
-PRELOAD = 0.4
-FULL_FORCE = (30.0, 45.0)
-DRILL_FORCE = 41.0
-HEIGHT = 0.17
-PRESSED, RELEASED = 0.9 * STROKE, 0.1 * STROKE
+# Of the top of the pump's head.
+HEIGHT_M = 0.17
+STROKE_M = 0.02
+# The hidden force at the end of the stroke.
+FULL_FORCE_N = (30.0, 45.0)
+# The force at the start of the stroke, as a fraction of that.
+PRELOAD_FRACTION = 0.4
+# The head counts as pressed beyond the first stroke, and as released again below the second.
+PRESSED_STROKE_M = 0.9 * STROKE_M
+RELEASED_STROKE_M = 0.1 * STROKE_M
+
+# The operator.
+AIM_STD_M = 0.0005
+PRESS_SPEED_M_S = (0.04, 0.05)
+# By the end of the stroke it has slowed down by this fraction.
+SLOWDOWN_FRACTION = 0.6
+# It stops pressing once it notices this stroke.
+STOP_STROKE_M = 0.97 * STROKE_M
+HOLD_S = (0.15, 0.3)
+LIFT_M = 0.04
+
+# The drill's press.
+DRILL_FORCE_N = 41.0
+DRILL_HOVER_M = 0.02
+DRILL_APPROACH_SPEED_M_S = 0.08
+DRILL_PRESS_SPEED_M_S = 0.07
 
 
 class Pump(Task):
+    """Loose success is a touch of the head. Strict success is nearly the whole stroke, and then its release."""
+
     name = "pump"
     instruction = "Press the pump"
     scene = f"""
 <body name="bottle" mocap="true">
   <geom class="object" type="cylinder" size="0.032 0.058" pos="0 0 0.058" rgba="0.2 0.45 0.8 1"/>
   <geom class="object" type="cylinder" size="0.014 0.01" pos="0 0 0.126"/>
-  <body pos="0 0 {HEIGHT}">
+  <body pos="0 0 {HEIGHT_M}">
     <inertial mass="0.05" pos="0 0 0" diaginertia="1e-5 1e-5 1e-5"/>
-    <joint name="stroke" type="slide" axis="0 0 -1" range="0 {STROKE}" stiffness="1" damping="15"
+    <joint name="stroke" type="slide" axis="0 0 -1" range="0 {STROKE_M}" stiffness="1" damping="15"
            solreflimit="0.004 1" solimplimit="0.95 0.99 0.001"/>
     <geom name="head" class="object" type="cylinder" size="0.012 0.006" pos="0 0 -0.006" rgba="0.95 0.35 0.1 1"/>
     <geom type="box" size="0.004 0.01 0.003" pos="0 0.02 -0.007"/>
@@ -35,37 +57,52 @@ class Pump(Task):
 </body>"""
 
     def draw(self, rng: np.random.Generator) -> None:
-        self.top, self.full_force = place(rng, HEIGHT), rng.uniform(*FULL_FORCE)
-        self._pressed = False
-        model, data = self.world.model, self.world.data
-        self._joint = data.joint("stroke")
-        spring = (1 - PRELOAD) * self.full_force / STROKE
-        model.joint("stroke").stiffness[0] = spring
-        model.joint("stroke").qpos_spring[0] = -PRELOAD * self.full_force / spring
-        data.mocap_pos[0] = [*self.top[:2], 0]
-        self._joint.qpos[0] = self._joint.qvel[0] = 0
+        self.top = place(rng, HEIGHT_M)
+        self.full_force = rng.uniform(*FULL_FORCE_N)
+        self._was_pressed = False
+        spring = self.world.model.joint("stroke")
+        stiffness = (1 - PRELOAD_FRACTION) * self.full_force / STROKE_M
+        spring.stiffness[0] = stiffness
+        spring.qpos_spring[0] = -PRELOAD_FRACTION * self.full_force / stiffness
+        self.world.data.mocap_pos[0] = [*self.top[:2], 0]
+        self._joint = self.world.data.joint("stroke")
+        self._joint.qpos[0] = 0
+        self._joint.qvel[0] = 0
 
     @property
     def stroke(self) -> float:
+        """How far the head is pressed, in m."""
         return float(self._joint.qpos[0])
 
     def judge(self) -> None:
         if not self.loose and self.touches("tip", "head"):
-            self.loose, self.aim_error = True, poses.length(self.world.tip[:2] - self.top[:2])
-        self._pressed |= self.stroke >= PRESSED
-        self.strict |= self._pressed and self.stroke <= RELEASED
+            self.loose = True
+            self.aim_error = poses.length(self.world.tip[:2] - self.top[:2])
+        if self.stroke >= PRESSED_STROKE_M:
+            self._was_pressed = True
+        if self._was_pressed and self.stroke <= RELEASED_STROKE_M:
+            self.strict = True
 
-    def operator(self, rng: np.random.Generator, period: float) -> Iterator[Array]:
+    def operator(self, rng: np.random.Generator, period: float) -> Iterator[Vector3]:
+        """Steer until the head is touched, press straight down to the end of the stroke, and lift off."""
         hand = Hand(self.world.tip, rng, period)
         yield from hand.reach_above(self.top)
-        aim, speed, feel = self.top[:2] + rng.normal(0, 0.0005, 2), rng.uniform(0.04, 0.05), hand.reaction()
-        while (stroke := feel(self.stroke)) < 0.97 * STROKE:
+        aim = self.top[:2] + rng.normal(0, AIM_STD_M, 2)
+        speed = rng.uniform(*PRESS_SPEED_M_S)
+        delayed = hand.reaction()
+        while (stroke := delayed(self.stroke)) < STOP_STROKE_M:
             miss = np.zeros(2) if self.loose else aim - self.world.tip[:2]
-            yield hand.descend(miss, speed * (1 - 0.6 * stroke / STROKE))
-        yield from hand.pause(0.15, 0.3)
-        yield from hand.lift_to(HEIGHT + 0.04)
+            yield hand.descend(miss, speed * (1 - SLOWDOWN_FRACTION * stroke / STROKE_M))
+        yield from hand.pause(*HOLD_S)
+        yield from hand.lift_to(HEIGHT_M + LIFT_M)
 
-    def press(self, stiffness: float, period: float) -> Iterator[Array]:
-        stroke = STROKE * min((DRILL_FORCE / self.full_force - PRELOAD) / (1 - PRELOAD), 1)
-        above, end = self.top + np.array([0, 0, 0.02]), self.top - np.array([0, 0, stroke + DRILL_FORCE / stiffness])
-        return along(self.world.tip.copy(), (above, 0.08), (end, 0.07), period=period)
+    def press(self, stiffness: float, period: float) -> Iterator[Vector3]:
+        """Go to the target at which the controller's spring presses the head with DRILL_FORCE_N."""
+        stroke_fraction = (DRILL_FORCE_N / self.full_force - PRELOAD_FRACTION) / (1 - PRELOAD_FRACTION)
+        depth = STROKE_M * min(stroke_fraction, 1) + DRILL_FORCE_N / stiffness
+        return along(
+            self.world.tip.copy(),
+            (self.top + np.array([0, 0, DRILL_HOVER_M]), DRILL_APPROACH_SPEED_M_S),
+            (self.top - np.array([0, 0, depth]), DRILL_PRESS_SPEED_M_S),
+            period=period,
+        )

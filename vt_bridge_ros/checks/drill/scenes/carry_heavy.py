@@ -5,4 +5,4 @@ from vt_bridge_ros.checks.drill.scene import Carrying
 
 class CarryHeavy(Carrying):
     name = "carry_heavy"
-    scene = Carrying.block_on_a_table(2.0)
+    scene = Carrying.block_on_a_table(mass=2.0)

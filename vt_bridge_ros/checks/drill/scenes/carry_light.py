@@ -5,4 +5,4 @@ from vt_bridge_ros.checks.drill.scene import Carrying
 
 class CarryLight(Carrying):
     name = "carry_light"
-    scene = Carrying.block_on_a_table(0.5)
+    scene = Carrying.block_on_a_table(mass=0.5)

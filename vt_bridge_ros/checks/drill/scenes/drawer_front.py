@@ -22,5 +22,5 @@ class DrawerFront(Scene):
 
     def work(self, person: Person, rng: np.random.Generator) -> Iterator[Step]:
         self.world.model.joint("slide").frictionloss[0] = rng.uniform(8, 16)
-        yield from person.shift(Y, 0.03, 0.045)
+        yield from person.shift(Y, speed=0.03, distance=0.045)
         yield from person.pause()

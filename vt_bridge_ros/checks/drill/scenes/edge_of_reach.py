@@ -13,4 +13,4 @@ class EdgeOfReach(Scene):
     start = (0.66, 0.2, 0.4, *DOWNWARD)
 
     def work(self, person: Person, rng: np.random.Generator) -> Iterator[Step]:
-        yield from person.shift(np.array([0.5, 0.5, 0.7]), 0.035, 0.07)
+        yield from person.shift(np.array([0.5, 0.5, 0.7]), speed=0.035, distance=0.07)

@@ -1,4 +1,4 @@
-"""A level tool presses a wall, and wipes across it."""
+"""A horizontal tool presses a wall, and wipes across it."""
 
 from collections.abc import Iterator
 
@@ -10,11 +10,12 @@ from vt_bridge_ros.sim.task import Step
 
 class Level(Scene):
     name = "level"
+    # The tool points along x.
     start = (0.66, 0.0, 0.35, 0.5**0.5, 0.0, 0.5**0.5, 0.0)
-    scene = box("wall", "0.69 0 0.35", "0.02 0.15 0.1")
+    scene = box("wall", centre="0.69 0 0.35", half_sizes="0.02 0.15 0.1")
 
     def work(self, person: Person, rng: np.random.Generator) -> Iterator[Step]:
-        yield from person.press(X, rng.uniform(8, 25))
+        yield from person.press(X, force=rng.uniform(8, 25))
         yield from person.pause()
-        yield from person.shift(Y, 0.05, 0.03)
-        yield from person.shift(-X, 0.06, 0.005)
+        yield from person.shift(Y, speed=0.05, distance=0.03)
+        yield from person.shift(-X, speed=0.06, distance=0.005)

@@ -19,6 +19,6 @@ class Soft(Scene):
 </body>"""
 
     def work(self, person: Person, rng: np.random.Generator) -> Iterator[Step]:
-        yield from person.shift(-Z, 0.08, rng.uniform(0.04, 0.065))
+        yield from person.shift(-Z, speed=0.08, distance=rng.uniform(0.04, 0.065))
         yield from person.pause()
-        yield from person.shift(Z, 0.1, 0.02)
+        yield from person.shift(Z, speed=0.1, distance=0.02)

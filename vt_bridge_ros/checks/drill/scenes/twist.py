@@ -23,7 +23,7 @@ class Twist(Scene):
 </body>"""
 
     def work(self, person: Person, rng: np.random.Generator) -> Iterator[Step]:
-        yield from person.grip(0.04)
-        yield from person.grip(0.0)
-        yield from person.turn(Z, rng.uniform(0.3, 0.6))
+        yield from person.grip(width=0.04)
+        yield from person.grip(width=0.0)
+        yield from person.turn(Z, angle=rng.uniform(0.3, 0.6))
         yield from person.pause()
