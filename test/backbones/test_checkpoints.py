@@ -27,6 +27,7 @@ STATE = [*HOME, *[0] * 6]
 
 @pytest.fixture(scope="module")
 def small(tmp_path_factory):
+    """The options that make a SmolVLA small enough for a test."""
     return reduced_smolvla(tmp_path_factory.mktemp("language"))
 
 
@@ -47,11 +48,13 @@ def observation(episodes):
 
 
 def load(folder, profile, policy=None, **declared):
+    """Load a checkpoint with these keys in the profile's `policy` and `backbone` sections."""
     profile = changed(profile, backbone={"kind": "absolute", **declared}, policy=policy or {})
     return load_backbone(locate(str(folder), profile), profile, 60)
 
 
-ACT = {
+# The `backbone` section that fits the `act` fixture.
+ACT_MAPPING = {
     "cameras": {"camera1": "scene", "camera2": "wrist"},
     "state": ["position", "rotation_vector", "gripper", "padding"],
     "action": ["position", "rotation_vector", "gripper"],
@@ -63,11 +66,11 @@ def test_a_declared_checkpoint_plans_in_the_robots_terms(act, profile, observati
     # Random weights tell two pictures apart by little more than rounding, so these are as unlike as can be.
     blank = np.zeros_like(observation.images["scene"])
     observation = replace(observation, images={"scene": blank, "wrist": blank + 255})
-    backbone = load(act, profile, **ACT)
+    backbone = load(act, profile, **ACT_MAPPING)
     (plan,) = backbone.predict([observation])
     assert not backbone.stochastic
     assert_allclose(plan, np.tile([*profile.home.pose, 0.08], (50, 1)), atol=0.03)
-    swapped = load(act, profile, **ACT | {"cameras": {"camera1": "wrist", "camera2": "scene"}})
+    swapped = load(act, profile, **ACT_MAPPING | {"cameras": {"camera1": "wrist", "camera2": "scene"}})
     mirrored = replace(observation, images=dict(zip(("wrist", "scene"), observation.images.values(), strict=True)))
     assert not np.array_equal(swapped.predict([observation])[0], plan)
     assert np.array_equal(swapped.predict([mirrored])[0], plan)
@@ -90,15 +93,19 @@ def test_a_declared_checkpoint_plans_in_the_robots_terms(act, profile, observati
 )
 def test_what_does_not_fit_is_refused_with_both_sides(act, profile, change, message):
     with pytest.raises(UserError, match=message):
-        load(act, profile, **ACT | change)
+        load(act, profile, **ACT_MAPPING | change)
 
 
 def test_an_undeclared_checkpoint_is_refused_and_a_corrector_is_tied_to_the_mapping(act, profile):
     with pytest.raises(UserError, match="does not say what its actions mean"):
         locate(str(act), profile)
-    orders = (ACT["cameras"], dict(reversed(ACT["cameras"].items())), {"camera1": "wrist", "camera2": "scene"})
+    mappings = (
+        ACT_MAPPING["cameras"],
+        dict(reversed(ACT_MAPPING["cameras"].items())),
+        {"camera1": "wrist", "camera2": "scene"},
+    )
     first, same, other = (
-        identify(str(act), changed(profile, backbone={"kind": "absolute", "cameras": each})) for each in orders
+        identify(str(act), changed(profile, backbone={"kind": "absolute", "cameras": cameras})) for cameras in mappings
     )
     assert first == same != other
 
@@ -113,8 +120,8 @@ def test_statistics_that_are_missing_or_do_not_fit_are_refused(small, profile, t
 
 
 def test_a_vla_tuned_with_a_rename_map_and_its_base_models_shapes(small, profile, observation, tmp_path):
-    def rename(before, _):
-        before.steps[0].rename_map = {"observation.images.top": "observation.images.camera1"}
+    def rename(preprocessor, _):
+        preprocessor.steps[0].rename_map = {"observation.images.top": "observation.images.camera1"}
 
     options = {"stats": statistics((), STATE, HOME), "change": rename, **small}
     folder = save_policy(tmp_path, "smolvla", ("camera1", "camera2"), [0] * 6, **options)
@@ -124,64 +131,73 @@ def test_a_vla_tuned_with_a_rename_map_and_its_base_models_shapes(small, profile
 
 
 def test_diffusion_gets_its_history_and_gives_the_whole_horizon(episodes, profile, tmp_path):
-    backbone, episode = load(save_policy(tmp_path, "diffusion"), profile), episodes[0]
+    backbone = load(save_policy(tmp_path, "diffusion"), profile)
+    episode = episodes[0]
     assert (backbone.history, backbone.stochastic) == (1, True)
-    time, step = episode.start + 10**9, profile.policy.step
+    time = episode.start + 10**9
+    step = profile.policy.step
     seen = episode.sensors.observe(time, "", backbone.history, episode.start)
     assert_allclose(seen.earlier[0].pose, episode.sensors.pose.at(time - step))
     assert_allclose(episode.sensors.observe(time, "", 1, time).earlier[0].pose, seen.pose)
     plans = []
-    for each in (seen, seen, replace(seen, earlier=(seen,))):
+    for given in (seen, seen, replace(seen, earlier=(seen,))):
         backbone.reset(0)
-        plans.append(backbone.predict([each, each]))
+        plans.append(backbone.predict([given, given]))
     assert plans[0].shape == (2, 50, 8)
-    assert [np.array_equal(plans[0], each) for each in plans[1:]] == [True, False]
+    assert np.array_equal(plans[0], plans[1])
+    assert not np.array_equal(plans[0], plans[2])
 
 
 def test_the_instruction_reaches_the_policy(smolvla, profile, observation):
-    backbone, plans = load(smolvla, profile), []
+    backbone = load(smolvla, profile)
+    plans = []
     for instruction in ("Press the pump", "Press the pump", "Lift the pump"):
         backbone.reset(0)
         plans.append(backbone.predict([replace(observation, instruction=instruction)]))
-    assert [np.array_equal(plans[0], each) for each in plans[1:]] == [True, False]
+    assert np.array_equal(plans[0], plans[1])
+    assert not np.array_equal(plans[0], plans[2])
 
 
 @pytest.mark.parametrize("relative", [False, True])
 def test_real_time_chunking_continues_the_last_chunk(small, profile, observation, tmp_path, relative):
-    def anchor(before, after):
+    def anchor(preprocessor, postprocessor):
         step = RelativeActionsProcessorStep(enabled=relative)
-        before.steps.insert(-1, step)
-        after.steps.append(AbsoluteActionsProcessorStep(enabled=relative, relative_step=step))
+        preprocessor.steps.insert(-1, step)
+        postprocessor.steps.append(AbsoluteActionsProcessorStep(enabled=relative, relative_step=step))
 
     action = [0] * 10 if relative else HOME
     backbone = load(save_policy(tmp_path, "smolvla", action=action, change=anchor, **small), profile)
     moved = replace(observation, pose=observation.pose + 0.02 * np.eye(7)[0])
-    misses = []
-    for progress in (Progress(), Progress(25, 25, 5)):
+    seam_gaps = []
+    for progress in (Progress(), Progress(done=25, left=25, delay=5)):
         (first,) = backbone.predict([observation])
         assert_allclose(first[:, :3].mean(0), observation.pose[:3] if relative else HOME[:3], atol=0.012)
         (second,) = backbone.predict([moved], progress)
-        misses.append(np.abs(second[:5, :3] - first[25:30, :3]).mean())
-    assert misses[1] < misses[0] / 5
+        seam_gaps.append(np.abs(second[:5, :3] - first[25:30, :3]).mean())
+    assert seam_gaps[1] < seam_gaps[0] / 5
 
 
 def test_lora_weights_are_applied_and_a_lost_base_is_named(smolvla, profile, observation, tmp_path):
-    base, lora = shutil.copytree(smolvla, tmp_path / "base"), shutil.copytree(smolvla, tmp_path / "lora")
+    base = shutil.copytree(smolvla, tmp_path / "base")
+    merged = shutil.copytree(smolvla, tmp_path / "merged")
+    lora = shutil.copytree(smolvla, tmp_path / "lora")
     (lora / "model.safetensors").unlink()
     policy = SmolVLAPolicy.from_pretrained(base)
     policy.config.pretrained_path = base
     adapted = policy.wrap_with_peft(peft_cli_overrides={"init_type": False})
     adapted.save_pretrained(lora)
-    adapted.merge_and_unload().save_pretrained(merged := shutil.copytree(smolvla, tmp_path / "merged"))
+    adapted.merge_and_unload().save_pretrained(merged)
     plans = []
     for folder in (base, lora, merged):
-        (backbone := load(folder, profile)).reset(0)
+        backbone = load(folder, profile)
+        backbone.reset(0)
         plans.append(backbone.predict([observation]))
     assert_allclose(plans[1], plans[2], atol=1e-5)
     assert np.abs(plans[1] - plans[0]).max() > 1e-3
 
     weights = safetensors.torch.load_file(lora / "adapter_model.safetensors")
-    safetensors.torch.save_file(dict([*weights.items()][1:]), lora / "adapter_model.safetensors")
+    del weights[next(iter(weights))]
+    safetensors.torch.save_file(weights, lora / "adapter_model.safetensors")
     with pytest.raises(UserError, match="missing or do not fit"):
         load(lora, profile)
     shutil.rmtree(base)
@@ -189,8 +205,8 @@ def test_lora_weights_are_applied_and_a_lost_base_is_named(smolvla, profile, obs
         load(lora, profile)
 
 
-def test_a_loader_that_forgives_missing_weights_is_not_trusted(tmp_path):
-    class Forgiving(torch.nn.Linear):
+def test_a_loader_that_ignores_missing_weights_is_not_trusted(tmp_path):
+    class Lenient(torch.nn.Linear):
         @classmethod
         def from_pretrained(cls, folder, config):
             layer = cls(1, 1)
@@ -199,10 +215,10 @@ def test_a_loader_that_forgives_missing_weights_is_not_trusted(tmp_path):
             return layer
 
     whole = torch.nn.Linear(1, 1).state_dict()
-    assert lerobot_weights._load_watched(Forgiving, tmp_path, whole).bias == whole["bias"]
+    assert lerobot_weights._load_and_verify(Lenient, tmp_path, whole).bias == whole["bias"]
     for weights, named in (({"weight": whole["weight"]}, "bias"), (None, "all")):
         with pytest.raises(UserError, match=rf"\({named}\)"):
-            lerobot_weights._load_watched(Forgiving, tmp_path, weights)
+            lerobot_weights._load_and_verify(Lenient, tmp_path, weights)
 
 
 def test_pickled_weights_are_never_opened(smolvla, tmp_path):
@@ -216,7 +232,8 @@ def test_pickled_weights_are_never_opened(smolvla, tmp_path):
 @pytest.fixture
 def hub(smolvla, tmp_path, monkeypatch):
     """The Hub's client, offline, with lerobot/smolvla_base in its cache."""
-    repository, commit = tmp_path / "models--lerobot--smolvla_base", "a" * 40
+    repository = tmp_path / "models--lerobot--smolvla_base"
+    commit = "a" * 40
     shutil.copytree(smolvla, repository / "snapshots" / commit)
     (repository / "refs").mkdir()
     (repository / "refs" / "main").write_text(commit)

@@ -12,7 +12,7 @@ from support.profiles import changed
 from support.servers import Openpi, lerobot_server, pack
 
 from vt_bridge_ros.backbones.loading import identify, load_backbone
-from vt_bridge_ros.backbones.openpi_server import KEY_VARIABLE
+from vt_bridge_ros.backbones.openpi_server import API_KEY_VARIABLE
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.policy.chunk import Progress
 from vt_bridge_ros.data.datasets.replaying import build
@@ -27,6 +27,7 @@ DECLARED = {
 
 
 def descend(_):
+    """Answer with 50 steps of 1 mm downward, padded to 32 numbers as openpi's actions are."""
     return pack(actions=np.tile(-0.001 * np.eye(32)[2], (50, 1)))
 
 
@@ -45,7 +46,7 @@ def openpi(profile):
 
 def test_openpi_gets_its_own_names_and_the_key(openpi, observation, monkeypatch):
     server, backbone = openpi
-    monkeypatch.setenv(KEY_VARIABLE, "open sesame")
+    monkeypatch.setenv(API_KEY_VARIABLE, "open sesame")
     monkeypatch.setenv("ws_proxy", "http://127.0.0.1:9")
     backbone.reset(0)
     (plan,) = backbone.predict([observation])
@@ -82,14 +83,21 @@ def test_a_bad_reply_is_an_error_and_the_next_episode_works(openpi, observation,
     assert backbone.predict([observation]).shape == (1, 50, 8)
 
 
-def test_a_reply_after_the_time_out_is_never_taken_for_the_next(openpi, observation):
-    (server, backbone), given_up = openpi, threading.Event()
-    server.answer = lambda _: given_up.wait(60) and pack(actions=np.ones((50, 7)))
+def test_a_reply_after_the_timeout_is_never_taken_for_the_next(openpi, observation):
+    server, backbone = openpi
+    given_up = threading.Event()
+
+    def answer_late(_):
+        given_up.wait(60)
+        return pack(actions=np.ones((50, 7)))
+
+    server.answer = answer_late
     backbone._policy.timeout = 0.05
     with pytest.raises(UserError, match="did not answer in time"):
         backbone.predict([observation])
     given_up.set()
-    server.answer, backbone._policy.timeout = descend, 60
+    server.answer = descend
+    backbone._policy.timeout = 60
     backbone.reset(0)
     assert backbone.predict([observation])[0, 0, 2] == pytest.approx(observation.pose[2] - 0.001)
 
@@ -105,21 +113,26 @@ def test_a_server_that_has_changed_its_model_or_is_gone_is_refused(openpi, profi
 
 
 def test_residuals_through_openpi_resume_after_a_lost_connection(episodes, profile, tmp_path):
-    profile, bags = changed(profile, backbone=DECLARED), [each.path for each in episodes[:2]]
-    first = len(episodes[0].frame_times(profile)[::20])
-    with Openpi(lambda seen: None if len(server.seen) == first + 5 else descend(seen)) as server:
-        job = (
-            bags,
-            profile,
-            lambda: load_backbone(server.address, profile, 60),
-            record_for(profile, stride=20),
-            tmp_path,
-        )
+    profile = changed(profile, backbone=DECLARED)
+    bags = [episode.path for episode in episodes[:2]]
+    stride = 20
+    first_chunks, second_chunks = (len(episode.frame_times(profile)[::stride]) for episode in episodes[:2])
+    warm_up_chunks = 2
+
+    def hang_up_in_the_second_episode(observation):
+        return None if len(server.seen) == first_chunks + 5 else descend(observation)
+
+    def load():
+        return load_backbone(server.address, profile, 60)
+
+    record = record_for(profile, stride=stride)
+    with Openpi(hang_up_in_the_second_episode) as server:
         with pytest.raises(UserError, match=f"failed on {bags[1]}: no connection"):
-            build(*job)
-        server.answer, server.seen = descend, []
-        assert build(*job)[0] == 2
-        assert len(server.seen) == 2 + len(episodes[1].frame_times(profile)[::20])
+            build(bags, profile, load, record, tmp_path)
+        server.answer = descend
+        server.seen = []
+        assert build(bags, profile, load, record, tmp_path)[0] == 2
+        assert len(server.seen) == warm_up_chunks + second_chunks
 
 
 def test_lerobots_own_server(episodes, profile, observation, tmp_path):
@@ -133,12 +146,13 @@ def test_lerobots_own_server(episodes, profile, observation, tmp_path):
         backbone = load_backbone(address, profile, 60)
         with pytest.raises(UserError, match="another client owns"):
             load_backbone(address, profile, 60)
-        misses = []
-        for progress in (Progress(), Progress(25, 25, 5)):
+        seam_gaps = []
+        for progress in (Progress(), Progress(done=25, left=25, delay=5)):
             backbone.reset(0)
-            (first,), (second,) = backbone.predict([observation]), backbone.predict([observation], progress)
-            misses.append(np.abs(second[:5, :3] - first[25:30, :3]).mean())
-        assert misses[1] < misses[0] / 3
+            (first,) = backbone.predict([observation])
+            (second,) = backbone.predict([observation], progress)
+            seam_gaps.append(np.abs(second[:5, :3] - first[25:30, :3]).mean())
+        assert seam_gaps[1] < seam_gaps[0] / 3
         record = record_for(profile, stride=100)
         assert build([episodes[0].path], profile, lambda: backbone, record, tmp_path / "residuals")[0] == 1
 

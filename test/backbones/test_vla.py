@@ -20,7 +20,9 @@ from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.wire import messages
 from vt_bridge_ros.wire.topics import CORRECTION
 
-REAL = [pytest.param(name, marks=[pytest.mark.vla, pytest.mark.timeout(3600)]) for name in ("smolvla", "pi0", "pi05")]
+FULL_SIZE = [
+    pytest.param(name, marks=[pytest.mark.vla, pytest.mark.timeout(3600)]) for name in ("smolvla", "pi0", "pi05")
+]
 # Untrained, it plans noise from all over the demonstrations. That may be far from the tool, and stays above the pump.
 SETTINGS = (
     "extends: fr3_demo\ntime_limit: 2\nsim: {patience: 30}\nlimits: {jump: 1, workspace_min: [0.3, -0.25, 0.22]}\n"
@@ -29,34 +31,35 @@ SUPPORT = Path(__file__).parents[1] / "support"
 
 
 def install_narrow_pi(site):
-    (information := site / "lerobot_policy_narrow-1.dist-info").mkdir(parents=True)
-    (information / "METADATA").write_text("Name: lerobot_policy_narrow\nVersion: 1\n")
+    """Make support/narrow_pi.py a lerobot plug-in that child processes find."""
+    dist_info = site / "lerobot_policy_narrow-1.dist-info"
+    dist_info.mkdir(parents=True)
+    (dist_info / "METADATA").write_text("Name: lerobot_policy_narrow\nVersion: 1\n")
     shutil.copy(SUPPORT / "narrow_pi.py", site / "lerobot_policy_narrow.py")
     os.environ["PYTHONPATH"] = str(site)
 
 
-@pytest.mark.parametrize("name", [pytest.param("reduced", marks=pytest.mark.slow), *REAL])
+@pytest.mark.parametrize("name", [pytest.param("reduced", marks=pytest.mark.slow), *FULL_SIZE])
 def test_from_finetune_to_the_arm(name, demonstrations, dataset, tmp_path):
-    bags = [each.path for each in demonstrations[:2]]
-    base, backbone, replayed, corrector = (tmp_path / each for each in ("base", "backbone", "residuals", "corrector"))
+    bags = [demonstration.path for demonstration in demonstrations[:2]]
+    base = tmp_path / "base"
+    backbone = tmp_path / "backbone"
+    replayed = tmp_path / "residuals"
+    corrector = tmp_path / "corrector"
     (tmp_path / "lab.yaml").write_text(SETTINGS)
-    os.environ.update(VT_BRIDGE_PROFILE=str(tmp_path / "lab.yaml"), HF_HUB_OFFLINE=str(int(name != "smolvla")))
+    os.environ.update(VT_BRIDGE_PROFILE=str(tmp_path / "lab.yaml"), HF_HUB_OFFLINE="0" if name == "smolvla" else "1")
     if name == "pi05":
-        succeed("dataset", *bags, "--relative", "--out", dataset := tmp_path / "relative")
+        dataset = tmp_path / "relative"
+        succeed("dataset", *bags, "--relative", "--out", dataset)
     if name.startswith("pi"):
         install_narrow_pi(tmp_path / "site")
     # In a process of its own, which gives the memory back.
     subprocess.run([sys.executable, "-P", SUPPORT / "policies.py", name, base], check=True)
 
-    # SmolVLM2's weights then come from the base, and are not cast to bfloat16, which few CPUs compute quickly.
-    options = (
-        "--steps",
-        3,
-        "--batch-size",
-        1,
-        "--num_workers=0",
-        *["--policy.load_vlm_weights=false"] * (name == "smolvla"),
-    )
+    options = ["--steps", 3, "--batch-size", 1, "--num_workers=0"]
+    if name == "smolvla":
+        # SmolVLM2's weights then come from the base, and are not cast to bfloat16, which few CPUs compute quickly.
+        options.append("--policy.load_vlm_weights=false")
     assert "with LoRA" in succeed("finetune", dataset, "--policy", base, "--out", backbone, *options, timeout=1200)
     model = backbone / "pretrained_model"
     adapter = safetensors.numpy.load_file(model / "adapter_model.safetensors")
@@ -74,11 +77,14 @@ def test_from_finetune_to_the_arm(name, demonstrations, dataset, tmp_path):
     with up("--backbone", backbone, "--corrector", corrector):
         succeed("evaluate", "--method", "force-servo", "--trials", 1, "--out", tmp_path / "trials", timeout=1200)
     shutil.rmtree(base)
-    profile, bag = load_profile(str(tmp_path / "lab.yaml")), tmp_path / "trials" / "force-servo_0000"
-    episode, steps = read_episode(bag, profile), read_all(bag, CORRECTION, messages.read_correction)
+    profile = load_profile(str(tmp_path / "lab.yaml"))
+    bag = tmp_path / "trials" / "force-servo_0000"
+    episode = read_episode(bag, profile)
+    corrections = read_all(bag, CORRECTION, messages.read_correction)
     assert episode.labels.trip == ""
-    assert len({each.chunk for each in steps}) >= 2
-    positions, stamps = episode.desired.values[:, :3], episode.desired.stamps
+    assert len({correction.chunk for correction in corrections}) >= 2
+    positions = episode.desired.values[:, :3]
+    stamps = episode.desired.stamps
     assert np.ptp(episode.sensors.pose.values[:, :3], axis=0).max() > 0.005
     # The retreat that ends an episode goes to the tool, which may have swung past the box.
     followed = positions[stamps < episode.end - 3 * profile.policy.step]

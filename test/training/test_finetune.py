@@ -1,3 +1,5 @@
+"""`vt-bridge finetune`, with the stand-in and lerobot's real trainer."""
+
 import psutil
 from support.commands import alive, eventually, started, succeed
 
@@ -8,12 +10,12 @@ def test_an_interrupted_finetune_resumes_from_its_checkpoint(dataset, profile, t
     command = ("finetune", dataset, "--out", tmp_path, "--steps", 100, "--batch-size", 8)
     with started(*command) as child:
         eventually((tmp_path / "lerobot" / "checkpoints" / "last").exists)
-        family = psutil.Process(child.pid).children(recursive=True)
-    eventually(lambda: not alive(family))
+        descendants = psutil.Process(child.pid).children(recursive=True)
+    eventually(lambda: not alive(descendants))
     assert not (tmp_path / "pretrained_model").exists()
-    first = min((tmp_path / "lerobot" / "checkpoints").glob("0*/*/model.safetensors"))
-    written = first.stat().st_mtime_ns
+    first_weights = min((tmp_path / "lerobot" / "checkpoints").glob("0*/*/model.safetensors"))
+    modified_ns = first_weights.stat().st_mtime_ns
     succeed(*command)
     assert (tmp_path / "pretrained_model").resolve().parent.name == "000100"
-    assert first.stat().st_mtime_ns == written
-    assert locate(str(first.parent), profile) == str(first.parent)
+    assert first_weights.stat().st_mtime_ns == modified_ns
+    assert locate(str(first_weights.parent), profile) == str(first_weights.parent)

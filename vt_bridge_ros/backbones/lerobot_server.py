@@ -1,4 +1,4 @@
-"""A policy behind lerobot's remote server, through lerobot's own client."""
+"""A policy behind lerobot's remote server, reached through lerobot's own client."""
 
 import math
 import time
@@ -13,7 +13,7 @@ from lerobot.inference import ChunkRequest, ExecutionMode, ObservationSnapshot, 
 from lerobot.policies.rtc.action_queue import QueueSnapshot
 from lerobot.remote_inference import RemoteClient
 
-from vt_bridge_ros.backbones.policy import CONNECTING_S, Inputs, Server, Signature, continues
+from vt_bridge_ros.backbones.policy import CONNECT_TIMEOUT_S, Inputs, Server, Signature, allows_real_time_chunking
 from vt_bridge_ros.core.arrays import Floats
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError, first_line
@@ -21,102 +21,138 @@ from vt_bridge_ros.core.policy.chunk import Progress
 
 
 class LerobotServer(Server):
-    """`address` is lerobot://HOST:PORT/DEPLOYMENT. The server takes one client at a time."""
+    """A client of the server at lerobot://HOST:PORT/DEPLOYMENT.
 
+    The server gives a session to one client at a time. Connecting only reads its capabilities, and the first `reset`
+    opens the session.
+    """
+
+    # None while there is no connection.
     _client: Any = None
 
     def __init__(self, address: str, profile: Profile) -> None:
-        parts = urlsplit(address)
-        self._endpoint, self._deployment, self._profile = f"tcp/{parts.netloc}", parts.path.strip("/"), profile
-        if not self._deployment or ":" not in parts.netloc:
+        url = urlsplit(address)
+        self._endpoint = f"tcp/{url.netloc}"
+        self._deployment = url.path.strip("/")
+        if not self._deployment or ":" not in url.netloc:
             raise UserError("the address is incomplete; give lerobot://HOST:PORT/DEPLOYMENT")
-        self._last: Any = None
+        self._profile = profile
+        self._previous_reply: Any = None
         self._connect()
-        offer = self._client.capabilities
-        self.signature = Signature(
-            {each.name: (each.shape[1], each.shape[0]) for each in offer.features if each.kind == "rgb"},
-            {each.name: each.shape[0] for each in offer.features if each.kind != "rgb"},
-            offer.action_feature.shape[0],
-        )
+        self.signature = _read_signature(self._client.capabilities)
 
     def reset(self, seed: int) -> None:
         if not (self._client and self._client.present):
             self.close()
             self._connect()
         client = self._client
-        with self._talking():
+        with self._close_on_error():
             if client.session_id:
                 client.control("reset", client.generation + 1)
             else:
-                self._admit()
+                self._open_session()
 
     def infer(self, inputs: Inputs, instructions: Sequence[str], progress: Progress) -> Floats:
-        client, tables = self._client, []
-        with self._talking():
+        client = self._client
+        chunks = []
+        with self._close_on_error():
             client.config.action_timeout_s = self.timeout
-            for number, instruction in enumerate(instructions):
-                seen = {
-                    each.name: inputs[each.name][number, -1].astype(each.dtype) for each in client.capabilities.features
+            # The protocol has no batches, and no history.
+            for index, instruction in enumerate(instructions):
+                values = {
+                    feature.name: inputs[feature.name][index, -1].astype(feature.dtype)
+                    for feature in client.capabilities.features
                 }
-                observation = ObservationSnapshot(seen, time.monotonic(), instruction, observation_id=uuid4().hex)
-                rest, delay = self._continuation(progress)
-                request = ChunkRequest(observation, rest, uuid4().hex, client.generation, self._mode, delay, 0.0)
-                self._last = client.infer(request)
-                tables.append(self._last.canonical_actions.numpy())
-        return np.stack(tables)
+                observation = ObservationSnapshot(values, time.monotonic(), instruction, observation_id=uuid4().hex)
+                leftover, delay = self._leftover_and_delay(progress)
+                request = ChunkRequest(observation, leftover, uuid4().hex, client.generation, self._mode, delay, 0.0)
+                self._previous_reply = client.infer(request)
+                chunks.append(self._previous_reply.canonical_actions.numpy())
+        return np.stack(chunks)
 
     def close(self) -> None:
-        client, self._client = self._client, None
+        client = self._client
+        self._client = None
         if client:
             # A server that is gone frees the session by itself.
             with suppress(Exception):
                 client.close()
 
     def _connect(self) -> None:
-        with self._talking():
+        with self._close_on_error():
             config = RemoteInferenceConfig(
                 endpoint=self._endpoint,
                 deployment=self._deployment,
                 semantics="declared in the profile",
                 chunk_merge="append",
-                handshake_timeout_s=min(self.timeout, CONNECTING_S),
+                handshake_timeout_s=min(self.timeout, CONNECT_TIMEOUT_S),
             )
             self._client = RemoteClient.connect(config)
-            self._identify(f"lerobot-{self._client.artifact_identity[-16:]}")
+            self._check_identity(f"lerobot-{self._client.artifact_identity[-16:]}")
 
-    def _admit(self) -> None:
-        client, rate = self._client, self._profile.policy.rate
-        offer = client.capabilities
-        if not math.isclose(offer.action_interval * rate, 1, rel_tol=1e-3):
-            raise UserError(f"its actions run at {1 / offer.action_interval:g} Hz, not {rate}; set policy.rate to that")
-        self._mode = sorted(offer.modes, key=lambda mode: (mode == ExecutionMode.CHUNK) == continues(self._profile))[0]
+    def _open_session(self) -> None:
+        client = self._client
+        capabilities = client.capabilities
+        rate = self._profile.policy.rate
+        if not math.isclose(capabilities.action_interval * rate, 1, rel_tol=1e-3):
+            server_rate = 1 / capabilities.action_interval
+            raise UserError(f"its actions run at {server_rate:g} Hz, not {rate}; set policy.rate to that")
+        self._mode = self._choose_mode(list(capabilities.modes))
         client.admit(
-            features=offer.features,
-            action_feature=offer.action_feature,
+            features=capabilities.features,
+            action_feature=capabilities.action_feature,
             semantics=client.descriptor["semantics"],
-            action_interval=offer.action_interval,
+            action_interval=capabilities.action_interval,
             mode=self._mode,
         )
 
-    def _continuation(self, progress: Progress) -> tuple[Any, int]:
-        """For real-time chunking: the rest of the last chunk, and how much of it will have run."""
-        if not (progress.left and self._mode != ExecutionMode.CHUNK and continues(self._profile)):
+    def _choose_mode(self, offered: list[Any]) -> Any:
+        """Prefer real-time chunking if the profile allows it, and otherwise plain chunks. Else take what is offered."""
+        if allows_real_time_chunking(self._profile):
+            preferred = [mode for mode in offered if mode != ExecutionMode.CHUNK]
+        else:
+            preferred = [mode for mode in offered if mode == ExecutionMode.CHUNK]
+        return (preferred or offered)[0]
+
+    def _leftover_and_delay(self, progress: Progress) -> tuple[Any, int]:
+        """Return the rest of the previous chunk, and how many of its steps will run before the reply comes.
+
+        Without real-time chunking, the rest is empty and the delay zero.
+        """
+        if not (progress.left and self._mode != ExecutionMode.CHUNK and allows_real_time_chunking(self._profile)):
             return QueueSnapshot(0, 0, 0, None, None, ()), 0
-        horizon, offer = self._profile.policy.horizon, self._client.capabilities
-        rest = (
-            each[horizon - progress.left : horizon] for each in (self._last.model_actions, self._last.canonical_actions)
-        )
-        longest = offer.training_max_delay if self._mode == ExecutionMode.RTC_TRAINED else offer.rtc_horizon
-        return QueueSnapshot(0, 0, 0, *rest, ()), min(progress.delay, longest)
+        horizon = self._profile.policy.horizon
+        rest = slice(horizon - progress.left, horizon)
+        reply = self._previous_reply
+        leftover = QueueSnapshot(0, 0, 0, reply.model_actions[rest], reply.canonical_actions[rest], ())
+        capabilities = self._client.capabilities
+        trained = self._mode == ExecutionMode.RTC_TRAINED
+        max_delay = capabilities.training_max_delay if trained else capabilities.rtc_horizon
+        return leftover, min(progress.delay, max_delay)
 
     @contextmanager
-    def _talking(self) -> Iterator[None]:
-        """After any failure the server refuses the session, so the next episode opens another."""
+    def _close_on_error(self) -> Iterator[None]:
+        """Turn any failure into a UserError, and disconnect.
+
+        After a failure the server refuses the session, so the next episode must open another.
+        """
         try:
             yield
         except UserError:
             self.close()
             raise
-        except Exception as error:  # Zenoh's, the protocol's, or a time-out.
+        except Exception as error:  # Zenoh's, the protocol's, or a timeout.
             self.close()
             raise UserError(f"the server failed ({first_line(error)}); check it and the network") from None
+
+
+def _read_signature(capabilities: Any) -> Signature:
+    image_sizes: dict[str, tuple[int, int] | None] = {}
+    vector_sizes = {}
+    for feature in capabilities.features:
+        if feature.kind == "rgb":
+            height, width = feature.shape[:2]
+            image_sizes[feature.name] = (width, height)
+        else:
+            vector_sizes[feature.name] = feature.shape[0]
+    return Signature(image_sizes, vector_sizes, capabilities.action_feature.shape[0])

@@ -1,4 +1,4 @@
-"""What a lerobot checkpoint takes and gives, by its configuration and its processors' statistics."""
+"""Reading a lerobot checkpoint's input and action sizes from its configuration and its normalisation statistics."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from vt_bridge_ros.backbones.policy import Signature
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.policy.features import ACTION
 
-_NEEDED = {
+_REQUIRED_STATISTICS = {
     NormalizationMode.MEAN_STD: ("mean", "std"),
     NormalizationMode.MIN_MAX: ("min", "max"),
     NormalizationMode.QUANTILES: ("q01", "q99"),
@@ -18,47 +18,70 @@ _NEEDED = {
 }
 
 
-def step_of(pipeline: Any, kind: type) -> Any:
-    return next((step for step in pipeline.steps if isinstance(step, kind)), None)
+def find_step(pipeline: Any, step_type: type) -> Any:
+    """Return the first step of this type in a lerobot processor pipeline, or None."""
+    return next((step for step in pipeline.steps if isinstance(step, step_type)), None)
 
 
-def signature_of(config: Any, before: Any, after: Any) -> Signature:
-    """Inputs have the names of the dataset, which a `rename_map` may have changed for the policy."""
-    renaming = step_of(before, RenameObservationsProcessorStep)
-    outer = {inner: name for name, inner in renaming.rename_map.items()} if renaming else {}
+def read_signature(config: Any, preprocessor: Any, postprocessor: Any) -> Signature:
+    """Return the checkpoint's signature, or raise a UserError if its statistics are missing or do not fit.
+
+    Inputs get the names that they have in the dataset, before any `rename_map` of the preprocessor.
+    """
+    renaming = find_step(preprocessor, RenameObservationsProcessorStep)
+    dataset_names = {new: old for old, new in renaming.rename_map.items()} if renaming else {}
+    normaliser = find_step(preprocessor, NormalizerProcessorStep)
     # The VLAs resize images and pad vectors, and keep their base model's shapes in a fine-tuned configuration.
     resizes = getattr(config, "resize_imgs_with_padding", None) or getattr(config, "image_resolution", None)
-    longest = getattr(config, "max_state_dim", 0)
-    images: dict[str, tuple[int, int] | None] = {}
-    vectors = {}
+    padded_size = getattr(config, "max_state_dim", 0)
+
+    image_sizes: dict[str, tuple[int, int] | None] = {}
+    vector_sizes = {}
     for key, feature in config.input_features.items():
         if ".empty_camera_" in key:
             continue
-        measured = _statistics_size(config, step_of(before, NormalizerProcessorStep), key, feature.type)
+        name = dataset_names.get(key, key)
+        statistics_size = _statistics_size(config, normaliser, key, feature.type)
         if feature.type == FeatureType.VISUAL:
-            images[outer.get(key, key)] = None if resizes else (feature.shape[2], feature.shape[1])
+            # The shape is (channels, height, width).
+            image_sizes[name] = None if resizes else (feature.shape[2], feature.shape[1])
         else:
-            vectors[outer.get(key, key)] = _agreed(key, feature.shape[0], measured, longest)
-    measured = _statistics_size(config, step_of(after, UnnormalizerProcessorStep), ACTION, FeatureType.ACTION)
-    return Signature(images, vectors, _agreed(ACTION, config.action_feature.shape[0], measured, 0))
+            vector_sizes[name] = _vector_size(key, feature.shape[0], statistics_size, padded_size)
+
+    unnormaliser = find_step(postprocessor, UnnormalizerProcessorStep)
+    statistics_size = _statistics_size(config, unnormaliser, ACTION, FeatureType.ACTION)
+    action_size = _vector_size(ACTION, config.action_feature.shape[0], statistics_size, padded_size=0)
+    return Signature(image_sizes, vector_sizes, action_size)
 
 
-def _statistics_size(config: Any, step: Any, key: str, kind: Any) -> int | None:
-    """lerobot passes values through unscaled when it finds no statistics for them."""
-    names = _NEEDED.get(config.normalization_mapping.get(kind.value), ())
-    known = (step.stats or {}) if step else {}
-    if not names:
+def _statistics_size(config: Any, normaliser: Any, key: str, feature_type: Any) -> int | None:
+    """Return the size of a feature's normalisation statistics, or None if the feature is not normalised.
+
+    Missing statistics are refused, because lerobot would silently pass the values through unscaled.
+    """
+    required = _REQUIRED_STATISTICS.get(config.normalization_mapping.get(feature_type.value), ())
+    if not required:
         return None
-    if not set(names) <= known.get(key, {}).keys():
-        found = sorted(known[key]) if key in known else sorted(known)
-        raise UserError(f"it has no {' and '.join(names)} for {key}, only {found}; fine-tune it on your data")
-    first, second = (np.asarray(known[key][name]) for name in names)
+    statistics = normaliser.stats if normaliser and normaliser.stats else {}
+    names = " and ".join(required)
+    if not set(required) <= statistics.get(key, {}).keys():
+        found = sorted(statistics[key]) if key in statistics else sorted(statistics)
+        raise UserError(f"it has no {names} for {key}, only {found}; fine-tune it on your data")
+    first, second = (np.asarray(statistics[key][name]) for name in required)
     if first.shape != second.shape or not np.isfinite([first, second]).all():
-        raise UserError(f"its {' and '.join(names)} for {key} are not finite, or differ in size; fine-tune it again")
+        raise UserError(f"its {names} for {key} are not finite, or differ in size; fine-tune it again")
     return first.size
 
 
-def _agreed(key: str, configured: int, measured: int | None, longest: int) -> int:
-    if measured and measured != configured and measured > longest:
-        raise UserError(f"its {key} has {configured} numbers, but statistics for {measured}; fine-tune it on your data")
-    return measured or configured
+def _vector_size(key: str, configured_size: int, statistics_size: int | None, padded_size: int) -> int:
+    """Return a vector's true size, which is that of its statistics if it has any.
+
+    That may differ from the configured size only in a policy that pads the vector, and only up to `padded_size`.
+    """
+    if not statistics_size:
+        return configured_size
+    if statistics_size != configured_size and statistics_size > padded_size:
+        raise UserError(
+            f"its {key} has {configured_size} numbers, but statistics for {statistics_size}; fine-tune it on your data"
+        )
+    return statistics_size

@@ -1,11 +1,12 @@
-"""A policy behind the profile's mapping of cameras, state and actions. All that does not fit is refused at start."""
+"""Translating between the robot's observations and plans, and a policy's own inputs and actions."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from vt_bridge_ros.backbones.policy import Policy, Signature
+from vt_bridge_ros.backbones.policy import Inputs, Policy, Signature
 from vt_bridge_ros.core.arrays import Array, Floats, Pixels
 from vt_bridge_ros.core.config.declaration import Parts
 from vt_bridge_ros.core.config.profile import ASYNCHRONOUS, Profile
@@ -16,31 +17,55 @@ from vt_bridge_ros.core.policy.layout import OURS, Layout
 from vt_bridge_ros.core.robot.sensors import Observation
 from vt_bridge_ros.core.robot.spaces import kinematics_of, space_of
 
+# A policy counts as deterministic if two plans for one observation agree this closely.
+DETERMINISM_TOLERANCE = 1e-5
+
 
 class MappedBackbone:
+    """A `Policy` as a `Backbone`, with cameras, state and actions mapped as the profile's `backbone` section says.
+
+    The constructor refuses a policy whose signature does not fit the mapping, and `warm_up` one whose output does not.
+    """
+
     def __init__(self, policy: Policy, profile: Profile) -> None:
-        declared, signature = profile.backbone or OURS, policy.signature
-        self.history, self.stochastic, self.inference_s = policy.history, False, 0.0
-        self._policy, self._profile, self._layout = policy, profile, Layout(profile, declared)
+        declared = profile.backbone or OURS
+        signature = policy.signature
+        self.history = policy.history
+        # `warm_up` measures these two.
+        self.stochastic = False
+        self.inference_s = 0.0
+        self._policy = policy
+        self._profile = profile
+        self._layout = Layout(profile, declared)
+
+        # The profile's camera for each image input of the policy, or None for an input that gets no image.
+        self._cameras: dict[str, str | None] = {}
         cameras = declared.cameras or {image_key(name): name for name in profile.cameras}
-        # lerobot's names may be given without their prefix.
-        self._cameras = {
-            image_key(key) if signature and image_key(key) in signature.images else key: camera
-            for key, camera in cameras.items()
-        }
+        for key, camera in cameras.items():
+            # lerobot's names may be given without their prefix, `observation.images.`.
+            if signature and image_key(key) in signature.image_sizes:
+                key = image_key(key)
+            self._cameras[key] = camera
         if signature:
-            self._check(signature)
+            self._check_signature(signature)
 
     def warm_up(self) -> None:
-        """The first inference is slow. It also shows now, not in mid-episode, whether the policy can run."""
-        settings, blank = self._profile.policy, [self._blank_observation()]
+        """Run the policy on a blank observation, find out whether it is stochastic, and time one inference.
+
+        The first inference is slow, so it should not fall into an episode. Neither should the error of a policy that
+        cannot run.
+        """
+        settings = self._profile.policy
+        blank = [self._blank_observation()]
         self.reset(0)
-        first, began = self.predict(blank), time.monotonic()
-        self.stochastic = not np.allclose(self.predict(blank), first, atol=1e-5)
+        first_plan = self.predict(blank)
+        start = time.monotonic()
+        self.stochastic = not np.allclose(self.predict(blank), first_plan, atol=DETERMINISM_TOLERANCE)
         if self.stochastic and settings.schedule == ASYNCHRONOUS:
-            began = time.monotonic()
+            # Time a chunk that continues another instead, since real-time chunking takes longer.
+            start = time.monotonic()
             self.predict(blank, Progress(left=settings.horizon // 2))
-        self.inference_s = time.monotonic() - began
+        self.inference_s = time.monotonic() - start
 
     def reset(self, seed: int) -> None:
         self._policy.reset(seed)
@@ -49,55 +74,76 @@ class MappedBackbone:
         self._policy.close()
 
     def predict(self, observations: Sequence[Observation], progress: Progress = AT_REST) -> Array:
-        layout, horizon = self._layout, self._profile.policy.horizon
-        histories = [(*each.earlier, each) for each in observations]
-        inputs: dict[str, Floats | Pixels] = {
-            key: np.array([[each.images[camera] for each in history] for history in histories])
-            for key, camera in self._cameras.items()
-            if camera
-        }
-        for key, parts in layout.states.items():
-            states = np.array([[layout.vector(parts, each) for each in history] for history in histories])
-            padding = self._policy.signature.vectors[key] - states.shape[2] if self._policy.signature else 0
-            inputs[key] = np.pad(states, ((0, 0), (0, 0), (0, padding)))
-        actions = self._policy.infer(inputs, [each.instruction for each in observations], progress)
-        self._check_size("action", layout.action, actions.shape[2])
+        """Return one plan for each observation: `policy.horizon` rows of a configuration and a gripper width in m."""
+        horizon = self._profile.policy.horizon
+        instructions = [observation.instruction for observation in observations]
+        actions = self._policy.infer(self._to_inputs(observations), instructions, progress)
+        self._check_size("action", self._layout.action, actions.shape[2])
         if actions.shape[1] < horizon:
             raise UserError(f"its chunks have {actions.shape[1]} actions, not {horizon}; set policy.horizon to that")
         plans = np.stack(
-            [layout.rows(table[:horizon], each) for table, each in zip(actions, observations, strict=True)]
+            [
+                self._layout.rows(chunk[:horizon], observation)
+                for chunk, observation in zip(actions, observations, strict=True)
+            ]
         )
         if not np.isfinite(plans).all():
             raise UserError("it predicts NaN, or a rotation of zeros; check its weights and backbone.action")
         return plans
 
-    def _check(self, signature: Signature) -> None:
-        """lerobot would ignore a camera whose name it does not know."""
-        size, states = self._profile.policy.image_size, self._layout.states
-        for key, taken, given, hint in (
-            ("cameras", signature.images, self._cameras, ", with null for one that it was trained without"),
-            ("state", signature.vectors, states, ""),
-        ):
-            if taken.keys() != given.keys():
-                raise UserError(f"it takes {sorted(taken)}, but gets {sorted(given)}; set backbone.{key}{hint}")
-        for key, taken_size in signature.images.items():
-            if self._cameras[key] and taken_size not in (None, size):
-                raise UserError(f"it takes {key} at {taken_size} pixels, but gets {size}; set policy.image_size")
-        for key, length in signature.vectors.items():
-            self._check_size(key, states[key], length)
-        self._check_size("action", self._layout.action, signature.action)
+    def _to_inputs(self, observations: Sequence[Observation]) -> Inputs:
+        signature = self._policy.signature
+        histories = [(*observation.earlier, observation) for observation in observations]
+        inputs: dict[str, Floats | Pixels] = {}
+        for key, camera in self._cameras.items():
+            if camera:
+                inputs[key] = np.array([[step.images[camera] for step in history] for history in histories])
+        for key, parts in self._layout.states.items():
+            states = np.array([[self._layout.vector(parts, step) for step in history] for history in histories])
+            padding = signature.vector_sizes[key] - states.shape[2] if signature else 0
+            inputs[key] = np.pad(states, ((0, 0), (0, 0), (0, padding)))
+        return inputs
 
-    def _check_size(self, key: str, parts: Parts, length: int) -> None:
-        if not self._layout.fits(parts, length):
+    def _check_signature(self, signature: Signature) -> None:
+        """Refuse names and sizes that differ. lerobot would silently ignore a camera whose name it does not know."""
+        image_size = self._profile.policy.image_size
+        states = self._layout.states
+        _check_names(
+            signature.image_sizes, self._cameras, "set backbone.cameras, with null for one that it was trained without"
+        )
+        _check_names(signature.vector_sizes, states, "set backbone.state")
+        for key, expected in signature.image_sizes.items():
+            if self._cameras[key] and expected not in (None, image_size):
+                raise UserError(f"it takes {key} at {expected} pixels, but gets {image_size}; set policy.image_size")
+        for key, size in signature.vector_sizes.items():
+            self._check_size(key, states[key], size)
+        self._check_size("action", self._layout.action, signature.action_size)
+
+    def _check_size(self, key: str, parts: Parts, size: int) -> None:
+        if not self._layout.fits(parts, size):
+            setting = "backbone.action" if key == "action" else "backbone.state"
             raise UserError(
-                f"its {key} has {length} numbers, but the profile's has {self._layout.size(parts)} "
-                f"({', '.join(parts)}); set backbone.{'action' if key == 'action' else 'state'}"
+                f"its {key} has {size} numbers, but the profile's has {self._layout.size(parts)} "
+                f"({', '.join(parts)}); set {setting}"
             )
 
     def _blank_observation(self) -> Observation:
+        """Return an observation of the arm at rest at home, with black images."""
         profile = self._profile
-        (width, height), space, pose = profile.policy.image_size, space_of(profile), profile.home.pose
-        images = {camera: np.zeros((height, width, 3), np.uint8) for camera in profile.cameras}
-        joints = np.array(kinematics_of(profile).arm.ready) if profile.kinematics else np.empty(0)
-        seen = (space.inverse_kinematics(pose), pose, joints, np.zeros(len(space.rates)), 0.0, images, "warm up")
-        return Observation(*seen, (Observation(*seen),) * self.history)
+        space = space_of(profile)
+        width, height = profile.policy.image_size
+        blank = Observation(
+            configuration=space.inverse_kinematics(profile.home.pose),
+            pose=profile.home.pose,
+            joints=np.array(kinematics_of(profile).arm.ready) if profile.kinematics else np.empty(0),
+            velocity=np.zeros(len(space.rates)),
+            gripper=0.0,
+            images={camera: np.zeros((height, width, 3), np.uint8) for camera in profile.cameras},
+            instruction="warm up",
+        )
+        return replace(blank, earlier=(blank,) * self.history)
+
+
+def _check_names(expected: Collection[str], given: Collection[str], remedy: str) -> None:
+    if set(expected) != set(given):
+        raise UserError(f"it takes {sorted(expected)}, but gets {sorted(given)}; {remedy}")

@@ -1,4 +1,7 @@
-"""A policy in its own terms, here or on a server: named arrays in, a table of actions out."""
+"""The interface of a policy, local or on a server: named arrays go in, and a chunk of actions comes out.
+
+A policy works in the names and units that it was trained with. `MappedBackbone` translates them to the robot's.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -9,51 +12,70 @@ from vt_bridge_ros.core.config.profile import ASYNCHRONOUS, Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.policy.chunk import Progress
 
-# Each has the axes batch and time, oldest first. Images are then height, width and colour.
+# By the policy's name for each input: vectors of shape (batch, time, size), and images of shape
+# (batch, time, height, width, 3). The time axis runs from the oldest observation to the newest.
 type Inputs = Mapping[str, Floats | Pixels]
-CONNECTING_S = 10.0
+
+CONNECT_TIMEOUT_S = 10.0
 
 
 @dataclass(frozen=True)
 class Signature:
-    """Each image's width and height, or None if any will do; each vector's length; and an action's."""
+    """The names and sizes of a policy's inputs, and the size of its action."""
 
-    images: dict[str, tuple[int, int] | None]
-    vectors: dict[str, int]
-    action: int
+    # Width and height in pixels, or None if the policy resizes that image itself.
+    image_sizes: dict[str, tuple[int, int] | None]
+    vector_sizes: dict[str, int]
+    action_size: int
 
 
 class Policy(ABC):
-    # openpi's server does not say what it takes.
+    """A model that predicts chunks of actions."""
+
+    # None if the inputs are unknown, as they are behind openpi's server.
     signature: Signature | None = None
+    # How many earlier observations it takes beside the newest.
     history = 0
-    # How long a server may take to answer, in seconds. Its first answer may wait for a compiler.
+    # How long a server may take to answer, in seconds. The default is for the first answer, which may wait for the
+    # model to be compiled.
     timeout = 300.0
 
     def load(self) -> None:  # noqa: B027  (only a checkpoint has anything to load)
-        """Do what takes minutes, once the signature is known to fit."""
+        """Load the weights. That can take minutes, so it is done only after the signature has been checked."""
 
     @abstractmethod
-    def reset(self, seed: int) -> None: ...
+    def reset(self, seed: int) -> None:
+        """Prepare for a new episode. A local policy seeds its random numbers; a server draws its own."""
 
     @abstractmethod
     def infer(self, inputs: Inputs, instructions: Sequence[str], progress: Progress) -> Floats:
-        """Batch, step and action. With rows left of the last chunk, the batch is of one."""
+        """Return actions of shape (batch, steps, action size), given one instruction for each entry of the batch.
+
+        If `progress.left` is not zero, the new chunk continues the previous one, and the batch has one entry.
+        """
 
     def close(self) -> None:  # noqa: B027  (only a server has anything to close)
-        """Give up what others may need."""
+        """Close the connection to a server, so that another client can use it."""
 
 
 class Server(Policy):
-    # What the server says of its model when we connect.
+    """A policy in another process, reached over the network."""
+
+    # Identifies the model, from what the server reported at the first connection.
     identity = ""
 
-    def _identify(self, identity: str) -> None:
+    def _check_identity(self, identity: str) -> None:
+        """Remember the model's identity at the first connection, and refuse a different one at any later one."""
         if self.identity not in ("", identity):
             raise UserError("the server now runs another model; start the graph again")
         self.identity = identity
 
 
-def continues(profile: Profile) -> bool:
-    """Whether the rest of one chunk can guide the next. Offsets from an older observation cannot."""
-    return profile.policy.schedule == ASYNCHRONOUS and not (profile.backbone and profile.backbone.kind == "relative")
+def allows_real_time_chunking(profile: Profile) -> bool:
+    """Return whether the unexecuted rest of one chunk may guide the prediction of the next.
+
+    Only the asynchronous schedule leaves such a rest. Relative actions cannot use it, because they are offsets from
+    an older observation.
+    """
+    relative = profile.backbone is not None and profile.backbone.kind == "relative"
+    return profile.policy.schedule == ASYNCHRONOUS and not relative

@@ -19,16 +19,20 @@ from vt_bridge_ros.system.progress import progress
 from vt_bridge_ros.system.records import Record
 from vt_bridge_ros.training.recipes import STAND_IN, Recipe
 
-# Not under `policy`, whose options all go to the checkpoint when there is one.
-_PLUGIN = "--plugin.discover_packages_path=vt_bridge_ros.backbones.stand_in"
+# Registers the stand-in. The option is not under `--policy`, whose options all go to the checkpoint if there is one.
+_PLUGIN_ARGUMENT = "--plugin.discover_packages_path=vt_bridge_ros.backbones.stand_in"
 # What the pi policies print when they go on with random weights.
-_NOT_LOADED = "Could not load state dict"
-# With several GPUs, the launcher adds errors of its own to the cause.
-_ERROR = re.compile(r"^(\[rank\d+\]: )?(?!torch.distributed.elastic)[\w.]+(Error|Exception)\b")
-_STEP = re.compile(r"^Training:.*?\| *(\d+)/(\d+) ")
+_WEIGHTS_NOT_LOADED = "Could not load state dict"
+# The last line of a traceback. With several GPUs the launcher adds errors of its own, which are not the cause.
+_ERROR_LINE = re.compile(r"^(\[rank\d+\]: )?(?!torch.distributed.elastic)[\w.]+(Error|Exception)\b")
+# The trainer's progress bar. After a resume, it counts only the steps that were left.
+_PROGRESS_LINE = re.compile(r"^Training:.*?\| *(?P<done>\d+)/(?P<total>\d+) ")
+_MAX_ERROR_CHARACTERS = 300
 
 
 class FinetuneRecord(Record):
+    """The contents of finetune.json. A training resumes only with the same dataset and recipe."""
+
     data: DatasetRecord
     recipe: Recipe
 
@@ -37,61 +41,79 @@ def finetune(dataset: Path, out: Path, recipe: Recipe) -> Path:
     """Train or resume, and return the model's folder, which appears only once training is complete."""
     data = describe_dataset(dataset)
     refuse_existing(out / MODEL_FOLDER)
-    actions = recipe.action_arguments(relative=data.relative)
-    run, last = out / "lerobot", Path("lerobot", "checkpoints", "last", MODEL_FOLDER)
+    action_arguments = recipe.action_arguments(relative=data.relative)
+    run_folder = out / "lerobot"
+    last_checkpoint = run_folder / "checkpoints" / "last" / MODEL_FOLDER
     record = FinetuneRecord(data=data, recipe=recipe)
-    if (out / last).exists():
-        record.claim(out / "finetune.json")
-        arguments = ["--resume=true", f"--config_path={(out / last).resolve() / 'train_config.json'}"]
+    record_path = out / "finetune.json"
+    if last_checkpoint.exists():
+        record.claim(record_path)
+        arguments = ["--resume=true", f"--config_path={last_checkpoint.resolve() / 'train_config.json'}"]
     else:
-        if (out / "finetune.json").exists():
+        if record_path.exists():
             # An earlier attempt ended before its first checkpoint.
-            shutil.rmtree(run, ignore_errors=True)
-        refuse_existing(run)
-        record.write(out / "finetune.json")
-        arguments = [f"--dataset.repo_id={REPO_ID}", *actions, *recipe.arguments()]
-    # lerobot reads these values as YAML, so a path must be quoted.
-    paths = {"dataset.root": dataset, "output_dir": run}
-    places = [f"--{key}={json.dumps(str(path.absolute()), ensure_ascii=False)}" for key, path in paths.items()]
-    _run_trainer([_PLUGIN, *arguments, *places], recipe, out / "train.log", partial(_describe_checkpoints, run, data))
-    (out / MODEL_FOLDER).symlink_to(last)
+            shutil.rmtree(run_folder, ignore_errors=True)
+        refuse_existing(run_folder)
+        record.write(record_path)
+        arguments = [f"--dataset.repo_id={REPO_ID}", *action_arguments, *recipe.arguments()]
+    arguments += [f"--dataset.root={_quote(dataset)}", f"--output_dir={_quote(run_folder)}"]
+    on_progress = partial(_add_dataset_record, run_folder, data)
+    _run_trainer([_PLUGIN_ARGUMENT, *arguments], recipe, out / "train.log", on_progress)
+    (out / MODEL_FOLDER).symlink_to(last_checkpoint.relative_to(out))
     return out / MODEL_FOLDER
 
 
-def _describe_checkpoints(run: Path, data: DatasetRecord) -> None:
-    """So that each can be deployed, also while training goes on."""
-    for folder in run.glob(f"checkpoints/*/{MODEL_FOLDER}"):
+def _quote(path: Path) -> str:
+    """Return the absolute path in quotes, since lerobot reads the values of its arguments as YAML."""
+    return json.dumps(str(path.absolute()), ensure_ascii=False)
+
+
+def _add_dataset_record(run_folder: Path, data: DatasetRecord) -> None:
+    """Write the dataset's record into every new checkpoint, so that it can be deployed even while training goes on."""
+    for folder in run_folder.glob(f"checkpoints/*/{MODEL_FOLDER}"):
         if not (folder / RECORD).exists():
             data.write(folder / RECORD)
 
 
 def _run_trainer(arguments: Sequence[str], recipe: Recipe, log_path: Path, on_progress: Callable[[], None]) -> None:
+    """Run lerobot's trainer in a child process, show its progress, and append its other output to the log."""
+    # The last line that names an exception, since clean-up may print after the traceback. Without one, the last line.
+    cause = ""
+    with (
+        log_path.open("a") as log,
+        progress(range(recipe.steps), "finetune") as bar,
+        processes.running(_command(arguments, recipe), _environment(recipe), capture=True) as trainer,
+    ):
+        for line in trainer.stdout or ():
+            if counts := _PROGRESS_LINE.match(line):
+                steps_left = int(counts["total"]) - int(counts["done"])
+                bar.update(recipe.steps - steps_left - bar.n)
+                # A log message may follow the bar on the same line.
+                line = line.partition("]")[2].lstrip()
+                on_progress()
+            if not line.strip():
+                continue
+            log.write(line)
+            log.flush()
+            if _WEIGHTS_NOT_LOADED in line:
+                raise UserError(f"the weights of {recipe.start} do not fit the policy (its log is {log_path})")
+            if _ERROR_LINE.match(line) or not _ERROR_LINE.match(cause):
+                cause = line.strip()
+        if trainer.wait():
+            raise UserError(f"lerobot's trainer failed: {cause[:_MAX_ERROR_CHARACTERS]} (its log is {log_path})")
+    on_progress()
+
+
+def _command(arguments: Sequence[str], recipe: Recipe) -> list[str]:
     launcher = []
     if recipe.gpus > 1:
         launcher = ["-m", "accelerate.commands.launch", "--multi_gpu", f"--num_processes={recipe.gpus}"]
         launcher += ["--num_machines=1", "--mixed_precision=no", "--dynamo_backend=no"]
-    command = [sys.executable, *launcher, "-m", "lerobot.scripts.lerobot_train", *arguments]
-    threads = {"OMP_NUM_THREADS": "1"} if recipe.kind == STAND_IN else {}
-    environment = threads | dict(os.environ) | {"PYTHONUNBUFFERED": "1", "PYTHONSAFEPATH": "1"}
-    last_words = ""
-    with (
-        log_path.open("a") as log,
-        progress(range(recipe.steps), "finetune") as bar,
-        processes.running(command, environment, capture=True) as trainer,
-    ):
-        for line in trainer.stdout or ():
-            if step := _STEP.match(line):
-                bar.update(recipe.steps - int(step[2]) + int(step[1]) - bar.n)
-                line = line.partition("]")[2].lstrip()
-                on_progress()
-            if line.strip():
-                log.write(line)
-                log.flush()
-                if _NOT_LOADED in line:
-                    raise UserError(f"the weights of {recipe.start} do not fit the policy (its log is {log_path})")
-                # Clean-up may print after the traceback.
-                if _ERROR.match(line) or not _ERROR.match(last_words):
-                    last_words = line.strip()
-        if trainer.wait():
-            raise UserError(f"lerobot's trainer failed: {last_words[:300]} (its log is {log_path})")
-    on_progress()
+    return [sys.executable, *launcher, "-m", "lerobot.scripts.lerobot_train", *arguments]
+
+
+def _environment(recipe: Recipe) -> dict[str, str]:
+    environment = dict(os.environ, PYTHONUNBUFFERED="1", PYTHONSAFEPATH="1")
+    if recipe.kind == STAND_IN:
+        environment.setdefault("OMP_NUM_THREADS", "1")
+    return environment

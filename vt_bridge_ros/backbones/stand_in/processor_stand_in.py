@@ -1,3 +1,5 @@
+"""The stand-in's pre- and postprocessor, which are lerobot's defaults."""
+
 from typing import Any
 
 from lerobot.processor import make_default_pre_post_processors
