@@ -17,28 +17,35 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Stop, reset, tare or hand-guide the arm, or send it home.", no_args_is_help=True)
 
+# How long `status` waits for a pose and a wrench.
+SENSOR_TIMEOUT_S = 3.0
+
 
 @app.command()
 def status(profile: ProfileName = DEFAULT_PROFILE) -> None:
     """Say what the guard is doing, why it stopped, and where the tool is."""
     from vt_bridge_ros.evaluation.trials.console import Gauge
 
-    with _guard(profile) as client:
+    with _connect(profile) as client:
         gauge = Gauge(client)
         client.require(["guard"], healthy=False)
         client.wait(lambda: client.now)
-        if client.within(3.0, lambda: gauge.force is not None):
+        if client.within(SENSOR_TIMEOUT_S, lambda: gauge.force is not None):
+            # Adding zero turns -0.0 into 0.0.
             pose = (gauge.sensors.pose.values[-1].round(4) + 0.0).tolist()
             print(f"position: {pose[:3]}\norientation: {pose[3:]}\nforce: {gauge.force:.1f} N")
-        # The driver node knows the cause of what the guard only sees.
-        problems = (client.health[node].problem for node in ("driver", "guard") if client.runs(node))
-        if problem := next(filter(None, problems), ""):
-            print(f"It cannot move: {problem}.")
+        # The driver node comes first, since it knows the cause where the guard sees only the effect.
+        for node in ("driver", "guard"):
+            if client.runs(node) and client.health[node].problem:
+                print(f"It cannot move: {client.health[node].problem}.")
+                break
 
 
 @app.command()
 def stop(
-    profile: Annotated[str | None, typer.Option(help="Not needed. A simulated one spares the real robot.")] = None,
+    profile: Annotated[
+        str | None, typer.Option(help="Not needed. With a simulated profile, only simulations are stopped.")
+    ] = None,
 ) -> None:
     """Take the force off whatever arm runs, and stay stopped until a reset. This is no emergency stop."""
     from vt_bridge_ros.nodes.graph.stop_arms import stop_arms
@@ -51,7 +58,7 @@ def reset(profile: ProfileName = DEFAULT_PROFILE) -> None:
     """Allow motion again after a stop. A robot that stopped itself is recovered, and its force taken off."""
     from vt_bridge_ros.evaluation.trials import live
 
-    with _guard(profile) as client:
+    with _connect(profile) as client:
         live.reset(client)
 
 
@@ -63,7 +70,7 @@ def tare(
     """Take the present wrench as zero. Refused in contact, and without --free if it might be."""
     from vt_bridge_ros.nodes.runtime import services
 
-    with _guard(profile) as client:
+    with _connect(profile) as client:
         client.command(services.TARE, free=free)
         print(f"Tared, with an offset of {math.hypot(*client.status.bias[:3]):.1f} N.")
 
@@ -76,7 +83,7 @@ def grip(
     """Open or close the gripper between episodes."""
     from vt_bridge_ros.evaluation.trials import live
 
-    with _guard(profile) as client:
+    with _connect(profile) as client:
         live.grip(client, width)
 
 
@@ -87,7 +94,7 @@ def guide(profile: ProfileName = DEFAULT_PROFILE) -> None:
     from vt_bridge_ros.evaluation.trials.console import Console
     from vt_bridge_ros.nodes.runtime import services
 
-    with _guard(profile) as client, Console(client) as console:
+    with _connect(profile) as client, Console(client) as console:
         try:
             live.start_motion(client, services.GUIDE)
             console.say("Guide the arm by its tool. Any key ends it.")
@@ -102,12 +109,13 @@ def home(profile: ProfileName = DEFAULT_PROFILE) -> None:
     """Back out along the tool axis, rise to the height of home, then move there."""
     from vt_bridge_ros.evaluation.trials.live import go_home
 
-    with _guard(profile) as client:
+    with _connect(profile) as client:
         go_home(client)
 
 
 @contextmanager
-def _guard(profile: str) -> Iterator["Client"]:
+def _connect(profile: str) -> Iterator["Client"]:
+    """Yield a client of the running graph, and print the arm's state after the command has succeeded."""
     from vt_bridge_ros.nodes.graph.client import Client
 
     with Client(load_profile(profile)) as client:

@@ -1,4 +1,4 @@
-"""Recording episodes, and sorting the bags."""
+"""The `episode` commands: recording episodes, and marking, moving, cutting and repairing their bags."""
 
 from collections import Counter
 from pathlib import Path
@@ -18,9 +18,13 @@ app = typer.Typer(
 
 Folder = Annotated[Path, typer.Option("--out", help="The folder of bags.")]
 Verdict = Literal["strict", "loose", "failed", "unmarked"]
-Method = Annotated[str, typer.Option(help="Who moves the arm: teleop, replay, backbone, or a corrector's method.")]
+Method = Annotated[
+    str, typer.Option(help="What moves the arm: teleop, replay, backbone, or the method of a running --corrector.")
+]
 Shadow = Annotated[bool, typer.Option("--shadow", help="Record the corrections, but do not apply them.")]
-Reduced = Annotated[bool, typer.Option("--reduced", help="Run at the profile's limits.reduced of speed and force.")]
+Reduced = Annotated[
+    bool, typer.Option("--reduced", help="Scale speed and force limits by the profile's limits.reduced.")
+]
 
 
 @app.command()
@@ -81,7 +85,8 @@ def stop(
         try:
             come_to_rest(client)
         finally:
-            print(f"Saved {close_bag(client, {'outcome': outcome})} as {outcome}.")
+            bag = close_bag(client, {"outcome": outcome})
+            print(f"Saved {bag} as {outcome}.")
         if client.status.reason:
             print(f"The guard tripped: {client.status.reason}. Run `vt-bridge arm reset`.")
 
@@ -98,19 +103,19 @@ def mark(bag: Path, outcome: Annotated[Verdict, typer.Argument(case_sensitive=Fa
 @app.command()
 def discard(bags: Bags) -> None:
     """Move bags into `discarded` beside them, where no command looks. Nothing is deleted."""
-    from vt_bridge_ros.data.bags import folders as storage
+    from vt_bridge_ros.data.bags import folders
 
-    for bag in storage.find_bags(bags):
-        print(f"Moved {bag} to {storage.discard(bag)}.")
+    for bag in folders.find_bags(bags):
+        print(f"Moved {bag} to {folders.discard(bag)}.")
 
 
 @app.command()
 def keep(bags: Bags) -> None:
     """Bring discarded bags back."""
-    from vt_bridge_ros.data.bags import folders as storage
+    from vt_bridge_ros.data.bags import folders
 
-    for bag in storage.find_bags(bags):
-        print(f"Kept as {storage.keep(bag)}.")
+    for bag in folders.find_bags(bags):
+        print(f"Kept as {folders.keep(bag)}.")
 
 
 @app.command()
@@ -120,7 +125,9 @@ def cut(
     span: Annotated[
         list[str] | None, typer.Option(help="FROM:TO, in seconds from the bag's start. Repeat it for each episode.")
     ] = None,
-    pause: Annotated[float, typer.Option(min=0.5, max=3600, help="A rest of so many seconds parts two episodes.")] = 2,
+    pause: Annotated[
+        float, typer.Option(min=0.5, max=3600, help="A rest of this many seconds separates two episodes.")
+    ] = 2,
     instruction: FallbackInstruction = "",
     profile: ProfileName = DEFAULT_PROFILE,
 ) -> None:
@@ -151,7 +158,8 @@ def scripted(
     from vt_bridge_ros.data.labels import read_labels
     from vt_bridge_ros.evaluation.trials.plans import demonstration_plan
 
-    settings, plan = load_profile(profile), demonstration_plan(out, count, seed)
+    settings = load_profile(profile)
+    plan = demonstration_plan(out, count, seed)
     if not settings.sim:
         raise UserError(f"{profile} describes a real robot, which has no scripted operator; use `episode start`")
     if in_process:
@@ -166,4 +174,5 @@ def scripted(
         with Client(settings) as client:
             run_trials(client, SimReferee(client), plan, "record")
     outcomes = Counter(read_labels(trial.path).outcome for trial in plan)
-    print(f"{count} demonstrations in {out}: {', '.join(f'{number} {name}' for name, number in outcomes.items())}.")
+    tally = ", ".join(f"{number} {outcome}" for outcome, number in outcomes.items())
+    print(f"{count} demonstrations in {out}: {tally}.")

@@ -17,7 +17,9 @@ app = typer.Typer()
 @app.command()
 def evaluate(
     out: Out,
-    method: Annotated[list[str] | None, typer.Option(help="Repeat it for several. Default: all that run.")] = None,
+    method: Annotated[
+        list[str] | None, typer.Option(help="Repeat it for several. Default: all that the graph offers.")
+    ] = None,
     trials: Annotated[int, typer.Option(min=1, max=10_000, help="Trials of each method.")] = 20,
     seed: Seed = 0,
     by_hand: Annotated[bool, typer.Option("--by-hand", help="Judge simulated trials yourself, as real ones.")] = False,
@@ -27,14 +29,14 @@ def evaluate(
 ) -> None:
     """Run trials on the live graph, one bag each. The arm moves. Run it again to resume."""
     from vt_bridge_ros.evaluation.trials.console import Console
-    from vt_bridge_ros.evaluation.trials.live import methods, require_method
+    from vt_bridge_ros.evaluation.trials.live import available_methods, require_method
     from vt_bridge_ros.evaluation.trials.plans import trial_plan
     from vt_bridge_ros.evaluation.trials.protocol import claim_folder, run_trials
     from vt_bridge_ros.evaluation.trials.referees import OperatorReferee, Referee, SimReferee
     from vt_bridge_ros.nodes.graph.client import Client
 
     settings = load_profile(profile)
-    automatic = settings.sim and not by_hand
+    automatic = settings.sim is not None and not by_hand
     if automatic and (task or instruction):
         raise UserError("the simulator gives task and instruction itself; leave them out, or add --by-hand")
     if method and TELEOP in method:
@@ -42,14 +44,16 @@ def evaluate(
     if not (automatic or instruction):
         raise UserError("the backbone needs an instruction; give --instruction")
     with Client(settings) as client, ExitStack() as stack:
-        for each in (chosen := method or methods(client)):
-            require_method(client, each)
+        methods = method or available_methods(client)
+        for name in methods:
+            require_method(client, name)
         referee: Referee
         if automatic:
             referee = SimReferee(client)
         else:
-            referee = OperatorReferee(client, stack.enter_context(Console(client)), task, instruction)
-        plan = trial_plan(out, chosen, trials, seed)
+            console = stack.enter_context(Console(client))
+            referee = OperatorReferee(client, console, task, instruction)
+        plan = trial_plan(out, methods, trials, seed)
         claim_folder(client, out, seed, task, instruction)
         run_trials(client, referee, plan, "evaluate")
     print(f"{len(plan)} trials are in {out}.")

@@ -1,1 +1,1 @@
-"""Episodes and trials on a live graph, and what they add up to."""
+"""Recording episodes and running trials on a live graph, and the pages that report on them."""

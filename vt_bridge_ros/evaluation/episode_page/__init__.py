@@ -1,1 +1,1 @@
-"""The page that explains one recorded episode."""
+"""The HTML page of `vt-bridge inspect --page`, which shows one recorded episode."""

@@ -1,4 +1,4 @@
-"""One episode, explained in a page that needs no other file."""
+"""Writing the episode page: one HTML file with its plots and its video embedded."""
 
 import io
 from base64 import b64encode
@@ -20,44 +20,62 @@ from vt_bridge_ros.data.loading.spool import Spool
 from vt_bridge_ros.data.quality import inspection
 from vt_bridge_ros.data.quality.fitness import demonstrations, examine
 from vt_bridge_ros.data.quality.problems import Use
-from vt_bridge_ros.evaluation.episode_page import plots as plots
-from vt_bridge_ros.evaluation.episode_page.curves import band, trace
-from vt_bridge_ros.evaluation.report.page import render
+from vt_bridge_ros.evaluation.episode_page import plots
+from vt_bridge_ros.evaluation.episode_page.curves import trace, wrench_band
+from vt_bridge_ros.evaluation.report.clip import frame_times
+from vt_bridge_ros.evaluation.report.page import render_template
 from vt_bridge_ros.system.files import write_whole
 
-SIDE, FRAME_S = 320, 0.1
-# A longer episode's video has fewer pictures a second.
+MAX_IMAGE_SIDE_PX = 320
+JPEG_QUALITY = 75
+# A longer episode's video has fewer frames a second.
 MAX_FRAMES = 600
-# Metres. Less than this is rounding, or the time between two samples.
-CLIPPED = 0.0005
-_SIGNATURE = b'<meta name="generator" content="vt-bridge inspect">'
+# Less clipping than this is rounding, or the time between two samples.
+CLIPPING_THRESHOLD_M = 0.0005
+# Marks a file as one of these pages. The template has it within the first bytes.
+_GENERATOR_TAG = b'<meta name="generator" content="vt-bridge inspect">'
+_HEAD_BYTES = 500
 
 
 def write_page(
     bag: Path,
     summary: inspection.Summary,
     profile: Profile,
-    shown: Sequence[Path],
-    correctors: Sequence[Path],
+    demonstration_bags: Sequence[Path],
+    corrector_paths: Sequence[Path],
     out: Path,
 ) -> None:
-    """It replaces an earlier page, and no other file."""
-    if out.exists() and _SIGNATURE not in out.read_bytes()[:500]:
+    """Write the page of one bag to `out`, which may be an earlier page but no other existing file.
+
+    The demonstrations are shown as a band behind the wrench, and each corrector is replayed on the episode.
+    """
+    if out.exists() and _GENERATOR_TAG not in out.read_bytes()[:_HEAD_BYTES]:
         raise UserError(f"{out} exists and is no page of `inspect`; choose another name or remove it")
-    loaded = {f"{(each := load_corrector(path, profile)).method} ({path.name}), replayed": each for path in correctors}
+    correctors = {}
+    for path in corrector_paths:
+        corrector = load_corrector(path, profile)
+        correctors[f"{corrector.method} ({path.name}), replayed"] = corrector
+
     spool = Spool()
-    capture = read_capture(bag, topic_names(profile, images=True), lambda image: spool.put(_small(image)))
-    found = examine(capture, profile, images=True)
-    if not (episode := found.episode):
-        raise UserError(f"{bag} makes no episode to show: {found.refusal(Use.DUAL_RATE)}")
-    curves = trace(episode, profile, loaded)
-    usual = band(demonstrations(shown, profile, "band", Use.DUAL_RATE), profile) if shown else None
-    length = float(curves.time[-1])
-    times = np.linspace(0, length, min(round(length / FRAME_S) + 1, MAX_FRAMES))
-    figures = {"targets": plots.target_plot(curves), "wrench": plots.wrench_plot(curves, usual)}
-    figures |= {"corrections": plots.correction_plot(curves)} if curves.corrections else {}
-    clipping = curves.clipping
-    page = render(
+    capture = read_capture(bag, topic_names(profile, images=True), lambda image: spool.put(_thumbnail(image)))
+    examined = examine(capture, profile, images=True)
+    episode = examined.episode
+    if not episode:
+        raise UserError(f"{bag} makes no episode to show: {examined.refusal(Use.DUAL_RATE)}")
+    curves = trace(episode, profile, correctors)
+    band = None
+    if demonstration_bags:
+        band = wrench_band(demonstrations(demonstration_bags, profile, "band", Use.DUAL_RATE), profile)
+
+    figures = {"targets": plots.target_plot(curves), "wrench": plots.wrench_plot(curves, band)}
+    if curves.corrections:
+        figures["corrections"] = plots.correction_plot(curves)
+    clipping = None
+    if curves.clipping is not None:
+        clipping = {"fraction": (curves.clipping > CLIPPING_THRESHOLD_M).mean(), "max_m": curves.clipping.max()}
+    duration_s = float(curves.time[-1])
+    times = frame_times(duration_s, MAX_FRAMES)
+    page = render_template(
         "episode_page/episode.html.jinja",
         name=bag.resolve().name,
         summary=summary,
@@ -66,25 +84,28 @@ def write_page(
         labels=episode.labels,
         figures={name: b64encode(svg).decode() for name, svg in figures.items()},
         videos={camera: _video(episode, camera, times) for camera, frames in episode.sensors.images.items() if frames},
-        axis={"left": plots.LEFT, "right": plots.RIGHT, "length": length},
-        clipping=None if clipping is None else {"share": (clipping > CLIPPED).mean(), "most": clipping.max()},
-        band=usual,
-        replayed=bool(loaded),
-        planned=curves.planned,
+        axis={"left": plots.AXIS_LEFT, "right": plots.AXIS_RIGHT, "length": duration_s},
+        clipping=clipping,
+        band=band,
+        replayed=bool(correctors),
+        has_plan=curves.has_plan,
     )
     write_whole(out, page.encode())
 
 
-def _small(image: Image.Image) -> Pixels:
-    image.thumbnail((SIDE, SIDE))
+def _thumbnail(image: Image.Image) -> Pixels:
+    image.thumbnail((MAX_IMAGE_SIDE_PX, MAX_IMAGE_SIDE_PX))
     return np.asarray(image)
 
 
 def _video(episode: Episode, camera: str, times: Array) -> list[str]:
-    frames, pictures = episode.sensors.images[camera], []
-    stamps = np.array([stamp - episode.start for stamp, _ in frames]) / SECOND
-    for index in np.maximum(stamps.searchsorted(times, "right") - 1, 0):
-        content = io.BytesIO()
-        Image.fromarray(np.asarray(frames[index][1])).save(content, "JPEG", quality=75)
-        pictures.append(b64encode(content.getvalue()).decode())
-    return pictures
+    """Return the camera's latest image at each time, in seconds from the episode's start, as a JPEG in base64."""
+    frames = episode.sensors.images[camera]
+    image_times = np.array([stamp - episode.start for stamp, _ in frames]) / SECOND
+    encoded = []
+    for index in np.maximum(image_times.searchsorted(times, "right") - 1, 0):
+        _, pixels = frames[index]
+        jpeg = io.BytesIO()
+        Image.fromarray(np.asarray(pixels)).save(jpeg, "JPEG", quality=JPEG_QUALITY)
+        encoded.append(b64encode(jpeg.getvalue()).decode())
+    return encoded

@@ -1,10 +1,10 @@
-"""What a set of judged bags adds up to."""
+"""Reading judged bags into the report's rows, one for each task, robot and method."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,49 +14,65 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.labels import Labels, Outcome, read_labels
-from vt_bridge_ros.evaluation.report.statistics import Rate
+from vt_bridge_ros.evaluation.report.statistics import Rate, round_interval
 from vt_bridge_ros.system.progress import progress, say
 
-JUDGED = (Outcome.STRICT, Outcome.LOOSE, Outcome.FAILED)
+JUDGED_OUTCOMES = (Outcome.STRICT, Outcome.LOOSE, Outcome.FAILED)
 HEADINGS = ("Task", "Method", "Strict", "Loose", "Strict once loose", "Peak force", "Trips", "Voided")
 
 
 @dataclass(frozen=True)
 class Rollout:
-    """Curves over `time`, in seconds from `start` to the end of the motion."""
+    """One judged trial, with its curves from the start to the end of the motion."""
 
     path: Path
     labels: Labels
+    # The stamp of the episode's start, ns.
     start: int
+    # Seconds from the start.
     time: Array
+    # The z of the target and of the tool in the base frame, m.
     desired_height: Array
     executed_height: Array
+    # The magnitude of the contact force, N.
     force: Array
-    # From every sample, the retreat included.
+    # The highest force in any sensor sample, the retreat included, N.
     peak_force: float
 
     @property
     def strict(self) -> bool:
+        """Whether the task was finished without a trip."""
         return self.labels.outcome == Outcome.STRICT and not self.labels.trip
 
     @property
+    def loose(self) -> bool:
+        """Whether the object was at least reached, without a trip."""
+        return self.labels.outcome != Outcome.FAILED and not self.labels.trip
+
+    @property
     def placement(self) -> str:
-        """Trials of different methods that share it are a pair: a simulated scene, or a number of `evaluate`."""
-        return (
-            f"{self.path.parent}/{self.path.name.rpartition('_')[2]}"
-            if self.labels.seed is None
-            else str(self.labels.seed)
-        )
+        """A key that is the same for trials of different methods with the object in the same place.
+
+        It is the seed of a simulated scene, or else the folder and the number that `evaluate` gave the bag.
+        """
+        if self.labels.seed is not None:
+            return str(self.labels.seed)
+        number = self.path.name.rpartition("_")[2]
+        return f"{self.path.parent}/{number}"
 
 
 @dataclass(frozen=True)
 class Row:
+    """The trials of one method on one task and robot: a row of the report's table."""
+
     task: str
     robot: str
     method: str
     simulated: bool
     rollouts: list[Rollout]
+    # How many trials were voided or interrupted. They are not among `rollouts`.
     voided: int
+    # The benchmark's change to the usual setup, such as "drift".
     condition: str = ""
 
     @property
@@ -69,9 +85,7 @@ class Row:
 
     @property
     def loose(self) -> Rate:
-        return Rate(
-            sum(r.labels.outcome != Outcome.FAILED and not r.labels.trip for r in self.rollouts), len(self.rollouts)
-        )
+        return Rate(sum(rollout.loose for rollout in self.rollouts), len(self.rollouts))
 
     @property
     def completion(self) -> Rate:
@@ -80,6 +94,7 @@ class Row:
 
     @property
     def peaks(self) -> list[float]:
+        """Each trial's peak force, N."""
         return [round(rollout.peak_force, 1) for rollout in self.rollouts]
 
     @property
@@ -87,15 +102,22 @@ class Row:
         return sum(bool(rollout.labels.trip) for rollout in self.rollouts)
 
     @property
-    def aim_errors(self) -> list[float]:
-        return [r.labels.aim_error_m for r in self.rollouts if r.labels.aim_error_m is not None]
+    def aim_errors_m(self) -> list[float]:
+        """How far from the object's centre the first touch was, for each simulated trial that touched it."""
+        errors = [rollout.labels.aim_error_m for rollout in self.rollouts]
+        return [error for error in errors if error is not None]
 
     def cells(self) -> tuple[str, ...]:
-        peaks = f"{min(self.peaks):.0f} to {max(self.peaks):.0f} N"
+        """Return the row's text under each of the `HEADINGS`."""
         return (
             self.task,
             self.name,
-            *map(str, (self.strict, self.loose, self.completion, peaks, self.trips, self.voided)),
+            str(self.strict),
+            str(self.loose),
+            str(self.completion),
+            f"{min(self.peaks):.0f} to {max(self.peaks):.0f} N",
+            str(self.trips),
+            str(self.voided),
         )
 
     def as_json(self) -> dict[str, Any]:
@@ -113,46 +135,76 @@ class Row:
             "voided": self.voided,
             "peak_force_n": max(self.peaks),
             "trial_peaks_n": self.peaks,
-            "aim_errors_m": self.aim_errors,
-            "intervals": {name: [round(bound, 4) for bound in rate.interval] for name, rate in rates.items()},
+            "aim_errors_m": self.aim_errors_m,
+            "intervals": {name: round_interval(rate.interval) for name, rate in rates.items()},
         }
 
 
+class _RowKey(NamedTuple):
+    task: str
+    robot: str
+    method: str
+    simulated: bool
+
+
 def collect(bags: Sequence[Path], profile: Profile) -> tuple[list[Row], list[str]]:
-    """The rows, and a line for each bag that has no verdict. A judged bag that cannot be read is an error."""
-    groups: dict[tuple[str, str, str, bool], list[Rollout]] = {}
-    voided: Counter[tuple[str, str, str, bool]] = Counter()
+    """Return the sorted rows, and a line of text for each bag that was left out for lack of a verdict.
+
+    A judged bag that cannot be read is an error.
+    """
+    rollouts: dict[_RowKey, list[Rollout]] = {}
+    voided: Counter[_RowKey] = Counter()
     left_out = []
     for bag in progress(bags, "report"):
         labels = read_labels(bag)
-        method = labels.method + " (shadow)" * labels.shadow + " (reduced)" * labels.reduced
-        key = (labels.task or labels.instruction, labels.robot or profile.robot, method, labels.simulated)
-        if labels.outcome in JUDGED:
-            groups.setdefault(key, []).append(_rollout(bag, profile))
-        else:
-            voided[key] += labels.outcome in (Outcome.VOID, Outcome.INTERRUPTED)
-            trip = f", after a trip ({labels.trip})" if labels.trip else ""
-            left_out.append(f"{bag.name}: its outcome is {labels.outcome}{trip}")
-            say(f"left out {left_out[-1]}")
-    if not groups:
+        key = _row_key(labels, profile)
+        if labels.outcome in JUDGED_OUTCOMES:
+            rollouts.setdefault(key, []).append(_read_rollout(bag, profile))
+            continue
+        if labels.outcome in (Outcome.VOID, Outcome.INTERRUPTED):
+            voided[key] += 1
+        line = f"{bag.name}: its outcome is {labels.outcome}"
+        if labels.trip:
+            line += f", after a trip ({labels.trip})"
+        left_out.append(line)
+        say(f"left out {line}")
+    if not rollouts:
         raise UserError("no bag has an outcome; run `vt-bridge evaluate`, or judge them with `vt-bridge episode mark`")
-    return [Row(*key, rollouts, voided[key]) for key, rollouts in sorted(groups.items())], left_out
+    rows = [Row(key.task, key.robot, key.method, key.simulated, rollouts[key], voided[key]) for key in sorted(rollouts)]
+    return rows, left_out
 
 
-def table(rows: Sequence[Row]) -> str:
+def format_table(rows: Sequence[Row]) -> str:
+    """Return the rows as plain text in aligned columns."""
     lines = [HEADINGS, *(row.cells() for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
-def _rollout(bag: Path, profile: Profile) -> Rollout:
+def _row_key(labels: Labels, profile: Profile) -> _RowKey:
+    # The commissioning modes get rows of their own.
+    method = labels.method
+    if labels.shadow:
+        method += " (shadow)"
+    if labels.reduced:
+        method += " (reduced)"
+    return _RowKey(labels.task or labels.instruction, labels.robot or profile.robot, method, labels.simulated)
+
+
+def _read_rollout(bag: Path, profile: Profile) -> Rollout:
     try:
         episode = read_episode(bag, profile, images=False)
     except UserError as error:
         raise UserError(f"{bag}: {error}") from None
     step = profile.policy.step
     times = np.arange(episode.start, max(episode.end, episode.start) + step, step)
-    desired = np.array([episode.sensors.space.pose(target)[2] for target in episode.desired.at(times)])
-    force = np.linalg.norm(episode.wrenches(times, step)[:, :3], axis=1)
-    curves = ((times - episode.start) / SECOND, desired, episode.sensors.pose.at(times)[:, 2], force)
-    return Rollout(bag, episode.labels, episode.start, *curves, episode.peak_force)
+    return Rollout(
+        path=bag,
+        labels=episode.labels,
+        start=episode.start,
+        time=(times - episode.start) / SECOND,
+        desired_height=np.array([episode.sensors.space.pose(target)[2] for target in episode.desired.at(times)]),
+        executed_height=episode.sensors.pose.at(times)[:, 2],
+        force=np.linalg.norm(episode.wrenches(times, step)[:, :3], axis=1),
+        peak_force=episode.peak_force,
+    )

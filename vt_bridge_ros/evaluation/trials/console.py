@@ -1,5 +1,6 @@
-"""The terminal of a person at the robot: single keys, and a line that shows the force."""
+"""The operator's terminal: it reads single keys, and shows a live status line with the force."""
 
+import math
 import os
 import select
 import shutil
@@ -7,7 +8,8 @@ import sys
 import termios
 import time
 import tty
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import Self
 
 from vt_bridge_ros.core.errors import UserError
@@ -18,79 +20,114 @@ from vt_bridge_ros.nodes.graph.client import Client
 from vt_bridge_ros.system.progress import say
 from vt_bridge_ros.wire.handlers import state_handlers
 
-REFRESH_S = 0.1
-BAR = 20
-_CLEAR = "\r\x1b[K"
+REFRESH_INTERVAL_S = 0.1
+BAR_WIDTH_CHARACTERS = 20
+# An older pose or wrench is not shown.
+MAX_SAMPLE_AGE_NS = nanoseconds(0.5)
+_CLEAR_LINE = "\r\x1b[K"
 
 
 class Gauge:
-    """The tool's pose and tared force, as a client sees them."""
+    """Subscribes a client to the tool's pose and wrench, and keeps their latest samples in `sensors`."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
-        self.sensors = sensors = Sensors(client.profile, live=True)
-        for topic, handler in state_handlers(sensors, client.profile, [sensors.pose, sensors.wrench]).items():
-            client.loop.subscribe(topic, lambda raw, handler=handler: handler(raw, client.now))  # type: ignore[misc]
+        self.sensors = Sensors(client.profile, live=True)
+        handlers = state_handlers(self.sensors, client.profile, [self.sensors.pose, self.sensors.wrench])
+        for topic, handler in handlers.items():
+            client.loop.subscribe(topic, partial(self._on_message, handler))
 
     @property
     def force(self) -> float | None:
-        sensors, time = self.sensors, min(self.sensors.pose.newest, self.sensors.wrench.newest)
-        if time < 0 or self._client.now - time > nanoseconds(0.5):
+        """The magnitude of the tared force in N, or None without a recent pose and wrench."""
+        sensors = self.sensors
+        # An empty stream's stamp is negative.
+        stamp = min(sensors.pose.newest, sensors.wrench.newest)
+        if stamp < 0 or self._client.now - stamp > MAX_SAMPLE_AGE_NS:
             return None
-        return length(sensors.tared(sensors.wrench.values[-1], sensors.pose.values[-1], self._client.status.bias)[:3])
+        wrench = sensors.tared(sensors.wrench.values[-1], sensors.pose.values[-1], self._client.status.bias)
+        return length(wrench[:3])
+
+    def _on_message(self, handler: Callable[[bytes, int], object], raw: bytes) -> None:
+        handler(raw, self._client.now)
 
 
 class Console:
+    """A context in which keys are read without Enter, and the status line is redrawn whenever the client waits."""
+
     def __init__(self, client: Client) -> None:
         if not sys.stdin.isatty():
             raise UserError("this needs a terminal, to read single keys from; run it in one")
+        # Whether the terminal has gone away.
         self.closed = False
-        self._client, self._gauge = client, Gauge(client)
-        self._drawn = self._peak = 0.0
+        self._client = client
+        self._gauge = Gauge(client)
+        self._last_drawn_s = 0.0
+        # The highest force since this episode began.
         self._episode = ""
+        self._peak_force_n = 0.0
 
     def __enter__(self) -> Self:
-        self._settings = tty.setcbreak(sys.stdin)
-        self._client.on_spin = self._draw
+        self._terminal_settings = tty.setcbreak(sys.stdin)
+        self._client.on_spin = self._update_status_line
         return self
 
     def __exit__(self, *_: object) -> None:
         self._client.on_spin = lambda: None
         if not self.closed:
-            termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, self._settings)
-            print(end=_CLEAR if sys.stdout.isatty() else "", flush=True)
+            termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, self._terminal_settings)
+            print(end=_CLEAR_LINE if sys.stdout.isatty() else "", flush=True)
 
     def say(self, text: str) -> None:
-        say(_CLEAR * sys.stdout.isatty() + text)
+        """Print a line in place of the status line."""
+        say(_CLEAR_LINE + text if sys.stdout.isatty() else text)
 
     def key(self) -> str:
-        """The key that was pressed, in lower case, if one was. An arrow key's several bytes count as one."""
-        if not select.select([sys.stdin], [], [], 0)[0]:
+        """Return the key that was pressed, in lower case, or "" if none was. An arrow key's bytes count as one key."""
+        readable, _, _ = select.select([sys.stdin], [], [], 0)
+        if not readable:
             return ""
-        if not (typed := os.read(sys.stdin.fileno(), 64)):
+        typed = os.read(sys.stdin.fileno(), 64)
+        if not typed:
             self.closed = True
             raise UserError("the terminal was closed; run the command again")
         return chr(typed[0]).lower()
 
     def ask(self, prompt: str, keys: Collection[str]) -> str:
+        """Print the prompt, wait until one of `keys` is pressed, and return it."""
         # A key pressed before the question must not start a motion.
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
         self.say(prompt)
-        while not ((key := self.key()) and key in keys):
+        while True:
+            key = self.key()
+            if key and key in keys:
+                return key
             self._client.spin()
-        return key
 
-    def _draw(self) -> None:
-        status, force = self._client.status, self._gauge.force
+    def can_retry(self) -> bool:
+        """Return whether the operator can try again after an error: the terminal is open, and the guard runs."""
+        return not self.closed and self._client.runs("guard")
+
+    def _update_status_line(self) -> None:
+        status = self._client.status
+        force = self._gauge.force
         if status.episode != self._episode:
-            self._episode, self._peak = status.episode, 0.0
-        self._peak = max(self._peak, force or 0)
-        if time.monotonic() - self._drawn < REFRESH_S or not sys.stdout.isatty():
+            self._episode = status.episode
+            self._peak_force_n = 0.0
+        if force is not None:
+            self._peak_force_n = max(self._peak_force_n, force)
+        if time.monotonic() - self._last_drawn_s < REFRESH_INTERVAL_S or not sys.stdout.isatty():
             return
-        self._drawn, limit = time.monotonic(), self._client.profile.limits.force * status.pace(self._client.profile)
-        reading = "no wrench"
-        if force is not None and force < float("inf"):
-            bar = ("#" * round(BAR * min(force / limit, 1))).ljust(BAR, ".")
-            reading = f"{force:5.1f} N [{bar}] {limit:g} N   peak {self._peak:.0f} N"
-        line = f"{status.state:9} {reading}"[: shutil.get_terminal_size().columns - 1]
-        print(_CLEAR + line, end="\r", flush=True)
+        self._last_drawn_s = time.monotonic()
+        line = f"{status.state:9} {self._format_force(force)}"
+        print(_CLEAR_LINE + line[: shutil.get_terminal_size().columns - 1], end="\r", flush=True)
+
+    def _format_force(self, force: float | None) -> str:
+        """Return the force, a bar that is full at the episode's force limit, and the peak."""
+        if force is None or not math.isfinite(force):
+            return "no wrench"
+        profile = self._client.profile
+        limit = profile.limits.force * self._client.status.pace(profile)
+        filled = round(BAR_WIDTH_CHARACTERS * min(force / limit, 1))
+        bar = ("#" * filled).ljust(BAR_WIDTH_CHARACTERS, ".")
+        return f"{force:5.1f} N [{bar}] {limit:g} N   peak {self._peak_force_n:.0f} N"

@@ -1,4 +1,7 @@
-"""One episode on a live graph: the recorder starts before the arm may move, and stops after it is at rest."""
+"""Operating a live graph through a `Client`: starting and ending episodes, homing, gripping and resetting.
+
+In an episode the recorder starts before the arm may move, and stops after the arm is at rest.
+"""
 
 import json
 from collections.abc import Callable, Mapping
@@ -18,39 +21,49 @@ from vt_bridge_ros.system.processes import uninterrupted
 from vt_bridge_ros.system.progress import say
 from vt_bridge_ros.wire.health import FAILURE, GRIP_REQUESTS
 
+# How long a robot may take to recover from its own stop.
 RECOVERY_S = 45.0
-GRIP_S = 20.0
+GRIP_TIMEOUT_S = 20.0
 
 
-def methods(client: Client) -> list[str]:
-    """The policies that the running graph can execute."""
+def available_methods(client: Client) -> list[str]:
+    """Return the methods that the running backbone and adapter offer."""
     client.require(["guard", "adapter", "backbone"])
-    return f"{client.health['backbone'].facts['method']} {client.health['adapter'].facts['corrector']}".split()
+    backbone_methods = client.health["backbone"].facts["method"].split()
+    corrector_methods = client.health["adapter"].facts["corrector"].split()
+    return backbone_methods + corrector_methods
 
 
 def require_method(client: Client, method: str) -> None:
-    by_leader = method == TELEOP and client.profile.teleop and not (client.trial and client.trial.scripted)
-    client.require([*robot_nodes(client), "recorder", *(["teleop"] if by_leader else [])])
+    """Raise a UserError unless the graph can run and record an episode with this method."""
+    nodes = [*robot_nodes(client), "recorder"]
+    scripted = client.trial and client.trial.scripted
+    if method == TELEOP and client.profile.teleop and not scripted:
+        nodes.append("teleop")
+    client.require(nodes)
     if method == TELEOP:
         return
-    if method not in (choices := methods(client)):
+    choices = available_methods(client)
+    if method not in choices:
         raise UserError(
             f"the graph has no method {method!r}; choose from {', '.join(choices)}, "
             "or start it with another backbone or corrector"
         )
-    adapter, backbone = client.health["adapter"].facts, client.health["backbone"].facts
+    adapter = client.health["adapter"].facts
+    backbone = client.health["backbone"].facts
     if method in adapter["corrector"].split() and not suits(adapter["backbone"], backbone["checkpoint"]):
         raise UserError("the corrector was trained for another backbone; run `residuals` and `train` on this one")
 
 
 def begin_episode(client: Client, path: Path, labels: Labels) -> None:
+    """Start recording into `path`, then have the guard follow `labels.method`. The arm may move from then on."""
     require_method(client, labels.method)
     if labels.shadow and labels.method in (TELEOP, REPLAY, BACKBONE):
         raise UserError(f"{labels.method} has no corrections to withhold; give --shadow a corrector's --method")
     client.wait(lambda: client.now)
     client.status.require_idle()
-    profile, episode = client.profile, uuid4().hex
-    labels = labels.model_copy(update={"episode": episode, "robot": profile.robot, "simulated": bool(profile.sim)})
+    profile = client.profile
+    labels = labels.model_copy(update={"episode": uuid4().hex, "robot": profile.robot, "simulated": bool(profile.sim)})
     client.call(services.START_RECORDING, path=str(path.absolute()), labels=json.dumps(labels.as_strings()))
     try:
         client.command(services.FOLLOW, **{field: getattr(labels, field) for field in FollowRequest._fields})
@@ -59,29 +72,37 @@ def begin_episode(client: Client, path: Path, labels: Labels) -> None:
         raise
     except KeyboardInterrupt:
         # The arm may have begun to move, so the bag stays, marked as interrupted.
-        abandon_episode(client, lambda bag: None)
+        abandon_episode(client, set_aside=None)
         raise
 
 
 def come_to_rest(client: Client) -> None:
+    """End the current motion, and wait until the guard has taken the force off."""
     client.command(services.HOLD)
     client.wait(lambda: client.status.at_rest)
 
 
 def close_bag(client: Client, labels: Mapping[str, str]) -> Path:
-    bag = Path(client.call(services.STOP_RECORDING, labels=json.dumps({"trip": client.status.reason, **labels})))
+    """Stop the recording, add these labels and the reason of any trip to its bag, and return the bag."""
+    final_labels = {"trip": client.status.reason, **labels}
+    bag = Path(client.call(services.STOP_RECORDING, labels=json.dumps(final_labels)))
     if lost := read_labels(bag).lost:
         say(f"Messages were lost: {describe_loss(lost)}. `vt-bridge inspect {bag}` shows whether that matters.")
     return bag
 
 
-def abandon_episode(client: Client, set_aside: Callable[[Path], object] = discard) -> None:
-    """Stop the arm and set the bag aside, as far as the graph still answers."""
+def abandon_episode(client: Client, set_aside: Callable[[Path], object] | None = discard) -> None:
+    """Stop the arm and close the bag as interrupted, as far as the graph still answers.
+
+    `set_aside` then gets the bag, to move it. With None, the bag stays where it is.
+    """
     with uninterrupted():
         with suppress(UserError):
             come_to_rest(client)
         with suppress(UserError, OSError):
-            set_aside(close_bag(client, INTERRUPTED))
+            bag = close_bag(client, INTERRUPTED)
+            if set_aside:
+                set_aside(bag)
 
 
 def reset(client: Client) -> None:
@@ -94,34 +115,42 @@ def reset(client: Client) -> None:
     if client.runs("driver"):
         client.require(["driver"])
     client.wait(lambda: client.status.state != State.RELEASING)
-    # The robot's streams come back one by one.
+    # The robot's streams come back one by one, so the first attempt may be too early.
     with suppress(UserError):
-        return client.command(services.RESET)
+        client.command(services.RESET)
+        return
     client.require(["guard"])
     client.wait(lambda: client.status.state != State.RELEASING)
-    return client.command(services.RESET)
+    client.command(services.RESET)
 
 
 def grip(client: Client, width: float) -> None:
-    """With a real driver, wait for the gripper's result."""
+    """Command the gripper to a width in m. With a real driver, wait for the result, and raise if it failed."""
     if "driver" not in robot_nodes(client) or client.profile.gripper.kind == "other":
         client.command(services.GRIP, width=width)
         return
     client.require(["driver"])
-    before = client.health["driver"].facts[GRIP_REQUESTS]
+    # The driver node counts the requests that it has finished.
+    count_before = client.health["driver"].facts[GRIP_REQUESTS]
     client.command(services.GRIP, width=width)
-    if not client.within(GRIP_S, lambda: client.health["driver"].facts.get(GRIP_REQUESTS, before) != before):
+
+    def finished() -> bool:
+        return client.health["driver"].facts.get(GRIP_REQUESTS, count_before) != count_before
+
+    if not client.within(GRIP_TIMEOUT_S, finished):
         raise UserError("the driver node has not answered; check its log")
     if failure := client.health["driver"].facts[FAILURE]:
         raise UserError(failure)
 
 
 def start_motion(client: Client, service: services.Service) -> None:
+    """Call a service of the guard that moves the arm, once all the nodes that a motion needs are healthy."""
     client.require(robot_nodes(client))
     client.command(service)
 
 
 def go_home(client: Client) -> None:
+    """Move the arm home, and wait until it is there. Ctrl-C ends the motion."""
     try:
         start_motion(client, services.HOME)
         client.wait(lambda: client.status.at_rest)
@@ -134,10 +163,12 @@ def go_home(client: Client) -> None:
 
 
 def robot_nodes(client: Client) -> list[str]:
+    """Return the names of the nodes that must run before this profile's arm may move."""
     profile = client.profile
-    needed = {
-        "driver": profile.driver and not profile.mocked,
-        "guard": True,
-        "standby": profile.controller_kind == ControllerKind.ADMITTANCE,
-    }
-    return [name for name, wanted in needed.items() if wanted]
+    nodes = []
+    if profile.driver and not profile.mocked:
+        nodes.append("driver")
+    nodes.append("guard")
+    if profile.controller_kind == ControllerKind.ADMITTANCE:
+        nodes.append("standby")
+    return nodes

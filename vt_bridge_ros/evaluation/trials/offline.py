@@ -1,4 +1,4 @@
-"""Scripted demonstrations without a graph, on all cores."""
+"""Recording the simulator's scripted demonstrations without a ROS graph, on all cores."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -10,6 +10,7 @@ from vt_bridge_ros.system.workers import Job, workers
 
 
 def recording_jobs(profile: Profile, trials: Sequence[Trial]) -> list[Job]:
+    """Return a job for each demonstration that has no bag yet."""
     return [partial(record_demonstration, profile, trial.seed, trial.path) for trial in remaining(trials)]
 
 

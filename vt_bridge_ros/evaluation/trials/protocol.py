@@ -13,7 +13,7 @@ from vt_bridge_ros.system.records import Record
 
 
 class EvaluationRecord(Record):
-    """So that a resumed evaluation never mixes the trials of different policies."""
+    """The contents of evaluate.json, which keeps a resumed evaluation from mixing the trials of different policies."""
 
     setting: Setting
     backbone: str
@@ -24,23 +24,28 @@ class EvaluationRecord(Record):
 
 
 def claim_folder(client: Client, out: Path, seed: int, task: str, instruction: str) -> None:
-    backbone, corrector = (client.health[node].facts.get("checkpoint", "") for node in ("backbone", "adapter"))
-    setting = Setting.of(client.profile)
+    """Record in `out` what is being evaluated, or refuse a folder that was begun with something else."""
     record = EvaluationRecord(
-        setting=setting, backbone=backbone, corrector=corrector, seed=seed, task=task, instruction=instruction
+        setting=Setting.of(client.profile),
+        backbone=client.health["backbone"].facts.get("checkpoint", ""),
+        corrector=client.health["adapter"].facts.get("checkpoint", ""),
+        seed=seed,
+        task=task,
+        instruction=instruction,
     )
     record.claim(out / "evaluate.json")
 
 
 def run_trials(client: Client, referee: Referee, trials: Sequence[Trial], description: str) -> None:
-    """Run those that have no bag yet, each until it is not voided."""
+    """Run the trials that have no bag yet, and repeat any that the referee voids. `description` labels the progress."""
     for trial in progress(remaining(trials), description):
         while remaining([trial]):
             _run_trial(client, referee, trial)
 
 
 def _run_trial(client: Client, referee: Referee, trial: Trial) -> None:
-    live.begin_episode(client, trial.path, referee.set_up(trial.method, trial.seed))
+    labels = referee.set_up(trial.method, trial.seed)
+    live.begin_episode(client, trial.path, labels)
     try:
         referee.watch()
         live.come_to_rest(client)

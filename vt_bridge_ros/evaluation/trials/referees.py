@@ -14,22 +14,27 @@ from vt_bridge_ros.system.progress import say
 
 
 class Referee(Protocol):
+    """Sets up, watches and judges each trial."""
+
     def set_up(self, method: str, seed: int) -> Labels:
-        """Bring arm and scene to the start of a trial."""
+        """Bring arm and scene to the start of a trial, and return the labels that its bag starts with."""
 
     def watch(self) -> None:
         """Return when the trial is over."""
 
     def judge(self) -> dict[str, str]:
-        """The labels that close the bag, once the arm is at rest."""
+        """Return the labels that hold the verdict. It is called once the arm is at rest."""
 
 
 class SimReferee:
+    """Runs simulated trials unattended. The simulator places the object, and judges by its true state."""
+
     def __init__(self, client: Client) -> None:
         client.require(["sim"])
         client.wait(lambda: client.trial)
         self._client = client
-        self._own_trip = False
+        # Only a trip in one of its own trials is reset without the user.
+        self._last_trial_tripped = False
         client.wait(lambda: client.now)
         # A mock's sensor starts with an offset. Its tool is free at home, and after every retreat.
         client.status.require_idle()
@@ -37,12 +42,12 @@ class SimReferee:
 
     def set_up(self, method: str, seed: int) -> Labels:
         client = self._client
-        if self._own_trip:
+        if self._last_trial_tripped:
             live.reset(client)
         live.go_home(client)
-        before = self._trial.start
+        previous_start = self._trial.start
         client.call(services.RESET_SCENE, seed=seed, script="task" if method == TELEOP else "")
-        client.wait(lambda: self._trial.start != before and client.now > self._trial.start + SCENE_SETTLING)
+        client.wait(lambda: self._trial.start != previous_start and client.now > self._trial.start + SCENE_SETTLING)
         client.command(services.TARE, free=True)
         return Labels.of_trial(self._trial, "", client.profile.robot, method)
 
@@ -50,18 +55,19 @@ class SimReferee:
         client = self._client
 
         def finished() -> object:
+            # A demonstration goes on after its success, until the scripted operator has finished.
             return self._trial.operator_done if client.status.method == TELEOP else self._trial.strict
 
-        client.wait(lambda: finished() or client.status.state != State.FOLLOWING or client.now > self._deadline)
+        client.wait(lambda: finished() or client.status.state != State.FOLLOWING or client.now > self._deadline_ns)
 
     def judge(self) -> dict[str, str]:
         reason = self._client.status.reason
         if reason == USER_STOP:
             raise UserError("the arm was stopped by the user; run `vt-bridge arm reset`, then this command again")
-        self._own_trip = bool(reason)
+        self._last_trial_tripped = bool(reason)
         if reason:
             say(f"The guard tripped: {reason}")
-        return verdict(self._trial, self._deadline, reason)
+        return verdict(self._trial, self._deadline_ns, reason)
 
     @property
     def _trial(self) -> TrialState:
@@ -69,19 +75,21 @@ class SimReferee:
         return self._client.trial
 
     @property
-    def _deadline(self) -> int:
+    def _deadline_ns(self) -> int:
         return self._client.status.start + nanoseconds(self._client.profile.time_limit)
 
 
 class OperatorReferee:
-    """Every motion waits for a key. The referee is not told which method runs."""
+    """A person places the object and judges, without being told which method runs. Every motion waits for a key."""
 
     def __init__(self, client: Client, console: Console, task: str, instruction: str) -> None:
-        self._client, self._console = client, console
+        self._client = client
+        self._console = console
         self._labels = Labels(task=task, instruction=instruction)
 
     def set_up(self, method: str, seed: int) -> Labels:
-        client, console = self._client, self._console
+        client = self._client
+        console = self._console
         while True:
             try:
                 if client.status.state == State.STOPPED:
@@ -91,9 +99,9 @@ class OperatorReferee:
                 live.go_home(client)
                 break
             except UserError as error:
-                if console.closed or not client.runs("guard"):
+                if not console.can_retry():
                     raise
-                console.say(f"{error}")
+                console.say(str(error))
         console.ask("Place the object. Space tares, and starts the trial.", " ")
         return self._labels.model_copy(update={"method": method})
 
