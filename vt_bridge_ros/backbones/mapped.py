@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from vt_bridge_ros.backbones.policy import Inputs, Policy, Signature
-from vt_bridge_ros.core.arrays import Array, Floats, Pixels
+from vt_bridge_ros.core.arrays import Array, Floats, Pixels, zeros
 from vt_bridge_ros.core.config.declaration import Parts
 from vt_bridge_ros.core.config.profile import ASYNCHRONOUS, Profile
 from vt_bridge_ros.core.errors import UserError
@@ -135,7 +135,7 @@ class MappedBackbone:
         blank = Observation(
             configuration=space.inverse_kinematics(profile.home.pose),
             pose=profile.home.pose,
-            joints=np.array(kinematics_of(profile).arm.ready) if profile.kinematics else np.empty(0),
+            joints=np.array(kinematics_of(profile).arm.ready) if profile.kinematics else zeros(0),
             velocity=np.zeros(len(space.rates)),
             gripper=0.0,
             images={camera: np.zeros((height, width, 3), np.uint8) for camera in profile.cameras},

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vt_bridge_ros.core.arrays import Array, Configuration, Wrench
+from vt_bridge_ros.core.arrays import Array, Configuration, Wrench, zeros
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry.poses import length
-from vt_bridge_ros.core.guard import limits
-from vt_bridge_ros.core.guard.tare import RESTING_SPEED
+from vt_bridge_ros.core.guard import limits, shaping
+from vt_bridge_ros.core.guard.tare import MAX_TARE_SPEED_M_S
 from vt_bridge_ros.core.messages import GuardStatus, State
 from vt_bridge_ros.core.policy.adapter import Adapter
 from vt_bridge_ros.core.policy.chunk import Chunk, ChunkRequest
@@ -130,7 +130,7 @@ class Runner:
         )
         if fault:
             raise UserError(fault)
-        self._target = limits.next_target(self._space, self._target, wanted, present, wrench[:3], duration, bounds)
+        self._target = shaping.next_target(self._space, self._target, wanted, present, wrench[:3], duration, bounds)
         gripper = None
         if self._plan_has_gripper and self._plan_is_running:
             gripper = min(max(tick.command.gripper or 0.0, 0.0), bounds.gripper_width)
@@ -169,9 +169,9 @@ class Runner:
         """Tare the sensor and begin the episode, once the tool has stood still for long enough."""
         sensors, space, now = self._sensors, self._space, self._now
         earlier, present = (space.pose(sensors.configuration.at(time)) for time in (now - TARE_SPAN, now))
-        if now < SECOND + TARE_SPAN or length(present[:3] - earlier[:3]) > RESTING_SPEED * seconds(TARE_SPAN):
+        if now < SECOND + TARE_SPAN or length(present[:3] - earlier[:3]) > MAX_TARE_SPEED_M_S * seconds(TARE_SPAN):
             return None
-        wrench_bias = np.zeros(6) if isinstance(space, JointSpace) else sensors.tare(now)
+        wrench_bias = zeros(6) if isinstance(space, JointSpace) else sensors.tare(now)
         self._bias = sensors.load_bias(now, wrench_bias)
         force = length(self._as_wrench(self._bias)[:3])
         if force > self._profile.wrench.max_bias:

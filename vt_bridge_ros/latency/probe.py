@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vt_bridge_ros.core.arrays import Array, Stamps
+from vt_bridge_ros.core.arrays import Array, Stamps, zeros
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.policy.chunk import Chunk, ChunkRequest
 from vt_bridge_ros.core.robot.spaces import kinematics_of, space_of
@@ -46,7 +46,7 @@ class Probe:
         self.loop = loop = Loop("probe")
         self._home = profile.home.pose
         self._noise = np.random.default_rng(0).normal(0, 0.05, (997, 7))
-        self._angles = np.empty(0)
+        self._angles = zeros(0)
         if profile.kinematics:
             kinematics = kinematics_of(profile)
             self._angles = kinematics.inverse_kinematics(self._home, np.array(kinematics.arm.ready))

@@ -134,7 +134,7 @@ def test_a_correction_fades_from_one_chunks_to_the_next(profile):
         def correct(self, window, index):
             return np.array([0, 0, -self.depth, 0, 0, 0])
 
-    run = Run(profile, lambda _: 0, [5], 70, PerChunk())
+    run = Run(profile, lambda _: 0, [5], 70, PerChunk(profile))
     applied = np.array([correction.residual[2] for correction in run.corrections])
     predicted = np.array([correction.predicted[2] for correction in run.corrections])
     assert np.abs(np.diff(predicted)).max() == pytest.approx(0.004)
