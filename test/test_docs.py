@@ -1,7 +1,13 @@
 import re
 import runpy
+import shlex
 from pathlib import Path
 
+import pytest
+from typer.main import get_command
+
+from vt_bridge_ros.cli import app
+from vt_bridge_ros.correctors.methods import shipped_methods
 from vt_bridge_ros.importing.mapping import Mapping, load_mapping
 from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.system.profiles import load_profile
@@ -9,6 +15,7 @@ from vt_bridge_ros.system.settings_files import section_of
 from vt_bridge_ros.wire import topics
 
 ROOT = Path(__file__).parents[1]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
 
 def test_the_profile_page_lists_the_keys_as_declared():
@@ -34,10 +41,34 @@ def test_the_declarations_on_the_backbones_page_load(tmp_path):
         assert load_profile(str(tmp_path / "lab.yaml")).backbone
 
 
-def test_links_lead_to_files():
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
-        links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-        assert [link for link in links if not (page.parent / link).exists()] == [], page
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_each_command_that_is_shown_in_full_has_the_options_that_it_needs_and_no_others():
+    texts = [path.read_text() for path in (*PAGES, *ROOT.glob("examples/*.py"))]
+    lines = [line for text in texts for line in re.findall(r"(?m)^ *vt-bridge (.*)", text.replace("\\\n", ""))]
+    assert len(lines) > 40
+    for line in lines:
+        command, words = get_command(app), shlex.split(line, comments=True)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        command.make_context(line, words)
+
+
+def test_the_methods_page_lists_each_method_and_setting():
+    page = (ROOT / "docs" / "methods.md").read_text()
+    names = {name for kind in shipped_methods().values() for name in (kind.method, *kind.settings.model_dump())}
+    assert [name for name in names if f"`{name}`" not in page] == []
 
 
 def test_the_import_page_has_a_mapping_that_loads_and_every_key(tmp_path):

@@ -16,7 +16,7 @@ from vt_bridge_ros.core.messages import TELEOP, Command, FollowRequest
 from vt_bridge_ros.core.units import seconds
 from vt_bridge_ros.data.labels import Labels, Outcome, mark
 from vt_bridge_ros.sim.rig import Rig
-from vt_bridge_ros.system.processes import own_command
+from vt_bridge_ros.system.processes import vt_bridge_command
 from vt_bridge_ros.system.profiles import load_profile
 
 PROFILE, LENGTH_S = "fr3_sim", 60
@@ -51,7 +51,7 @@ def main(backbone: Path, out: Path, count: list[int] = [50]) -> None:  # noqa: B
             ["residuals", "--backbone", backbone, "--out", out / "result"],
         ):
             began = time.monotonic()
-            command = own_command(name, bags, "--profile", PROFILE, *options)
+            command = vt_bridge_command(name, bags, "--profile", PROFILE, *options)
             _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
             taken, cpu = time.monotonic() - began, usage.ru_utime + usage.ru_stime
             print(

@@ -13,7 +13,7 @@ from vt_bridge_ros.correctors.loading import load_corrector
 from vt_bridge_ros.evaluation.trials.plans import trial_plan
 from vt_bridge_ros.sim.rollout import roll_out
 from vt_bridge_ros.system.profiles import load_profile
-from vt_bridge_ros.system.progress import progress, say
+from vt_bridge_ros.system.progress import print_line, progress
 
 HEADING = """| Inference | Schedule | Strict | Task time | Idle steps | Longest step at a seam / inside | Peak force |
 |---|---|---|---|---|---|---|"""
@@ -52,14 +52,14 @@ def main():
     options = parser.parse_args()
     given = load_profile(options.profile)
     seeds = [trial.seed for trial in trial_plan(Path(), ["any"], options.trials, options.seed)]
-    say(HEADING)
+    print_line(HEADING)
     for latency, schedule in product((0.16, 0.5), ("interleaved", "asynchronous")):
         policy = given.policy.model_copy(update={"latency": latency, "schedule": schedule})
         profile = given.model_copy(update={"policy": policy})
         backbone = load_backbone(locate(options.backbone, profile), profile, 60)
         corrector = load_corrector(options.corrector, profile)
         rollouts = [roll_out(profile, seed, backbone, corrector) for seed in progress(seeds, schedule, inner=True)]
-        say(row(profile, rollouts))
+        print_line(row(profile, rollouts))
         backbone.close()
 
 

@@ -15,7 +15,7 @@ from vt_bridge_ros.backbones.loading import identify, load_backbone
 from vt_bridge_ros.backbones.openpi_server import API_KEY_VARIABLE
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.policy.chunk import Progress
-from vt_bridge_ros.data.datasets.replaying import build
+from vt_bridge_ros.data.datasets.replaying import build_residuals
 
 DECLARED = {
     "kind": "delta",
@@ -92,12 +92,12 @@ def test_a_reply_after_the_timeout_is_never_taken_for_the_next(openpi, observati
         return pack(actions=np.ones((50, 7)))
 
     server.answer = answer_late
-    backbone._policy.timeout = 0.05
+    backbone._policy.timeout_s = 0.05
     with pytest.raises(UserError, match="did not answer in time"):
         backbone.predict([observation])
     given_up.set()
     server.answer = descend
-    backbone._policy.timeout = 60
+    backbone._policy.timeout_s = 60
     backbone.reset(0)
     assert backbone.predict([observation])[0, 0, 2] == pytest.approx(observation.pose[2] - 0.001)
 
@@ -128,10 +128,10 @@ def test_residuals_through_openpi_resume_after_a_lost_connection(episodes, profi
     record = record_for(profile, stride=stride)
     with Openpi(hang_up_in_the_second_episode) as server:
         with pytest.raises(UserError, match=f"failed on {bags[1]}: no connection"):
-            build(bags, profile, load, record, tmp_path)
+            build_residuals(bags, profile, load, record, tmp_path)
         server.answer = descend
         server.seen = []
-        assert build(bags, profile, load, record, tmp_path)[0] == 2
+        assert build_residuals(bags, profile, load, record, tmp_path)[0] == 2
         assert len(server.seen) == warm_up_chunks + second_chunks
 
 
@@ -154,10 +154,10 @@ def test_lerobots_own_server(episodes, profile, observation, tmp_path):
             seam_gaps.append(np.abs(second[:5, :3] - first[25:30, :3]).mean())
         assert seam_gaps[1] < seam_gaps[0] / 3
         record = record_for(profile, stride=100)
-        assert build([episodes[0].path], profile, lambda: backbone, record, tmp_path / "residuals")[0] == 1
+        assert build_residuals([episodes[0].path], profile, lambda: backbone, record, tmp_path / "residuals")[0] == 1
 
         backbone.reset(0)
         server.kill()
-        backbone._policy.timeout = 0.5
+        backbone._policy.timeout_s = 0.5
         with pytest.raises(UserError, match="the server failed"):
             backbone.predict([observation])

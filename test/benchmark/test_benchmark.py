@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 import signal
+from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
 import pytest
 from support.commands import alive, eventually, refusal, started, succeed
+from support.commands import run as run_command
 from support.profiles import lab_profile
 
 from vt_bridge_ros.benchmark.cells import Study, choose_cells
@@ -15,6 +18,7 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.system.profiles import load_profile
 
 SIZES = ("--demonstrations", 2, "--backbone-steps", 10, "--corrector-steps", 10, "--trials", 1)
+EXAMPLE = Path(__file__).parents[2] / "examples" / "admittance_corrector.py"
 CHOICE = ("--task", "switch", "--method", "force-servo", "--method", "Corrector-Only", "--condition", "no-force")
 
 
@@ -62,6 +66,19 @@ def test_a_second_run_repeats_nothing_and_other_settings_never_mix_in(run):
     succeed(*run.command)
     assert (kept(), (run.out / "results.json").read_text()) == (before, results)
     assert "backbone_steps 10 (now 11)" in refusal(*run.command, "--backbone-steps", 11)
+
+
+def test_a_users_corrector_runs_again_when_its_file_changes_and_its_exception_is_no_result(run, tmp_path):
+    mine = tmp_path / "mine.py"
+    command = (*run.command[: -len(CHOICE)], "--task", "switch", "--method", mine)
+    mine.write_text(EXAMPLE.read_text())
+    assert re.search(r"switch +admittance +./1", succeed(*command))
+    mine.write_text(
+        EXAMPLE.read_text().replace("force_n = -", "assert not 0.23 < sample.planned[2] < 0.2699; force_n = -")
+    )
+    result = run_command(*command)
+    assert (result.returncode, "`refine` raised AssertionError in line" in result.stderr) == (2, True)
+    assert len(list(run.out.glob("fr3/switch/*/trials/plain/admittance-*/*.json"))) == 1
 
 
 def test_methods_share_backbones_and_scenes_and_conditions_share_models(profile, tmp_path):

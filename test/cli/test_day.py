@@ -170,9 +170,9 @@ def test_reset_recovers_from_a_protective_stop_and_takes_the_force_off(client, t
 
 def test_parameters_are_described_and_cannot_contradict_the_profile(client):
     describe = client.loop.node.create_client(DescribeParameters, "/vt_bridge/guard/describe_parameters")
-    assert client.within(30, describe.service_is_ready)
+    assert client.wait_until(30, describe.service_is_ready)
     poll, replies = client.loop.send(describe, DescribeParameters.Request(names=["limits.force"])), []
-    assert client.within(30, lambda: replies.append(poll()) or replies[-1])
+    assert client.wait_until(30, lambda: replies.append(poll()) or replies[-1])
     assert [(each.description, each.read_only) for each in replies[-1].descriptors] == [
         ("Trip above this force, N", True)
     ]

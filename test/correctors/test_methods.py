@@ -23,7 +23,7 @@ from vt_bridge_ros.correctors.force_servo.training import normal_force
 from vt_bridge_ros.correctors.loading import find_method, load_corrector
 from vt_bridge_ros.data.datasets import residuals
 from vt_bridge_ros.data.episodes import read_episode
-from vt_bridge_ros.evaluation.episode_page.curves import trace
+from vt_bridge_ros.evaluation.episode_page.curves import episode_curves
 from vt_bridge_ros.nodes.graph.description import describe_graph
 from vt_bridge_ros.sim.rollout import roll_out
 from vt_bridge_ros.training.corrector import train
@@ -170,12 +170,12 @@ def test_the_page_shows_the_guards_clipping_and_replays_a_corrector_as_it_ran(
     folder, bag, page = trained("force-servo"), tmp_path / "<b>trial", tmp_path / "page.html"
     corrector, slow = load_corrector(folder, profile), changed(profile, limits={"speed": 0.05})
     roll_out(slow, demonstrations[8].seed, Lookup(episodes[8], profile), corrector, bag)
-    curves = trace(read_episode(bag, profile), profile, {"again": corrector})
+    curves = episode_curves(read_episode(bag, profile), profile, {"again": corrector})
     recorded, again = curves.corrections.values()
     assert np.nanmax(abs(recorded)) > 0.02
     assert np.nanmax(abs(again - recorded)) < 0.002
     assert curves.clipping[curves.time < 1.5].max() > 0.005
-    assert trace(episodes[8], profile, {}).clipping[:30].max() < 1e-6
+    assert episode_curves(episodes[8], profile, {}).clipping[:30].max() < 1e-6
 
     options = ("--page", page, "--corrector", trained("dual-rate"), "--demonstrations", demonstrations[0].path)
     assert json.loads(here("inspect", bag, "--json", *options))["labels"]["method"] == "force-servo"

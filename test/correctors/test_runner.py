@@ -53,7 +53,7 @@ def test_in_joint_space_it_feels_tared_torques_and_knows_their_force(joint_profi
 
 
 def test_chunks_that_disagree_are_joined_without_a_jump_and_the_gripper_waits_for_the_plan(profile):
-    shifts = iter([0, 0.01, -0.01, 0.01])
+    shifts = iter([0, 0.01, -0.01, -0.01, -0.01])
 
     def plan(pose):
         rows = np.tile([*pose, 0.03], (50, 1))
@@ -61,7 +61,7 @@ def test_chunks_that_disagree_are_joined_without_a_jump_and_the_gripper_waits_fo
         rows[:, 1] = next(shifts)
         return rows
 
-    targets = run(Runner(profile, None), profile, 4.4, plan=plan)
+    targets = run(Runner(profile, None), profile, 4.6, plan=plan)
     positions = np.array([target.configuration[:3] for target in targets])
     assert (np.ptp(positions[:50], axis=0).max(), np.ptp(positions[:, 1])) == (0, pytest.approx(0.02, abs=0.002))
     assert np.linalg.norm(np.diff(positions, axis=0), axis=1).max() / PERIOD_S < 0.02

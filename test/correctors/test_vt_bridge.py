@@ -18,7 +18,7 @@ from vt_bridge_ros.correctors.vt_bridge import snapshots
 from vt_bridge_ros.correctors.vt_bridge.batches import Batch, BatchSampler
 from vt_bridge_ros.correctors.vt_bridge.settings import VtBridgeSettings
 from vt_bridge_ros.correctors.vt_bridge.torch_ops import TorchNetwork
-from vt_bridge_ros.data.datasets.replaying import build, replay_backbone
+from vt_bridge_ros.data.datasets.replaying import build_residuals, replay_backbone
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.provenance import Poses
 from vt_bridge_ros.evaluation.trials.offline import record_in_process
@@ -40,7 +40,7 @@ def corrector(folder, tmp_path_factory):
 
 def test_training_windows_are_those_of_the_live_adapter(episodes, profile):
     episode, record = episodes[0], record_for(profile)
-    replayed = replay_backbone(episode, profile, Lookup(episode, profile), record, "").toward(Poses.DESIRED, 2.0)
+    replayed = replay_backbone(episode, profile, Lookup(episode, profile), record, "").for_training(Poses.DESIRED, 2.0)
     scales, rng = Normalisation.of([replayed], "cartesian"), np.random.default_rng(1)
     chunks = np.random.default_rng(1).integers(len(replayed.starts), size=8)
     batch = BatchSampler([replayed], scales, 50, runs=3, steps=2).draw(rng, 8)
@@ -101,7 +101,7 @@ def test_the_same_holds_on_the_ur5e_and_in_joint_space(name, tmp_path):
     record_in_process(profile, plan := demonstration_plan(tmp_path, 5, seed=7))
     *shown, unseen = episodes = [read_episode(each.path, profile) for each in plan]
     bags, out = [each.path for each in shown], tmp_path / "residuals"
-    build(bags, profile, lambda: OwnLookup(episodes, profile), record_for(profile), out)
+    build_residuals(bags, profile, lambda: OwnLookup(episodes, profile), record_for(profile), out)
     train(out, tmp_path / "corrector", VT_BRIDGE, changes=SMALL, steps=500, seed=0)
     for corrector, presses in ((load_corrector(tmp_path / "corrector", profile), True), (None, False)):
         rollout = roll_out(profile, plan[-1].seed, Lookup(unseen, profile), corrector)

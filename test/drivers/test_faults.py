@@ -11,7 +11,7 @@ from support.commands import refusal, run, succeed
 from support.profiles import lab_profile
 from support.rehearsing import get_ready, launched, plate, rehearsal_profile, rehearsing, require, watch_truth
 
-from vt_bridge_ros.core.guard import LOST
+from vt_bridge_ros.core.guard import GUARD_LOST
 from vt_bridge_ros.core.guard.inputs import LINK_LOST, NO_ROBOT
 from vt_bridge_ros.core.messages import TELEOP, FollowRequest, State
 from vt_bridge_ros.evaluation.trials import live
@@ -25,15 +25,15 @@ ON_PLATE = f"sim: {{task: {plate()}}}\n"
 
 def press(client, truths):
     client.call(services.RESET_SCENE, seed=0, script="press")
-    client.within(0.5, lambda: False)
+    client.wait_until(0.5, lambda: False)
     client.command(services.TARE, free=True)
     client.command(services.FOLLOW, **FollowRequest(f"press {client.now}", TELEOP)._asdict())
-    assert client.within(20, lambda: truths[-1].force > 38), (truths[-1], client.status.reason)
+    assert client.wait_until(20, lambda: truths[-1].force > 38), (truths[-1], client.status.reason)
 
 
 def stop_robot(client):
     client.call(services.INJECT_FAULT, name="robot_stop")
-    assert client.within(10, lambda: client.status.state == State.STOPPED and client.status.halted)
+    assert client.wait_until(10, lambda: client.status.state == State.STOPPED and client.status.halted)
 
 
 def assert_released(truths):
@@ -80,7 +80,7 @@ def test_an_fr3_grips_recovers_without_a_bounce_and_ends_unloaded(tmp_path, monk
 
         press(client, truths)
         os.killpg(launch.process.pid, signal.SIGINT)
-        assert client.within(40, lambda: launch.process.poll() is not None)
+        assert client.wait_until(40, lambda: launch.process.poll() is not None)
         assert truths[-1].force < 2
         # Upstream's two state publishers may end with an error at Ctrl-C.
         assert [line for line in launch.lines if "has died" in line and "_state_publisher-" not in line] == []
@@ -134,7 +134,7 @@ def test_a_lost_link_is_named(robot, tmp_path):
         get_ready(client)
         press(client, watch_truth(client))
         client.call(services.INJECT_FAULT, name="link_lost")
-        assert client.within(20, lambda: any(each.problem == LINK_LOST for each in client.health.values()))
+        assert client.wait_until(20, lambda: any(each.problem == LINK_LOST for each in client.health.values()))
         client.wait(lambda: client.status.state == State.STOPPED)
         assert f"It cannot move: {LINK_LOST}." in succeed("arm", "status")
         assert LINK_LOST in refusal("arm", "reset")
@@ -150,16 +150,16 @@ def test_a_ur_does_not_move_by_itself_after_a_stop_even_with_a_slow_stopper(tmp_
         (stopper,) = (each for each in family if Path(each.cmdline()[0]).name == "controller_stopper_node")
         press(client, truths := watch_truth(client))
         stop_robot(client)
-        client.within(1, lambda: False)
+        client.wait_until(1, lambda: False)
         stopper.suspend()
         try:
             live.reset(client)
             assert truths[-1].force < 3
-            client.within(1, lambda: False)
+            client.wait_until(1, lambda: False)
         finally:
             stopper.resume()
         resting = truths[-1].position
-        client.within(3, lambda: False)
+        client.wait_until(3, lambda: False)
         assert client.status.state == State.IDLE
         assert truths[-1].position == pytest.approx(resting, abs=0.002)
         assert resting[2] < 0.25
@@ -173,7 +173,9 @@ def test_the_force_comes_off_after_the_death_of_the_guard_and_of_its_parent(robo
         press(client, truths := watch_truth(client))
         truths.clear()
         psutil.Process(int(client.health["guard"].facts["pid"])).kill()
-        assert client.within(30, lambda: client.status.reason == LOST and client.status.state == State.STOPPED)
+        assert client.wait_until(
+            30, lambda: client.status.reason == GUARD_LOST and client.status.state == State.STOPPED
+        )
         assert_released(truths)
         live.reset(client)
         live.go_home(client)
@@ -181,7 +183,7 @@ def test_the_force_comes_off_after_the_death_of_the_guard_and_of_its_parent(robo
         press(client, truths)
         truths.clear()
         psutil.Process(int(client.health["guard"].facts["pid"])).parent().kill()
-        assert client.within(40, lambda: launch.process.poll() is not None)
+        assert client.wait_until(40, lambda: launch.process.poll() is not None)
         assert_released(truths)
 
 

@@ -31,10 +31,10 @@ class RealController:
         loop.subscribe(TRUTH, lambda raw: self._truths.append(messages.read_truth(raw)))
         self._recovery = loop.node.create_client(services.RECOVER.kind, services.RECOVER.name)
         self._faults = loop.node.create_client(services.INJECT_FAULT.kind, services.INJECT_FAULT.name)
-        client.within(3, lambda: False)
+        client.wait_until(3, lambda: False)
         client.call(services.RESET_SCENE, seed=0, script="")
-        client.within(0.3, lambda: False)
-        self._bias, self._fed = self._sensors.tare(self._sensors.wrench.newest), 0
+        client.wait_until(0.3, lambda: False)
+        self._bias, self._fed = self._sensors.tare(self._sensors.wrench.newest_stamp), 0
         self._truths.clear()
 
     def configuration(self):
@@ -43,7 +43,7 @@ class RealController:
     def tick(self):
         while not self._truths:
             self._client.loop.spin_once(0.1)
-            if self._wrenches and self._fed != (newest := self._sensors.wrench.newest):
+            if self._wrenches and self._fed != (newest := self._sensors.wrench.newest_stamp):
                 self._fed = newest
                 self._wrenches.publish(drivers.write_wrench(newest, "tool0", self._sensors.wrench.last - self._bias))
         return self._truths.popleft()

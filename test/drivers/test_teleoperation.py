@@ -35,7 +35,7 @@ def test_twenty_episodes_of_half_a_minute_never_trip(robot, tmp_path):
             live.begin_episode(client, tmp_path / f"episode_{number}", Labels(method=TELEOP, instruction="Wipe"))
             began, stolen = time.monotonic(), psutil.cpu_times().steal
             gamepad.sticks = lambda began=began: wiping(began)
-            client.within(EPISODE_S, lambda: client.status.state != State.FOLLOWING)
+            client.wait_until(EPISODE_S, lambda: client.status.state != State.FOLLOWING)
             gamepad.sticks = lambda: None
             live.come_to_rest(client)
             live.close_bag(client, {})

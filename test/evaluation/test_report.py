@@ -12,10 +12,10 @@ from scipy.stats import binomtest
 from support.bags import rewrite
 
 from vt_bridge_ros.core.messages import TrialState
-from vt_bridge_ros.data.labels import Labels, verdict
+from vt_bridge_ros.data.labels import Labels, trial_outcome_labels
 from vt_bridge_ros.evaluation.report.page import write_report
 from vt_bridge_ros.evaluation.report.pairs import compare
-from vt_bridge_ros.evaluation.report.results import Rollout, Row, collect
+from vt_bridge_ros.evaluation.report.results import Rollout, Row, collect_rows
 from vt_bridge_ros.evaluation.report.statistics import Paired, Rate
 from vt_bridge_ros.evaluation.trials.plans import MAX_EPISODES, demonstration_plan, trial_plan
 
@@ -73,7 +73,7 @@ def test_a_trip_or_a_late_press_is_no_success(loose_time, strict_time, trip, out
     # A time of zero means never.
     state = TrialState(20, "pump", "", 0, 1, loose_time, strict_time)
     deadline = 10
-    assert verdict(state, deadline, trip)["outcome"] == outcome
+    assert trial_outcome_labels(state, deadline, trip)["outcome"] == outcome
 
 
 def test_no_trial_has_a_demonstrations_scene_and_methods_share_theirs(tmp_path):
@@ -99,7 +99,7 @@ def test_a_report_counts_outcomes_and_keeps_text_as_text(demonstrations, profile
         rewrite(demonstrations[n].path, tmp_path / f"bag{n}", profile, method=method, outcome=outcome, trip=trip)
         for n, (outcome, trip) in enumerate(cases)
     ]
-    write_report(*collect(bags, profile), profile, tmp_path)
+    write_report(*collect_rows(bags, profile), profile, tmp_path)
     (row,) = json.loads((tmp_path / "results.json").read_text())["rows"]
     assert (row["task"], row["robot"], row["method"]) == ("pump", "fr3", method)
     expected = {"trials": 4, "strict": 1, "loose": 2, "trips": 1, "voided": 2}

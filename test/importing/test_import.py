@@ -16,7 +16,7 @@ from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.correctors.checkpoint import read_weights
 from vt_bridge_ros.data.bags.folders import find_bags
 from vt_bridge_ros.data.loading.imported import profile_for
-from vt_bridge_ros.data.provenance import describe_dataset
+from vt_bridge_ros.data.provenance import read_dataset_record
 from vt_bridge_ros.data.quality.fitness import demonstrations as fit_bags
 from vt_bridge_ros.data.quality.problems import Use
 from vt_bridge_ros.importing import writing
@@ -226,7 +226,7 @@ def test_a_lerobot_dataset_brings_its_episodes_tasks_and_images(kind, episodes, 
         with pytest.raises(UserError, match="has no desired pose, and a residual"):
             here("residuals", tmp_path / "out", "--backbone", "any", "--out", tmp_path / "residuals")
         here("dataset", tmp_path / "out", "--out", tmp_path / "dataset")
-        assert describe_dataset(tmp_path / "dataset").setting.robot == "flexiv"
+        assert read_dataset_record(tmp_path / "dataset").setting.robot == "flexiv"
 
 
 @needs_public_data

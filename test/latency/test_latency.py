@@ -4,7 +4,7 @@ import json
 
 from support.commands import succeed
 
-from vt_bridge_ros.latency.text import tell
+from vt_bridge_ros.latency.text import format_figures
 
 
 def test_it_times_the_real_nodes_beside_their_baselines_on_a_domain_of_its_own():
@@ -20,5 +20,5 @@ def test_it_times_the_real_nodes_beside_their_baselines_on_a_domain_of_its_own()
         assert 0 < times["p50"] <= times["p99"] <= times["max"]
     assert {*figures["memory_mb"]} == {"adapter", "guard", "recorder"}
     assert figures["holds"] == (figures["within_two_periods"]["ours"] >= 0.999)
-    assert tell(figures | {"holds": True}).endswith("This computer holds 250 Hz.")
-    assert "allow real-time priority" in tell(figures | {"holds": False, "priority": 0})
+    assert format_figures(figures | {"holds": True}).endswith("This computer holds 250 Hz.")
+    assert "allow real-time priority" in format_figures(figures | {"holds": False, "priority": 0})

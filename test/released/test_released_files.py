@@ -15,7 +15,7 @@ from support.commands import here
 
 from vt_bridge_ros import SensorSample, load_backbone, load_corrector, load_profile, read_episode
 from vt_bridge_ros.correctors.loading import describe_together, identify_together
-from vt_bridge_ros.data.provenance import describe_dataset
+from vt_bridge_ros.data.provenance import read_dataset_record
 from vt_bridge_ros.nodes.graph.description import describe_graph
 
 FILES = Path(__file__).with_name("files")
@@ -48,7 +48,7 @@ def test_a_live_bag_gives_the_same_streams(episode, robot):
 
 def test_a_dataset_holds_what_its_bag_gives_today(tmp_path):
     here("dataset", BAG, "--profile", PROFILE, "--out", tmp_path / "dataset")
-    assert describe_dataset(FILES / "dataset") == describe_dataset(tmp_path / "dataset")
+    assert read_dataset_record(FILES / "dataset") == read_dataset_record(tmp_path / "dataset")
     stored, fresh = (LeRobotDataset("local/vt_bridge", folder / "dataset") for folder in (FILES, tmp_path))
     assert len(stored) == len(fresh) == len(OUTPUTS["times"])
     for frame in range(0, len(stored), 20):

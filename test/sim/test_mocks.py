@@ -51,7 +51,7 @@ def test_every_topic_of_the_profile_meets_the_mocks_with_a_qos_that_matches(each
     offered = {(topic.name, topic.kind): topic.delivery for topic in robot.published}
     for topic in filter(None, [*topics.measured, topics.safety_mode, topics.program_running]):
         assert strength(offered[topic.name, topic.kind]) >= strength(topic.delivery), topic
-    requested = {(topic.name, topic.kind): topic.delivery for topic in robot.heard}
+    requested = {(topic.name, topic.kind): topic.delivery for topic in robot.subscriptions}
     for topic in filter(None, [topics.target, topics.controller_wrench]):
         assert strength(topic.delivery) >= strength(requested[topic.name, topic.kind]), topic
 
@@ -85,11 +85,11 @@ def test_crisp_ignores_the_frame_clips_the_error_and_refuses_two_publishers(prof
     simulator = Simulator(changed(profile, sim={"image_rate": 0.001}, controller={"error_clip": 0.01}))
     robot = simulator.robot
     deep = np.append(simulator.task.top - np.array([0, 0, 0.1]), [1, 0, 0, 0])
-    robot.publishers = 2
-    robot.heard[franka.TARGET_TOPIC](drivers.write_pose(1, "any", deep))
+    robot.target_publisher_count = 2
+    robot.subscriptions[franka.TARGET_TOPIC](drivers.write_pose(1, "any", deep))
     assert not robot.target_accepted
-    robot.publishers = 1
-    robot.heard[franka.TARGET_TOPIC](drivers.write_pose(1, "any", deep))
+    robot.target_publisher_count = 1
+    robot.subscriptions[franka.TARGET_TOPIC](drivers.write_pose(1, "any", deep))
     published(simulator, 3)
     assert simulator.world.wrench[2] == pytest.approx(9, abs=1.5)
 
@@ -107,7 +107,7 @@ def test_a_protective_stop_is_told_once_while_the_streams_go_on(ur5e):
 
 def test_fzi_drops_a_target_in_the_frame_of_the_measured_pose(ur5e):
     robot = Simulator(ur5e).robot
-    robot.heard[ur.TARGET_TOPIC](drivers.write_pose(1, "base", ur5e.home.pose))
+    robot.subscriptions[ur.TARGET_TOPIC](drivers.write_pose(1, "base", ur5e.home.pose))
     assert not robot.target_accepted
 
 
@@ -143,9 +143,9 @@ def test_a_pose_in_another_frame_than_the_controllers_never_starts(ur5e, mistake
 def test_the_gripper_is_slow_and_finishes_one_goal_before_the_next(each_robot):
     simulator = Simulator(each_robot)
     gripper_topic = RobotTopics(each_robot).gripper
-    simulator.robot.gripper_goals.want(0.06)
+    simulator.robot.gripper_goals.command_width(0.06)
     messages = published(simulator, 0.1)
-    simulator.robot.gripper_goals.want(0.02)
+    simulator.robot.gripper_goals.command_width(0.02)
     messages += published(simulator, 1.1)
     samples = [drivers.read_gripper(raw, 0, each_robot) for topic, raw in messages if topic.name == gripper_topic.name]
     widths = [width[0] for _, width in filter(None, samples)]

@@ -20,7 +20,7 @@ class MockController:
         self._profile = profile
         self._topics = RobotTopics(profile)
         self._simulator = Simulator(profile)
-        self._callbacks = {topic.name: callback for topic, callback in self._simulator.robot.heard.items()}
+        self._callbacks = {topic.name: callback for topic, callback in self._simulator.robot.subscriptions.items()}
         self.stop = self._simulator.robot.stop
         self.restart = self._simulator.robot.recover
         self._bias = np.mean([self._advance() for _ in range(150)][50:], axis=0)

@@ -9,7 +9,7 @@ from support.profiles import changed
 
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.messages import TELEOP, Command, FollowRequest
-from vt_bridge_ros.sim.cell import PRESS, TASK
+from vt_bridge_ros.sim.cell import PRESS_SCRIPT, TASK_SCRIPT
 from vt_bridge_ros.sim.rig import Rig
 from vt_bridge_ros.sim.simulator import Simulator
 from vt_bridge_ros.sim.task import SHIPPED, find_task
@@ -26,7 +26,7 @@ def without_images(profile, task, **changes):
 def operate(profile, seed, targets=None, shift=0.0):
     """Run the operator, or replay targets `shift` metres lower. Return strict success, and the operator's targets."""
     sent = []
-    with Rig(profile, seed, TASK) as rig:
+    with Rig(profile, seed, TASK_SCRIPT) as rig:
         rig.begin(FollowRequest("trial", TELEOP))
         while targets is None and not rig.simulator.trial.operator_done and rig.now.ros < rig.deadline:
             rig.tick(rig.operator)
@@ -66,7 +66,7 @@ def test_operators_succeed_and_replays_of_another_trial_mostly_fail(profile, tas
 
 
 def test_the_guard_takes_the_force_off_a_seated_plug_without_pulling_at_it(profile):
-    with Rig(without_images(profile, "plug"), 3, PRESS) as rig:
+    with Rig(without_images(profile, "plug"), 3, PRESS_SCRIPT) as rig:
         rig.begin(FollowRequest("trial", TELEOP))
         run(rig, lambda: force(rig) > 48, rig.operator)
         rig.guard.trip("stop")
@@ -81,7 +81,7 @@ def test_the_guard_takes_the_force_off_a_seated_plug_without_pulling_at_it(profi
 
 
 def test_a_trip_in_mid_wipe_lifts_the_eraser_and_does_not_drag_it_back(profile):
-    with Rig(without_images(profile, "whiteboard"), 3, PRESS) as rig:
+    with Rig(without_images(profile, "whiteboard"), 3, PRESS_SCRIPT) as rig:
         rig.begin(FollowRequest("trial", TELEOP))
         task = rig.simulator.task
         tip = rig.simulator.world.tip

@@ -65,7 +65,7 @@ def test_a_stick_moves_the_arm_only_while_the_run_button_is_held(tmp_path, robot
         run_button = profile.teleop.run_button
         gripper = profile.teleop.gripper_button
         assert np.abs(station.work(0.3, stick(gripper))).max() < 0.001
-        assert station.guard.gripper is None
+        assert station.guard.gripper_width is None
         # A UR follows its target with a lag of 0.7 s.
         travel = {"fr3_joint_demo": 0.07, "ur5e_demo": 0.035}[robot]
         assert station.work(1, stick(run_button))[:3] == pytest.approx([travel, 0, 0], abs=0.015)
@@ -73,7 +73,7 @@ def test_a_stick_moves_the_arm_only_while_the_run_button_is_held(tmp_path, robot
         station.work(0.2, stick())
         assert station.guard.target == pytest.approx(sent, abs=1e-9)
         station.work(0.1, stick(run_button, gripper))
-        assert station.guard.gripper == profile.limits.gripper_width
+        assert station.guard.gripper_width == profile.limits.gripper_width
         station.work(0.35, lambda: None)
         assert "teleoperation input has been silent" in station.guard.status.reason
 
@@ -94,10 +94,10 @@ def test_gello_is_clutched_from_wherever_it_is_and_a_lunge_is_no_trip(tmp_path, 
             return hand
 
         assert np.abs(station.work(0.3, gello(0, 1))).max() < 1e-4
-        assert station.guard.gripper is None
+        assert station.guard.gripper_width is None
         moved = station.work(1, gello(0.1, 1)) + station.work(0.6, gello(0, 1, trigger=0.5))
         assert moved[[1, 5]] == pytest.approx([0.05, 0.1], rel=0.1)
-        assert station.guard.gripper == 0.04
+        assert station.guard.gripper_width == 0.04
         assert np.abs(station.work(0.5, gello(-0.2, 0))).max() < 0.003
         assert station.work(0.2, gello(20, 1))[1] < 0.03
         assert station.guard.status.reason == ""

@@ -6,7 +6,7 @@ from support.profiles import changed
 
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.labels import Outcome, read_labels
-from vt_bridge_ros.evaluation.report.results import collect
+from vt_bridge_ros.evaluation.report.results import collect_rows
 from vt_bridge_ros.sim.lockstep import Lockstep
 from vt_bridge_ros.sim.rig import record_demonstration
 from vt_bridge_ros.sim.simulator import Simulator
@@ -36,9 +36,9 @@ def test_contact_is_at_least_20_kn_per_m(without_images):
 
 
 def test_the_operator_succeeds_within_the_guards_limits(demonstrations, profile):
-    (row,), _ = collect([demonstration.path for demonstration in demonstrations], profile)
+    (row,), _ = collect_rows([demonstration.path for demonstration in demonstrations], profile)
     assert row.strict == (10, 10)
-    assert 30 < min(row.peaks) < max(row.peaks) < 55
+    assert 30 < min(row.peak_forces_n) < max(row.peak_forces_n) < 55
 
 
 def test_the_same_seed_gives_the_same_bag(demonstrations, profile, tmp_path):

@@ -1,4 +1,4 @@
-from vt_bridge_ros.data.bags.folders import replay
+from vt_bridge_ros.data.bags.folders import dispatch_messages
 from vt_bridge_ros.data.bags.writer import BagWriter
 from vt_bridge_ros.data.labels import read_labels
 from vt_bridge_ros.wire.topics import RobotTopics
@@ -6,7 +6,7 @@ from vt_bridge_ros.wire.topics import RobotTopics
 
 def read_all(bag, topic, reader):
     found = []
-    replay(bag, {topic: lambda raw, _: found.append(reader(raw))})
+    dispatch_messages(bag, {topic: lambda raw, _: found.append(reader(raw))})
     return found
 
 
@@ -22,6 +22,6 @@ def rewrite(bag, destination, profile, change=lambda topic, raw, received: raw, 
 
         return copy
 
-    replay(bag, {topic: copier(topic) for topic in topics})
+    dispatch_messages(bag, {topic: copier(topic) for topic in topics})
     writer.close(labels)
     return destination

@@ -12,7 +12,7 @@ from vt_bridge_ros.system import processes
 
 
 def run(*arguments, timeout=120, **options):
-    command = processes.own_command(*arguments)
+    command = processes.vt_bridge_command(*arguments)
     options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, **options}
     return subprocess.run(command, timeout=timeout, preexec_fn=processes.end_with_parent, **options)
 
@@ -34,7 +34,7 @@ def refusal(*arguments, **options):
 
 @contextmanager
 def started(*arguments, environment=None):
-    with processes.running(processes.own_command(*arguments), environment, capture=True) as child, child.stdout:
+    with processes.running(processes.vt_bridge_command(*arguments), environment, capture=True) as child, child.stdout:
         yield child
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from support.profiles import changed
 
 from vt_bridge_ros.core.messages import TELEOP, Command, FollowRequest
-from vt_bridge_ros.sim.cell import PRESS
+from vt_bridge_ros.sim.cell import PRESS_SCRIPT
 from vt_bridge_ros.sim.rig import Rig
 
 SEED = 3
@@ -40,7 +40,7 @@ def for_seconds(rig, duration):
 
 def press(rig, newtons=39, **modes):
     """The scripted operator comes down on the pump."""
-    rig.simulator.reset(rig.simulator.trial.seed, PRESS)
+    rig.simulator.reset(rig.simulator.trial.seed, PRESS_SCRIPT)
     rig.guard.follow(FollowRequest(f"press {rig.now.ros}", TELEOP, **modes), rig.now)
     return run(rig, lambda: force(rig) > newtons or rig.guard.status.reason, rig.operator)
 

@@ -36,7 +36,7 @@ def recorder(folder, size=(64, 48), shared_memory=False):
         profile = load_profile(str(folder / "lab.yaml"))
         with started("node", "recorder", "--profile", folder / "lab.yaml") as node, Client(profile) as client:
             driver, deadline = Driver(client, size), time.monotonic() + 60
-            while not client.runs("recorder") or client.health["recorder"].problem:
+            while not client.node_is_running("recorder") or client.health["recorder"].problem:
                 assert time.monotonic() < deadline, client.health
                 driver.publish(0.1)
                 client.spin()

@@ -112,7 +112,7 @@ def watch_truth(client):
     """The simulator's truths, which go on coming."""
     truths = []
     client.loop.subscribe(TRUTH, lambda raw: truths.append(messages.read_truth(raw)))
-    assert client.within(10, lambda: truths)
+    assert client.wait_until(10, lambda: truths)
     return truths
 
 

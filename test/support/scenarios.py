@@ -7,12 +7,12 @@ from contextlib import contextmanager
 import psutil
 from support.commands import alive, read_until, run, started, succeed
 
-from vt_bridge_ros.core.guard import LOST
+from vt_bridge_ros.core.guard import GUARD_LOST
 from vt_bridge_ros.core.messages import REPLAY, FollowRequest, State
 from vt_bridge_ros.data.labels import read_labels
 from vt_bridge_ros.evaluation.trials import live
 from vt_bridge_ros.nodes.runtime import services
-from vt_bridge_ros.sim.cell import PRESS
+from vt_bridge_ros.sim.cell import PRESS_SCRIPT
 from vt_bridge_ros.sim.rig import record_demonstration
 from vt_bridge_ros.system.isolation import DOMAIN_VARIABLE
 from vt_bridge_ros.system.profiles import load_profile
@@ -29,7 +29,7 @@ def up(*options, environment=None):
 
 
 def pressing_bag(name, folder):
-    record_demonstration(load_profile(name), 0, folder / "press", PRESS)
+    record_demonstration(load_profile(name), 0, folder / "press", PRESS_SCRIPT)
     return folder / "press"
 
 
@@ -48,7 +48,7 @@ def replay_until_pressed(client, bag):
     client.command(services.TARE, free=True)
     client.call(services.START_RECORDING, path=str(bag), labels=json.dumps({"method": REPLAY}))
     client.command(services.FOLLOW, **FollowRequest(bag.name, REPLAY)._asdict())
-    assert client.within(60, lambda: (truths and truths[-1].force > 35) or client.status.reason), truths[-1]
+    assert client.wait_until(60, lambda: (truths and truths[-1].force > 35) or client.status.reason), truths[-1]
     assert client.status.reason == ""
     return truths
 
@@ -56,10 +56,10 @@ def replay_until_pressed(client, bag):
 def survive_a_killed_guard(client, folder):
     truths = replay_until_pressed(client, folder / "killed")
     psutil.Process(int(client.health["guard"].facts["pid"])).kill()
-    assert client.within(
+    assert client.wait_until(
         120, lambda: client.status.reason and client.status.state == State.STOPPED and truths[-1].force < 1
     )
-    assert client.status.reason == LOST
+    assert client.status.reason == GUARD_LOST
     live.close_bag(client, {})
     live.reset(client)
     live.go_home(client)
@@ -71,6 +71,6 @@ def end_unloaded(client, folder, interrupt):
     client.require(["sim"])
     last = [psutil.Process(int(client.health[node].facts["pid"])) for node in ("sim", "recorder")]
     interrupt()
-    assert client.within(60, lambda: not alive(last))
+    assert client.wait_until(60, lambda: not alive(last))
     assert truths[-1].force < 1
     assert read_labels(folder / "interrupted").outcome == "interrupted"

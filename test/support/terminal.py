@@ -36,7 +36,9 @@ class Terminal:
 def terminal(*arguments):
     keyboard, device = pty.openpty()
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), device)
-    with subprocess.Popen(processes.own_command(*arguments), preexec_fn=processes.end_with_parent, **streams) as child:
+    with subprocess.Popen(
+        processes.vt_bridge_command(*arguments), preexec_fn=processes.end_with_parent, **streams
+    ) as child:
         try:
             yield Terminal(child, keyboard)
         finally:

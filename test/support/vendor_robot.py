@@ -48,7 +48,7 @@ class VendorRobot:
             self.states = dict.fromkeys(self.states, "inactive")
         self.calls.clear()
 
-    def servers(self, _):
+    def count_servers(self, _):
         return self.managers
 
     def parameters(self, _, names):
@@ -73,7 +73,7 @@ class VendorRobot:
             self.braked = False
         return None
 
-    def achieve(self, name, _):
+    def run_action(self, name, _):
         self.calls.append(name.rpartition("/")[2])
         if self.recoverable:
             self.refusal = ""

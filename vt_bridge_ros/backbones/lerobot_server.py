@@ -56,7 +56,7 @@ class LerobotServer(Server):
         client = self._client
         chunks = []
         with self._close_on_error():
-            client.config.action_timeout_s = self.timeout
+            client.config.action_timeout_s = self.timeout_s
             # The protocol has no batches, and no history.
             for index, instruction in enumerate(instructions):
                 values = {
@@ -85,7 +85,7 @@ class LerobotServer(Server):
                 deployment=self._deployment,
                 semantics="declared in the profile",
                 chunk_merge="append",
-                handshake_timeout_s=min(self.timeout, CONNECT_TIMEOUT_S),
+                handshake_timeout_s=min(self.timeout_s, CONNECT_TIMEOUT_S),
             )
             self._client = RemoteClient.connect(config)
             self._check_identity(f"lerobot-{self._client.artifact_identity[-16:]}")

@@ -12,8 +12,8 @@ from vt_bridge_ros.backbones.mapped import MappedBackbone
 from vt_bridge_ros.backbones.policy import Policy, Server
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError, first_line
-from vt_bridge_ros.core.policy.layout import OURS
-from vt_bridge_ros.data.provenance import RECORD, DatasetRecord
+from vt_bridge_ros.core.policy.layout import DATASET_DECLARATION
+from vt_bridge_ros.data.provenance import RECORD_FILE, DatasetRecord
 from vt_bridge_ros.system.records import read_record
 
 SERVER_TIMEOUT_S = 60.0
@@ -29,7 +29,7 @@ def locate(reference: str, profile: Profile) -> str:
     """Return the server's address or the checkpoint's folder. Refuse it unless the profile says how to run it."""
     if not is_server(reference):
         folder = find_backbone(reference)
-        if (folder / RECORD).exists():
+        if (folder / RECORD_FILE).exists():
             _check_own(folder, profile)
             return str(folder)
         reference = str(folder)
@@ -48,10 +48,10 @@ def identify(place: str, profile: Profile) -> str:
             identity = server.identity
     else:
         identity = weights_fingerprint(Path(place))
-    declared = profile.backbone or OURS
+    declared = profile.backbone or DATASET_DECLARATION
     # Without defaults, so that a key which a later version adds leaves stored correctors valid.
     mapping = json.dumps(declared.model_dump(exclude_defaults=True), sort_keys=True)
-    return identity if declared == OURS else f"{identity}-{crc32(mapping.encode()):08x}"
+    return identity if declared == DATASET_DECLARATION else f"{identity}-{crc32(mapping.encode()):08x}"
 
 
 def load_backbone(reference: str | Path, profile: Profile, timeout: float = SERVER_TIMEOUT_S) -> MappedBackbone:
@@ -72,14 +72,14 @@ def load_backbone(reference: str | Path, profile: Profile, timeout: float = SERV
         except BaseException:
             policy.close()
             raise
-    policy.timeout = timeout
+    policy.timeout_s = timeout
     return backbone
 
 
 def _check_own(folder: Path, profile: Profile) -> None:
     """Refuse a checkpoint of `vt-bridge finetune` that was made for another robot, or that the profile maps anew."""
-    read_record(DatasetRecord, folder / RECORD, "").setting.require(profile, folder)
-    if profile.backbone and profile.backbone.model_copy(update={"cameras": {}}) != OURS:
+    read_record(DatasetRecord, folder / RECORD_FILE, "").setting.require(profile, folder)
+    if profile.backbone and profile.backbone.model_copy(update={"cameras": {}}) != DATASET_DECLARATION:
         raise UserError(f"{folder} has the layout of `vt-bridge dataset`; remove the profile's `backbone` section")
 
 

@@ -11,9 +11,9 @@ from vt_bridge_ros.core.arrays import Array, Floats, Pixels, zeros
 from vt_bridge_ros.core.config.declaration import Parts
 from vt_bridge_ros.core.config.profile import ASYNCHRONOUS, Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.policy.chunk import AT_REST, Progress
+from vt_bridge_ros.core.policy.chunk import NO_PROGRESS, Progress
 from vt_bridge_ros.core.policy.features import image_key
-from vt_bridge_ros.core.policy.layout import OURS, Layout
+from vt_bridge_ros.core.policy.layout import DATASET_DECLARATION, Layout
 from vt_bridge_ros.core.robot.sensors import Observation
 from vt_bridge_ros.core.robot.spaces import kinematics_of, space_of
 
@@ -28,7 +28,7 @@ class MappedBackbone:
     """
 
     def __init__(self, policy: Policy, profile: Profile) -> None:
-        declared = profile.backbone or OURS
+        declared = profile.backbone or DATASET_DECLARATION
         signature = policy.signature
         self.history = policy.history
         # `warm_up` measures these two.
@@ -73,7 +73,7 @@ class MappedBackbone:
     def close(self) -> None:
         self._policy.close()
 
-    def predict(self, observations: Sequence[Observation], progress: Progress = AT_REST) -> Array:
+    def predict(self, observations: Sequence[Observation], progress: Progress = NO_PROGRESS) -> Array:
         """Return one plan for each observation: `policy.horizon` rows of a configuration and a gripper width in m."""
         horizon = self._profile.policy.horizon
         instructions = [observation.instruction for observation in observations]

@@ -47,7 +47,7 @@ class OpenpiServer(Server):
             for index, instruction in enumerate(instructions):
                 observation = {key: _pack_array(array[index, -1]) for key, array in inputs.items()}
                 self._socket.send(msgpack.packb(observation | {"prompt": instruction}))
-                chunks.append(_unpack_actions(self._receive(self.timeout)))
+                chunks.append(_unpack_actions(self._receive(self.timeout_s)))
         return np.stack(chunks)
 
     def close(self) -> None:
@@ -55,7 +55,7 @@ class OpenpiServer(Server):
 
     def _connect(self) -> None:
         api_key = os.environ.get(API_KEY_VARIABLE)
-        timeout = min(self.timeout, CONNECT_TIMEOUT_S)
+        timeout = min(self.timeout_s, CONNECT_TIMEOUT_S)
         with self._close_on_error():
             connecting = connect(
                 self._address,

@@ -38,7 +38,7 @@ class Policy(ABC):
     history = 0
     # How long a server may take to answer, in seconds. The default is for the first answer, which may wait for the
     # model to be compiled.
-    timeout = 300.0
+    timeout_s = 300.0
 
     def load(self) -> None:  # noqa: B027  (only a checkpoint has anything to load)
         """Load the weights. That can take minutes, so it is done only after the signature has been checked."""

@@ -8,7 +8,7 @@ import numpy as np
 from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.policy.chunk import AT_REST, Progress
+from vt_bridge_ros.core.policy.chunk import NO_PROGRESS, Progress
 from vt_bridge_ros.core.robot.sensors import Observation
 from vt_bridge_ros.data.episodes import read_episode
 
@@ -41,7 +41,7 @@ class Replay:
     def reset(self, seed: int) -> None:
         pass
 
-    def predict(self, observations: Sequence[Observation], progress: Progress = AT_REST) -> Array:
+    def predict(self, observations: Sequence[Observation], progress: Progress = NO_PROGRESS) -> Array:
         plan = self.rows.take(progress.done + self._steps, axis=0, mode="clip")
         return np.stack([plan] * len(observations))
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.units import nanoseconds
-from vt_bridge_ros.data.labels import Labels, verdict
+from vt_bridge_ros.data.labels import Labels, trial_outcome_labels
 from vt_bridge_ros.evaluation.report.results import Rollout
 from vt_bridge_ros.evaluation.trials.plans import Trial
 from vt_bridge_ros.sim import rollout
@@ -31,7 +31,7 @@ def path_of(trial: Trial) -> Path:
 def write(trial: Trial, profile: Profile, run: rollout.Rollout) -> None:
     start = run.status.start
     labels = Labels.of_trial(run.trial, trial.path.name, profile.robot, trial.method).as_strings()
-    labels |= verdict(run.trial, start + nanoseconds(profile.time_limit), run.trip)
+    labels |= trial_outcome_labels(run.trial, start + nanoseconds(profile.time_limit), run.trip)
     curves = np.column_stack([run.times, run.desired_heights, run.executed_heights, run.forces]).round(4).tolist()
     record = TrialRecord(
         labels=Labels.model_validate(labels), start=start, peak_force_n=run.peak_force, curves=curves or [(0, 0, 0, 0)]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vt_bridge_ros.benchmark import records, stages
 from vt_bridge_ros.benchmark.cells import Cell
-from vt_bridge_ros.data.datasets.residuals import INDEX
+from vt_bridge_ros.data.datasets.residuals import INDEX_FILE
 from vt_bridge_ros.evaluation.report.results import Row
 from vt_bridge_ros.evaluation.trials.offline import recording_jobs
 from vt_bridge_ros.evaluation.trials.plans import Trial
@@ -29,7 +29,7 @@ def run_benchmark(cells: Sequence[Cell]) -> list[Row]:
         run([job for cell in largest.values() for job in recording_jobs(cell.profile, cell.demonstrations)], "record")
         run(_missing(stages.dataset, untrained, lambda cell: cell.dataset), "datasets")
         run(_missing(stages.finetune, untrained, lambda cell: cell.backbone), "backbones")
-        run(_missing(stages.residuals, corrected, lambda cell: cell.residuals / INDEX), "residuals")
+        run(_missing(stages.residuals, corrected, lambda cell: cell.residuals / INDEX_FILE), "residuals")
         run(_missing(stages.train, corrected, lambda cell: cell.corrector), "correctors")
         run(_missing_trials(cells, filmed), "trials")
     robot = cells[0].profile.robot

@@ -23,12 +23,11 @@ from vt_bridge_ros.core.policy.checked_corrector import BROKEN
 from vt_bridge_ros.core.policy.chunk import Backbone
 from vt_bridge_ros.core.policy.corrector import Corrector, SensorSample
 from vt_bridge_ros.correctors import user_file
-from vt_bridge_ros.correctors.checkpoint import has_fixed_target
-from vt_bridge_ros.correctors.dual_rate.fixed_target import FixedTarget
+from vt_bridge_ros.correctors.dual_rate.fixed_target import FixedTarget, has_fixed_target
 from vt_bridge_ros.correctors.loading import Method, find_method, load_corrector
-from vt_bridge_ros.data.bags.folders import make_way
+from vt_bridge_ros.data.bags.folders import rename_void_bag
 from vt_bridge_ros.data.datasets.lerobot_export import export
-from vt_bridge_ros.data.datasets.replaying import build
+from vt_bridge_ros.data.datasets.replaying import build_residuals
 from vt_bridge_ros.data.provenance import ResidualRecord
 from vt_bridge_ros.evaluation.trials.plans import Trial
 from vt_bridge_ros.sim.rollout import roll_out
@@ -87,7 +86,9 @@ def finetune(cell: Cell) -> None:
 def residuals(cell: Cell) -> None:
     record = ResidualRecord.of(cell.profile, identify(str(cell.backbone), cell.profile), seed=cell.seed)
     with redirect_stdout(io.StringIO()):
-        build(_bags(cell), cell.profile, partial(load_backbone, cell.backbone, cell.profile), record, cell.residuals)
+        build_residuals(
+            _bags(cell), cell.profile, partial(load_backbone, cell.backbone, cell.profile), record, cell.residuals
+        )
 
 
 def train(cell: Cell) -> None:
@@ -106,7 +107,7 @@ def run_trial(cell: Cell, trial: Trial, *, filmed: bool) -> None:
     if corrector and cell.condition == NO_FORCE:
         corrector = WithoutForce(corrector)
     if filmed and trial.path.exists():
-        make_way(trial.path)
+        rename_void_bag(trial.path)
     profile = with_simulation(cell.profile, **DISTURBANCES.get(cell.condition, {}))
     rollout = roll_out(profile, trial.seed, backbone, corrector, trial.path if filmed else None)
     if BROKEN in rollout.trip:

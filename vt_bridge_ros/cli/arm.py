@@ -30,13 +30,13 @@ def status(profile: ProfileName = DEFAULT_PROFILE) -> None:
         gauge = Gauge(client)
         client.require(["guard"], healthy=False)
         client.wait(lambda: client.now)
-        if client.within(SENSOR_TIMEOUT_S, lambda: gauge.force is not None):
+        if client.wait_until(SENSOR_TIMEOUT_S, lambda: gauge.force is not None):
             # Adding zero turns -0.0 into 0.0.
             pose = (gauge.sensors.pose.values[-1].round(4) + 0.0).tolist()
             print(f"position: {pose[:3]}\norientation: {pose[3:]}\nforce: {gauge.force:.1f} N")
         # The driver node comes first, since it knows the cause where the guard sees only the effect.
         for node in ("driver", "guard"):
-            if client.runs(node) and client.health[node].problem:
+            if client.node_is_running(node) and client.health[node].problem:
                 print(f"It cannot move: {client.health[node].problem}.")
                 break
 

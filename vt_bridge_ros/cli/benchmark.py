@@ -39,18 +39,18 @@ def benchmark(
     """
     from vt_bridge_ros.benchmark.cells import Study, choose_cells
     from vt_bridge_ros.benchmark.running import run_benchmark
-    from vt_bridge_ros.evaluation.report.page import summary, write_report
-    from vt_bridge_ros.system.files import alone_in
+    from vt_bridge_ros.evaluation.report.page import format_summary, write_report
+    from vt_bridge_ros.system.files import lock_folder
     from vt_bridge_ros.system.profiles import load_profile
 
     study = Study(out, demonstrations, trials, backbone_steps, corrector_steps)
     settings = load_profile(profile)
     cells = choose_cells(study, settings, task or [], method or [], seed or [0], condition or [])
-    with alone_in(out):
+    with lock_folder(out):
         try:
             rows = run_benchmark(cells)
         except KeyboardInterrupt:
             print("\nInterrupted. The same command resumes.")
             raise
         write_report(rows, [], settings, out)
-    print(summary(rows, out))
+    print(format_summary(rows, out))

@@ -73,11 +73,11 @@ def latency(
     """Measure whether this computer holds the control rate. It has a DDS domain of its own, and reaches no robot."""
     settings = load_profile(profile)
     from vt_bridge_ros.latency.measuring import measure
-    from vt_bridge_ros.latency.text import tell
+    from vt_bridge_ros.latency.text import format_figures
 
     corrector = corrector.absolute() if corrector else None
     figures = measure(settings, corrector, rate or settings.state_rate, seconds, record=record)
-    print(json.dumps(figures, indent=2) if as_json else tell(figures))
+    print(json.dumps(figures, indent=2) if as_json else format_figures(figures))
 
 
 @app.command()
@@ -123,15 +123,16 @@ def drill(
 
 def _drill_live(profiles: Sequence[str], faults: list[str], seed: int, table: TextIO) -> Sequence["Score"]:
     """Inject each fault into a live graph of each profile, and print each score to `table` as it comes."""
-    from vt_bridge_ros.checks.drill.live import FAULTS, run_drill, why_not
-    from vt_bridge_ros.checks.drill.scoring import HEADING, choose
+    from vt_bridge_ros.checks.drill.live import run_drill, skip_reason
+    from vt_bridge_ros.checks.drill.live_faults import FAULTS
+    from vt_bridge_ros.checks.drill.scoring import HEADING, select_faults
 
-    names = choose(faults, FAULTS) or list(FAULTS)
+    names = select_faults(faults, FAULTS) or list(FAULTS)
     scores = []
     print(HEADING, file=table, flush=True)
     for profile in profiles:
         settings = load_profile(profile)
-        skip_reasons = {name: why_not(name, settings) for name in names}
+        skip_reasons = {name: skip_reason(name, settings) for name in names}
         for score in run_drill(profile, [name for name in names if not skip_reasons[name]], seed):
             print(score, file=table, flush=True)
             scores.append(score)
@@ -146,11 +147,11 @@ def _sweep(
 ) -> Sequence["Score"]:
     """Run `count` random cases and return all their scores, but print only the unsafe ones to `table`."""
     from vt_bridge_ros.checks.drill.cases import FAULTS
-    from vt_bridge_ros.checks.drill.scoring import HEADING, choose
+    from vt_bridge_ros.checks.drill.scoring import HEADING, select_faults
     from vt_bridge_ros.checks.drill.sweep import default_profiles, sweep
 
     settings = [load_profile(name) for name in profiles] or default_profiles()
-    scores = sweep(settings, tasks, choose(faults, FAULTS), count, seed, out)
+    scores = sweep(settings, tasks, select_faults(faults, FAULTS), count, seed, out)
     if unsafe := [score for score in scores if not score.safe]:
         print(HEADING, *unsafe, sep="\n", file=table)
     held = sum(score.held for score in scores)

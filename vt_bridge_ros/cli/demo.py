@@ -51,8 +51,8 @@ def demo(
     """Take a simulated arm from demonstrations to a pressed pump. Run it again to resume."""
     from vt_bridge_ros.backbones.checkpoints import MODEL_FOLDER
     from vt_bridge_ros.correctors.methods import DEFAULT_METHODS
-    from vt_bridge_ros.data.datasets.residuals import INDEX
-    from vt_bridge_ros.evaluation.trials.plans import demonstration_plan, remaining, trial_plan
+    from vt_bridge_ros.data.datasets.residuals import INDEX_FILE
+    from vt_bridge_ros.evaluation.trials.plans import demonstration_plan, remaining_trials, trial_plan
 
     record = DemoRecord(
         profile=name,
@@ -73,16 +73,18 @@ def demo(
     seeded = ("--seed", seed)
     scripted = ("episode", "scripted", *profile, *seeded, "--out", bags)
     try:
-        if steps.begin("Record through the live graph", remaining(demonstration_plan(bags, LIVE_DEMONSTRATIONS, seed))):
+        if steps.begin(
+            "Record through the live graph", remaining_trials(demonstration_plan(bags, LIVE_DEMONSTRATIONS, seed))
+        ):
             with _graph(name):
                 steps.run(*scripted, "--count", LIVE_DEMONSTRATIONS)
-        if steps.begin("Record the rest in-process", remaining(demonstration_plan(bags, demonstrations, seed))):
+        if steps.begin("Record the rest in-process", remaining_trials(demonstration_plan(bags, demonstrations, seed))):
             steps.run(*scripted, "--count", demonstrations, "--in-process")
         if steps.begin("Export a LeRobot dataset", not dataset.exists()):
             steps.run("dataset", bags, *profile, "--out", dataset)
         if steps.begin("Train the stand-in backbone", not (backbone / MODEL_FOLDER).exists()):
             steps.run("finetune", dataset, *seeded, "--steps", backbone_steps, "--out", backbone)
-        if steps.begin("Replay it for residuals", not (residuals / INDEX).exists()):
+        if steps.begin("Replay it for residuals", not (residuals / INDEX_FILE).exists()):
             steps.run("residuals", bags, *profile, *seeded, "--backbone", backbone, "--out", residuals)
         untrained = [folder for folder in correctors.values() if not folder.exists()]
         steps.begin("Train the correctors", untrained)
@@ -91,7 +93,7 @@ def demo(
             length = ("--steps", count) if count else ()
             steps.run("train", residuals, "--method", folder.name, *seeded, *length, "--out", folder)
         plan = trial_plan(rollouts, [BACKBONE, *correctors], trials, seed)
-        if steps.begin("Run unseen placements live", remaining(plan)):
+        if steps.begin("Run unseen placements live", remaining_trials(plan)):
             with _graph(name, backbone, *correctors.values()):
                 steps.run("evaluate", *profile, *seeded, "--trials", trials, "--out", rollouts)
         steps.begin("Report", True)

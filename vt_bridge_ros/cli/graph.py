@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from vt_bridge_ros.cli.options import BACKBONES, ProfileName
+from vt_bridge_ros.cli.options import BACKBONES, CORRECTORS, ProfileName
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.system.processes import STOP_SIGNALS
 from vt_bridge_ros.system.profiles import find_profile, load_profile
@@ -36,7 +36,7 @@ def up(
     ] = None,
     corrector: Annotated[
         list[Path] | None,
-        typer.Option(help="The output of `train`, or your own Python file. Repeat it to compare several."),
+        typer.Option(help=f"{CORRECTORS}. Repeat it to compare several."),
     ] = None,
 ) -> None:
     """Start the graph, until Ctrl-C. Nothing moves."""

@@ -10,8 +10,8 @@ import typer
 from vt_bridge_ros.cli.options import BACKBONES, Bags, FallbackInstruction, Out, ProfileName, Seed
 from vt_bridge_ros.core.config.profile import CARTESIAN
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.data.provenance import Poses, ResidualRecord, describe_dataset
-from vt_bridge_ros.system.files import alone_in
+from vt_bridge_ros.data.provenance import Poses, ResidualRecord, read_dataset_record
+from vt_bridge_ros.system.files import lock_folder
 from vt_bridge_ros.system.profiles import load_profile
 from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
@@ -58,7 +58,7 @@ def finetune(
     seed: Seed = 0,
 ) -> None:
     """Train a backbone with lerobot's trainer, which gets all other options. Run it again to resume."""
-    data = describe_dataset(dataset)
+    data = read_dataset_record(dataset)
     from vt_bridge_ros.training import finetune as trainer
     from vt_bridge_ros.training.recipes import choose_recipe
 
@@ -92,7 +92,7 @@ def residuals(
     """
     from vt_bridge_ros.backbones.loading import SERVER_TIMEOUT_S, identify, load_backbone, locate
     from vt_bridge_ros.data.bags.folders import find_bags
-    from vt_bridge_ros.data.datasets.replaying import build
+    from vt_bridge_ros.data.datasets.replaying import build_residuals
     from vt_bridge_ros.data.loading.imported import profile_for, refuse_without_residuals
 
     found = find_bags(bags)
@@ -101,8 +101,8 @@ def residuals(
     place = locate(backbone, settings)
     record = ResidualRecord.of(settings, identify(place, settings), samples, stride, seed, contact_force)
     load = partial(load_backbone, place, settings, max(SERVER_TIMEOUT_S, settings.policy.timeout))
-    with alone_in(out):
-        count, error = build(found, settings, load, record, out, instruction, batch_size)
+    with lock_folder(out):
+        count, error = build_residuals(found, settings, load, record, out, instruction, batch_size)
     print(f"Free-space error: {error}\n{count} of {len(found)} episodes are in {out}.")
 
 

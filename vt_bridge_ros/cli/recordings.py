@@ -32,7 +32,7 @@ def inspect(
     """Say what a recording holds, and whether it is fit to train on. Nothing in it is changed."""
     from vt_bridge_ros.data.bags.folders import find_bags
     from vt_bridge_ros.data.quality import inspection
-    from vt_bridge_ros.system.progress import progress, say
+    from vt_bridge_ros.system.progress import print_line, progress
 
     paths = find_bags(bags)
     demonstration_paths = find_bags(demonstrations or [])
@@ -52,7 +52,7 @@ def inspect(
             summary = inspection.unreadable_summary(bag, explain(error))
         summaries.append(summary)
         if not as_json:
-            say(inspection.format_brief(summary) if several else inspection.format_full(summary))
+            print_line(inspection.format_brief(summary) if several else inspection.format_full(summary))
     if as_json:
         print(json.dumps(inspection.combined_summary(summaries) if several else summaries[0], indent=2))
     elif several:

@@ -63,10 +63,10 @@ def evaluate(
 def report(bags: Bags, out: Out, profile: ProfileName = DEFAULT_PROFILE) -> None:
     """Write results.json and report.html from judged bags."""
     from vt_bridge_ros.data.bags.folders import find_bags
-    from vt_bridge_ros.evaluation.report.page import summary, write_report
-    from vt_bridge_ros.evaluation.report.results import collect
+    from vt_bridge_ros.evaluation.report.page import format_summary, write_report
+    from vt_bridge_ros.evaluation.report.results import collect_rows
 
     settings = load_profile(profile)
-    rows, left_out = collect(find_bags(bags), settings)
+    rows, left_out = collect_rows(find_bags(bags), settings)
     write_report(rows, left_out, settings, out)
-    print(summary(rows, out))
+    print(format_summary(rows, out))

@@ -23,7 +23,7 @@ USER_STOP = "stopped by the user"
 SHUT_DOWN = "the guard is shutting down"
 
 # After the simulated scene is reset, the images and the tare take this long to hold nothing of the old scene.
-SCENE_SETTLING = nanoseconds(0.3)
+SCENE_SETTLING_NS = nanoseconds(0.3)
 
 
 class State(StrEnum):
@@ -75,7 +75,7 @@ class GuardStatus:
     reduced: bool = False
     halted: bool = False
 
-    def pace(self, profile: Profile) -> float:
+    def speed_fraction(self, profile: Profile) -> float:
         """Return the fraction of its normal speed at which the episode's plan runs."""
         return profile.limits.reduced if self.reduced else 1.0
 

@@ -15,10 +15,10 @@ from vt_bridge_ros.core.config.profile import JOINT, Profile, Teleop
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.geometry.kinematics import pseudo_inverse
-from vt_bridge_ros.core.geometry.poses import length, shorten
-from vt_bridge_ros.core.guard.contact import magnitude, possible_weight
+from vt_bridge_ros.core.geometry.poses import clip_norm, length
+from vt_bridge_ros.core.guard.contact import possible_weight, wrench_magnitude
 from vt_bridge_ros.core.robot.spaces import kinematics_of, space_of
-from vt_bridge_ros.core.units import LONGEST_TICK_S, nanoseconds, seconds
+from vt_bridge_ros.core.units import MAX_TICK_S, nanoseconds, seconds
 
 # The keys of `teleop.axes`, in the order of a twist.
 AXES = ("x", "y", "z", "rx", "ry", "rz")
@@ -102,7 +102,7 @@ class Teleoperation:
 
         The part of the tared wrench that may be a carried weight does not count as pressing.
         """
-        pressing = magnitude(wrench - possible_weight(wrench)) > self._profile.wrench.max_bias
+        pressing = wrench_magnitude(wrench - possible_weight(wrench)) > self._profile.wrench.max_bias
         if self._last_attended_time is None or self._run_button_held or not pressing:
             self._last_attended_time = now
         return now - self._last_attended_time > UNATTENDED_PRESS_TIMEOUT_NS
@@ -173,7 +173,7 @@ class Teleoperation:
         `guard_target` is the last target that the guard sent to the controller. `wrench` is the tared wrench on the
         robot, in base axes. The leader's motion reaches the target through a first-order low-pass filter.
         """
-        duration_s = min(seconds(now - self._last_step_time), LONGEST_TICK_S)
+        duration_s = min(seconds(now - self._last_step_time), MAX_TICK_S)
         self._last_step_time = now
         if self.problem(now):
             self.end_episode()
@@ -250,7 +250,9 @@ class Teleoperation:
         softening = controller.stiffness / max(stiffness_along_force, controller.stiffness)
 
         load: Load = settings.feedback_gain * (contact * softening * wrench - damping * (jacobian @ velocity))
-        load = np.concatenate([shorten(load[:3], settings.feedback_force), shorten(load[3:], settings.feedback_torque)])
+        load = np.concatenate(
+            [clip_norm(load[:3], settings.feedback_force), clip_norm(load[3:], settings.feedback_torque)]
+        )
         if self._leader_kinematics and self._last_reading is not None:
             load = self._leader_kinematics.jacobian(self._last_reading).T @ load
         return load

@@ -5,7 +5,7 @@ from typing import NamedTuple
 # One second, in nanoseconds.
 SECOND = 1_000_000_000
 # Control steps cap their time step at this, so that a late tick does not move the target by a large step.
-LONGEST_TICK_S = 0.02
+MAX_TICK_S = 0.02
 
 
 class Now(NamedTuple):

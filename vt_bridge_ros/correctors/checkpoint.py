@@ -78,10 +78,6 @@ def read_description(folder: Path, profile: Profile) -> CorrectorRecord:
     return record
 
 
-def has_fixed_target(folder: Path, profile: Profile) -> bool:
-    return (folder / DESCRIPTION).is_file() and read_description(folder, profile).method == "corrector-only"
-
-
 def read_weights(folder: Path) -> dict[str, Floats]:
     try:
         weights = safetensors.numpy.load_file(folder / WEIGHTS)

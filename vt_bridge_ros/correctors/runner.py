@@ -16,9 +16,9 @@ from vt_bridge_ros.core.messages import GuardStatus, State
 from vt_bridge_ros.core.policy.adapter import Adapter
 from vt_bridge_ros.core.policy.chunk import Chunk, ChunkRequest
 from vt_bridge_ros.core.policy.corrector import Corrector
-from vt_bridge_ros.core.robot.sensors import TARE_SPAN, Sensors
+from vt_bridge_ros.core.robot.sensors import TARE_SPAN_NS, Sensors
 from vt_bridge_ros.core.robot.spaces import JointSpace
-from vt_bridge_ros.core.units import LONGEST_TICK_S, SECOND, nanoseconds, seconds
+from vt_bridge_ros.core.units import MAX_TICK_S, SECOND, nanoseconds, seconds
 from vt_bridge_ros.wire import drivers, samples
 
 
@@ -126,7 +126,7 @@ class Runner:
         fault = (
             tick.command.fault
             or limits.overload(wrench, self._space.pose(present), bounds)
-            or limits.implausible(self._space, wanted, present, bounds, self._profile.base_frame)
+            or limits.command_problem(self._space, wanted, present, bounds, self._profile.base_frame)
         )
         if fault:
             raise UserError(fault)
@@ -145,7 +145,7 @@ class Runner:
         if not math.isfinite(elapsed_s) or SECOND + nanoseconds(elapsed_s) < self._now:
             raise UserError(f"the time went to {time_s} s; give the seconds of a clock that does not go back")
         last, self._now = self._now, SECOND + nanoseconds(elapsed_s)
-        return min(seconds(self._now - last), LONGEST_TICK_S)
+        return min(seconds(self._now - last), MAX_TICK_S)
 
     def _add_sample(self, measured: Array, load: Array) -> None:
         """Convert a sample as the nodes convert the drivers' messages."""
@@ -168,8 +168,10 @@ class Runner:
     def _begin_if_at_rest(self) -> Adapter | None:
         """Tare the sensor and begin the episode, once the tool has stood still for long enough."""
         sensors, space, now = self._sensors, self._space, self._now
-        earlier, present = (space.pose(sensors.configuration.at(time)) for time in (now - TARE_SPAN, now))
-        if now < SECOND + TARE_SPAN or length(present[:3] - earlier[:3]) > MAX_TARE_SPEED_M_S * seconds(TARE_SPAN):
+        earlier, present = (space.pose(sensors.configuration.at(time)) for time in (now - TARE_SPAN_NS, now))
+        if now < SECOND + TARE_SPAN_NS or length(present[:3] - earlier[:3]) > MAX_TARE_SPEED_M_S * seconds(
+            TARE_SPAN_NS
+        ):
             return None
         wrench_bias = zeros(6) if isinstance(space, JointSpace) else sensors.tare(now)
         self._bias = sensors.load_bias(now, wrench_bias)

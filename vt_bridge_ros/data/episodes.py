@@ -8,11 +8,11 @@ import numpy as np
 from vt_bridge_ros.core.arrays import Array, Load, Stamps, Wrench
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.robot.sensors import TARE_SPAN, VELOCITY_SPAN, Sensors
-from vt_bridge_ros.core.robot.stamps import crosses, runs
+from vt_bridge_ros.core.robot.sensors import TARE_SPAN_NS, VELOCITY_SPAN_NS, Sensors
+from vt_bridge_ros.core.robot.stamps import overlaps_any, runs
 from vt_bridge_ros.core.robot.streams import Stream
 from vt_bridge_ros.core.units import nanoseconds, seconds
-from vt_bridge_ros.data.labels import MAX_LENGTH_S, Labels
+from vt_bridge_ros.data.labels import MAX_EPISODE_LENGTH_S, Labels
 from vt_bridge_ros.data.loading import roles
 from vt_bridge_ros.data.loading.capture import Capture, ImageTrack, read_capture
 from vt_bridge_ros.data.loading.guard_episodes import GuardEpisode, guard_episodes
@@ -59,7 +59,7 @@ class Episode:
     start: int
     end: int
     # The end of the interval over which the bias was measured. It equals `start` if the guard measured it.
-    tared: int
+    tare_end: int
     # (6,): the sensor's reading out of contact, less any payload's weight, in the axes of `sensors.wrench`.
     bias: Wrench
     # The stamps of the wrenches that were NaN or exactly zero. Those are not in the stream.
@@ -82,12 +82,12 @@ class Episode:
     def segments(self, profile: Profile) -> list[Stamps]:
         """Split the frame times into runs of half a second or more, whose observations and actions touch no gap."""
         times = self.frame_times(profile)
-        clear = ~crosses(self.gaps, times - VELOCITY_SPAN, times + profile.policy.step)
+        clear = ~overlaps_any(self.gaps, times - VELOCITY_SPAN_NS, times + profile.policy.step)
         min_frames = MIN_SEGMENT_S * profile.policy.rate
         return [times[first:after] for first, after in runs(clear) if after - first >= min_frames]
 
     @property
-    def unfelt(self) -> Stamps:
+    def wrench_gaps(self) -> Stamps:
         """The start and end of each time in which the wrench is not known, (N, 2): the gaps, and invalid samples."""
         return np.concatenate([self.gaps, self.invalid_wrench_stamps[:, None] + [-1, 1]])
 
@@ -103,7 +103,7 @@ class Episode:
 
         That is `wrenches` or, in joint space, the tared joint torques in Nm, (T, joints), averaged in the same way.
         """
-        bias = self.sensors.load_bias(self.tared, self.bias)
+        bias = self.sensors.load_bias(self.tare_end, self.bias)
         return self.sensors.load_window(int(times[-1]), len(times), step, start=self.start, bias=bias)
 
     def forces(self, times: Stamps, step: int) -> Array:
@@ -111,7 +111,7 @@ class Episode:
 
         It is zero at a time if the wrench is not known in the step before it or the step after it.
         """
-        unknown = crosses(self.unfelt, times - step, times + step)
+        unknown = overlaps_any(self.wrench_gaps, times - step, times + step)
         return np.where(unknown, 0.0, np.linalg.norm(self.wrenches(times, step)[:, :3], axis=1))
 
     @property
@@ -200,7 +200,7 @@ def assemble_episode(capture: Capture, signals: dict[str, Signal], profile: Prof
 
     labels = capture.labels
     measured = (sensors.pose, sensors.wrench, sensors.load, *sensors.observed)
-    end = max(stream.newest for stream in measured)
+    end = max(stream.newest_stamp for stream in measured)
     if guarded := _own_guard_episode(capture):
         status = guarded.first_status
         start = max(status.start, int(sensors.pose.stamps[0]))
@@ -213,10 +213,12 @@ def assemble_episode(capture: Capture, signals: dict[str, Signal], profile: Prof
             labels = labels.model_copy(update=changes)
     else:
         start = int(max(stream.stamps[0] for stream in (*measured, desired) if len(stream)))
-        tare_end = start + TARE_SPAN
+        tare_end = start + TARE_SPAN_NS
         bias = sensors.tare(tare_end)
-    if seconds(end - start) > MAX_LENGTH_S:
-        raise UserError(f"its stamps span more than {MAX_LENGTH_S} s; check its clocks, or use `vt-bridge episode cut`")
+    if seconds(end - start) > MAX_EPISODE_LENGTH_S:
+        raise UserError(
+            f"its stamps span more than {MAX_EPISODE_LENGTH_S} s; check its clocks, or use `vt-bridge episode cut`"
+        )
     invalid = signals[roles.WRENCH].invalid_stamps
     return Episode(
         capture.path, labels, sensors, desired, desired_gripper, start, end, tare_end, bias, invalid[invalid >= start]

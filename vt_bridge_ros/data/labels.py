@@ -15,7 +15,7 @@ from vt_bridge_ros.core.messages import TrialState
 from vt_bridge_ros.data.bags.metadata import METADATA, read_metadata, write_metadata
 
 # No episode may last longer.
-MAX_LENGTH_S = 1800
+MAX_EPISODE_LENGTH_S = 1800
 
 
 class Outcome(StrEnum):
@@ -35,7 +35,7 @@ class Outcome(StrEnum):
 
 
 # The labels of a bag that was not ended properly.
-INTERRUPTED = {"outcome": Outcome.INTERRUPTED.value}
+INTERRUPTED_LABELS = {"outcome": Outcome.INTERRUPTED.value}
 
 
 class ImportOrigin(BaseModel):
@@ -103,7 +103,7 @@ class Labels(BaseModel):
         }
 
 
-def verdict(trial: TrialState, deadline: int, trip: str) -> dict[str, str]:
+def trial_outcome_labels(trial: TrialState, deadline: int, trip: str) -> dict[str, str]:
     """Return the labels that close a simulated trial. A trip is a failure, and no success past the deadline counts."""
     if trip:
         outcome = Outcome.FAILED

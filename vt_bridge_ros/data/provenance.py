@@ -10,7 +10,7 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.system.records import Record, differences, read_record
 
 # The name of the file that says what a dataset or a backbone was made for.
-RECORD = "vt_bridge.json"
+RECORD_FILE = "vt_bridge.json"
 
 
 class Poses(StrEnum):
@@ -62,9 +62,9 @@ class DatasetRecord(Record):
     episodes: list[str]
 
 
-def describe_dataset(dataset: Path) -> DatasetRecord:
+def read_dataset_record(dataset: Path) -> DatasetRecord:
     """Read the record of a dataset that `vt-bridge dataset` made."""
-    return read_record(DatasetRecord, dataset / "meta" / RECORD, "give a folder made by `vt-bridge dataset`")
+    return read_record(DatasetRecord, dataset / "meta" / RECORD_FILE, "give a folder made by `vt-bridge dataset`")
 
 
 class ReplayRecord(Record):

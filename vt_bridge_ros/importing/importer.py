@@ -19,7 +19,7 @@ from vt_bridge_ros.importing.plausibility import PASSED, check_run, contact_bala
 from vt_bridge_ros.importing.runs import Run
 from vt_bridge_ros.importing.text_table import read_table
 from vt_bridge_ros.importing.writing import UnreadableImagesError, write_run
-from vt_bridge_ros.system.progress import progress, say
+from vt_bridge_ros.system.progress import print_line, progress
 
 # The files that a folder stands for.
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".log", ".npz")
@@ -46,11 +46,13 @@ def import_runs(paths: Sequence[Path], mapping: Mapping, out: Path) -> tuple[int
     if not findings.accepted:
         raise UserError(next(iter(findings.rejected.values())))
     for reason in findings.rejected.values():
-        say(f"left out {reason}")
+        print_line(f"left out {reason}")
     if findings.stiffnesses_n_m and not mapping.stiffness:
         # Two significant digits.
         stiffness = float(f"{np.median(findings.stiffnesses_n_m):.2g}")
-        say(f"The data implies a stiffness of {stiffness:.0f} N/m. If you know it, give `stiffness` in the mapping.")
+        print_line(
+            f"The data implies a stiffness of {stiffness:.0f} N/m. If you know it, give `stiffness` in the mapping."
+        )
         mapping = mapping.model_copy(update={"stiffness": stiffness})
     runs = (
         named_run
@@ -65,7 +67,7 @@ def import_runs(paths: Sequence[Path], mapping: Mapping, out: Path) -> tuple[int
                 write_run(out / name, run, mapping, findings.accepted[name], show_start=written == 0)
                 written += 1
             except UnreadableImagesError as error:
-                say(f"left out {name}: {error}")
+                print_line(f"left out {name}: {error}")
     return written, len(findings.rejected) + len(findings.accepted) - written
 
 

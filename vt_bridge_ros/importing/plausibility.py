@@ -7,8 +7,8 @@ import numpy as np
 
 from vt_bridge_ros.core.arrays import Array, Pose, Wrench
 from vt_bridge_ros.core.geometry import poses
-from vt_bridge_ros.core.robot.force_balance import FIRM_CONTACT, RIGID, Balance, balance
-from vt_bridge_ros.core.robot.sensors import TARE_SPAN
+from vt_bridge_ros.core.robot.force_balance import FIRM_CONTACT_FACTOR, RIGID_STIFFNESS_N_M, Balance, balance
+from vt_bridge_ros.core.robot.sensors import TARE_SPAN_NS
 from vt_bridge_ros.core.units import seconds
 from vt_bridge_ros.importing.converting import (
     MAX_TIME_S,
@@ -42,7 +42,7 @@ RADIANS_NEVER_ABOVE = 1.01 * np.pi
 MAX_TRACKING_ERROR_M = 0.25
 MAX_TRACKING_ERROR_RAD = 0.6
 # Firm contact at the usual wrench.contact_force of 2 N. An import has no profile to take that from.
-FIRM_CONTACT_N = 2.0 * FIRM_CONTACT
+FIRM_CONTACT_N = 2.0 * FIRM_CONTACT_FACTOR
 MIN_FIRM_SAMPLES = 3
 # The agreement is the cosine between the pose error and the force that the robot applies. It must exceed this.
 MIN_AGREEMENT = 0.5
@@ -88,14 +88,14 @@ def contact_balance(data: ConvertedRun, mapping: Mapping) -> Balance | None:
     data = _valid_samples(data)
     if data.desired is None or not len(data.times):
         return None
-    bias = data.wrench[data.times <= data.times[0] + seconds(TARE_SPAN)].mean(0)
+    bias = data.wrench[data.times <= data.times[0] + seconds(TARE_SPAN_NS)].mean(0)
     wrench = data.wrench - bias
     if mapping.wrench.axes == "tool":
-        wrench = poses.turn_wrench(data.pose[:, 3:], wrench)
+        wrench = poses.rotate_wrench(data.pose[:, 3:], wrench)
     firm = np.linalg.norm(wrench[:, :3], axis=1) > FIRM_CONTACT_N
     forces = wrench[firm, :3]
     errors = (data.desired - data.pose)[firm, :3]
-    compliant = RIGID * np.linalg.norm(errors) > np.linalg.norm(forces)
+    compliant = RIGID_STIFFNESS_N_M * np.linalg.norm(errors) > np.linalg.norm(forces)
     return balance(errors, forces) if firm.sum() >= MIN_FIRM_SAMPLES and compliant else None
 
 

@@ -19,7 +19,7 @@ from vt_bridge_ros.importing.converting import MAX_TIME_S, ConvertedRun, convert
 from vt_bridge_ros.importing.mapping import Mapping
 from vt_bridge_ros.importing.runs import Run
 from vt_bridge_ros.system.files import refuse_existing
-from vt_bridge_ros.system.progress import say
+from vt_bridge_ros.system.progress import print_line
 from vt_bridge_ros.wire import drivers, images
 from vt_bridge_ros.wire.topics import COMPRESSED_IMAGE, JOINTS, POSE, WRENCH, Delivery, Topic
 
@@ -47,7 +47,7 @@ def write_run(path: Path, run: Run, mapping: Mapping, source: Path, *, show_star
     if not has_time.all():
         notes.append(f"{(~has_time).sum()} of its rows have no time, and were left out")
     for note in notes:
-        say(f"kept {path.name}, but {note}")
+        print_line(f"kept {path.name}, but {note}")
     if show_start:
         _show_start(path.name, data.pose)
     labels = Labels.model_validate(
@@ -93,7 +93,7 @@ def _show_start(name: str, measured: Pose) -> None:
         # Adding zero turns -0.0 into 0.0.
         position = np.round(valid[0, :3], 2) + 0.0
         axis = np.round(poses.tool_axis(valid[0]), 2) + 0.0
-        say(f"{name} starts at {position.tolist()} m, with the tool's z axis along {axis.tolist()}.")
+        print_line(f"{name} starts at {position.tolist()} m, with the tool's z axis along {axis.tolist()}.")
 
 
 def _stamps(times: Array) -> Stamps:

@@ -110,7 +110,7 @@ class Bench:
             assert output
             self._wait_for(lambda: select([output], [], [], 0)[0], empty)
             # The tare needs a free tool.
-            client.within(WARM_UP_S, lambda: False)
+            client.wait_until(WARM_UP_S, lambda: False)
             client.command(services.FOLLOW, **FollowRequest(uuid4().hex, method)._asdict())
             with _as_driver():
                 self._probe.run(WARM_UP_S)
@@ -128,8 +128,8 @@ class Bench:
 
     @contextmanager
     def _node(self, name: str, *options: str) -> Iterator[None]:
-        with processes.running(processes.own_command("node", name, f"--profile={self._path}", *options)) as child:
-            self._wait_for(lambda: self.client.runs(name) and not self.client.health[name].problem, child)
+        with processes.running(processes.vt_bridge_command("node", name, f"--profile={self._path}", *options)) as child:
+            self._wait_for(lambda: self.client.node_is_running(name) and not self.client.health[name].problem, child)
             yield
 
     def _peer(self, role: str) -> AbstractContextManager[subprocess.Popen[str]]:
@@ -143,7 +143,7 @@ class Bench:
 
     def _wait_for(self, condition: Callable[[], object], child: subprocess.Popen[str]) -> None:
         if (
-            not self.client.within(START_TIMEOUT_S, lambda: child.poll() is not None or condition())
+            not self.client.wait_until(START_TIMEOUT_S, lambda: child.poll() is not None or condition())
             or child.poll() is not None
         ):
             raise UserError("a node did not start; see its message above, or free this computer")

@@ -59,7 +59,7 @@ class Probe:
         for topic in answers:
             loop.subscribe(topic, self._on_answer)
         loop.subscribe(REQUEST, lambda raw: setattr(self, "_request", messages.read_request(raw)))
-        loop.favour([*answers, REQUEST])
+        loop.set_priority_topics([*answers, REQUEST])
 
     def idle(self) -> None:
         """Publish one sample of a free tool."""
@@ -83,7 +83,7 @@ class Probe:
             if name and not tick % (PROGRESS_S * self._profile.state_rate):
                 print(f"{name}: {tick // self._profile.state_rate} of {duration:g} s", file=sys.stderr)
             while (left := due[tick] - time.monotonic_ns()) > 0:
-                self.loop.spin_few(left / SECOND)
+                self.loop.spin_priority_topics(left / SECOND)
             stamp = self._stamps[tick] = time.time_ns()
             state = self._state(stamp, PRESSING_N if pressing else 0.0)
             # A chunk comes at the worst moment: just before a sample.

@@ -9,7 +9,7 @@ STEPS = {
 }
 
 
-def tell(figures: Figures) -> str:
+def format_figures(figures: Figures) -> str:
     """Return two tables of times, some further figures, and the verdict."""
     rate = figures["rate_hz"]
     on_time = figures["within_two_periods"]

@@ -23,7 +23,7 @@ from launch_ros.actions import Node
 from launch import LaunchDescription
 from vt_bridge_ros.core.errors import EXIT_USER_ERROR, UserError
 from vt_bridge_ros.launching.drivers import AFTER_GUARD, SIGTERM_TIMEOUT_S, Drivers, require_package
-from vt_bridge_ros.system.isolation import ROBOT_LISTENS, Reservation, isolated, rehearsal_address
+from vt_bridge_ros.system.isolation import ROBOT_READY_MESSAGE, Reservation, isolated, rehearsal_address
 from vt_bridge_ros.system.resources import DEFAULT_PROFILE
 
 _PROFILE_HELP = "A YAML file or a shipped name"
@@ -97,7 +97,7 @@ def _rehearsal_actions(context: Any, given: Mapping[str, str]) -> list[Any]:
     processes = _process_actions(plan, environment)
 
     def start_drivers(event: Any) -> list[Any] | None:
-        if not pending_drivers or ROBOT_LISTENS.encode() not in event.text:
+        if not pending_drivers or ROBOT_READY_MESSAGE.encode() not in event.text:
             return None
         # The list is emptied, so that the drivers start only once.
         actions = list(pending_drivers)

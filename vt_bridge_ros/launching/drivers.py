@@ -26,7 +26,7 @@ from vt_bridge_ros.system import guard_lock
 # the force off.
 AFTER_GUARD = shlex.join([sys.executable, "-P", "-m", guard_lock.__name__])
 # Launch must allow for that wait before it sends SIGTERM.
-SIGTERM_TIMEOUT_S = str(guard_lock.LONGEST_WAIT_S + 5)
+SIGTERM_TIMEOUT_S = str(guard_lock.GUARD_EXIT_TIMEOUT_S + 5)
 # How long a controller's spawner waits for its controller manager.
 SPAWNER_TIMEOUT_S = "60"
 

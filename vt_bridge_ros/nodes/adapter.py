@@ -23,7 +23,7 @@ class AdapterNode(Node):
     """Runs a new `Adapter` for each episode that the guard announces, with the corrector that the episode names."""
 
     name = "adapter"
-    settings = ("action_space", "policy", "realtime", "topics", "wrench")
+    profile_keys = ("action_space", "policy", "realtime", "topics", "wrench")
 
     def __init__(self, profile: Profile, ros_arguments: Sequence[str], *checkpoints: Path) -> None:
         infos = describe_together(checkpoints, profile)
@@ -46,11 +46,11 @@ class AdapterNode(Node):
         self._requests = self.loop.publisher(REQUEST)
         self._corrections = self.loop.publisher(CORRECTION)
         streams = [self._sensors.configuration, self._sensors.load]
-        self.listen(state_handlers(self._sensors, profile, streams) | {STATUS: self._on_status})
+        self.subscribe_required(state_handlers(self._sensors, profile, streams) | {STATUS: self._on_status})
         self.loop.subscribe(CHUNK, self._on_chunk)
         self._max_wait_s = MAX_WAIT_PERIODS / profile.state_rate
         topics = RobotTopics(profile)
-        self.loop.favour([topics.configuration, topics.load])
+        self.loop.set_priority_topics([topics.configuration, topics.load])
 
     def step(self, now: Now) -> float:
         status = self._status
@@ -63,11 +63,11 @@ class AdapterNode(Node):
         self.controlling = self._adapter is not None
         return self._max_wait_s if self.controlling else IDLE_WAIT_S
 
-    def beat(self, now: Now) -> None:
+    def publish_heartbeat(self, now: Now) -> None:
         self.facts |= self._rate_monitor.summary()
         if self._adapter:
-            self.facts["idle_steps"] = str(self._adapter.schedule.idle)
-        super().beat(now)
+            self.facts["idle_steps"] = str(self._adapter.schedule.idle_steps)
+        super().publish_heartbeat(now)
 
     def _on_status(self, raw: bytes, _: int) -> None:
         previous = self._status

@@ -12,7 +12,7 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.units import Now, nanoseconds, seconds
 from vt_bridge_ros.data.bags.buffered_writer import BufferedBag
 from vt_bridge_ros.data.bags.writer import BagWriter
-from vt_bridge_ros.data.labels import INTERRUPTED, MAX_LENGTH_S, Labels, describe_loss, parse_labels
+from vt_bridge_ros.data.labels import INTERRUPTED_LABELS, MAX_EPISODE_LENGTH_S, Labels, describe_loss, parse_labels
 from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.nodes.runtime.dropped_messages import DropCounter
 from vt_bridge_ros.nodes.runtime.loop import Loop
@@ -34,8 +34,8 @@ class RecorderNode(Node):
     """Writes a bag between the calls of its start and stop services, and counts the messages that it loses."""
 
     name = "recorder"
-    settings = ("cameras", "topics")
-    nap_s = 0.005
+    profile_keys = ("cameras", "topics")
+    sleep_before_spin_s = 0.005
 
     def __init__(self, profile: Profile, ros_arguments: Sequence[str]) -> None:
         super().__init__(profile, ros_arguments)
@@ -51,7 +51,7 @@ class RecorderNode(Node):
         self._lost: Counter[str] = Counter()
         required = [*self._topics.measured, STATUS]
         for topic in required:
-            self.listen({topic: partial(self._on_stream, topic)}, self._loop_of(topic))
+            self.subscribe_required({topic: partial(self._on_stream, topic)}, self._loop_of(topic))
         for topic in self._topics.recorded:
             if topic not in required:
                 self.loop.subscribe(topic, partial(self._on_event, topic))
@@ -61,18 +61,18 @@ class RecorderNode(Node):
     def step(self, now: Now) -> float:
         self._camera_loop.spin_once(0)
         if self._bag and self._bag.failure:
-            self._close_bag(INTERRUPTED)
-        elif self._bag and seconds(now.steady - self._bag_start_ns) > MAX_LENGTH_S:
-            self._close_bag(INTERRUPTED, f"it reached the longest episode, {MAX_LENGTH_S} s")
+            self._close_bag(INTERRUPTED_LABELS)
+        elif self._bag and seconds(now.steady - self._bag_start_ns) > MAX_EPISODE_LENGTH_S:
+            self._close_bag(INTERRUPTED_LABELS, f"it reached the longest episode, {MAX_EPISODE_LENGTH_S} s")
         return IDLE_WAIT_S
 
-    def beat(self, now: Now) -> None:
+    def publish_heartbeat(self, now: Now) -> None:
         self.facts[LOST] = describe_loss(self._lost)
-        super().beat(now)
+        super().publish_heartbeat(now)
 
     def finish(self) -> None:
         if self._bag:
-            self._close_bag(INTERRUPTED, "the recorder was told to end")
+            self._close_bag(INTERRUPTED_LABELS, "the recorder was told to end")
         self._camera_loop.close()
 
     def _loop_of(self, topic: Topic) -> Loop:
@@ -101,7 +101,7 @@ class RecorderNode(Node):
         self._lost.clear()
         for message in self._pre_roll:
             self._bag.write(message.topic, message.raw, message.received_ns)
-        self.beat(self.now())
+        self.publish_heartbeat(self.now())
 
     def _stop(self, request: Any) -> str:
         """Close the bag and return its path. Raise a UserError if the recording had already stopped by itself."""

@@ -28,7 +28,7 @@ class TeleopNode(Node):
     """Publishes targets on the guard's teleoperation input, while the guard is in a teleoperated episode."""
 
     name = "teleop"
-    settings = ("action_space", "controller", "realtime", "teleop", "topics", "wrench")
+    profile_keys = ("action_space", "controller", "realtime", "teleop", "topics", "wrench")
 
     def __init__(self, profile: Profile, ros_arguments: Sequence[str]) -> None:
         settings = profile.teleop
@@ -36,7 +36,7 @@ class TeleopNode(Node):
             raise UserError("the profile has no `teleop` section; extend gamepad, spacemouse or gello")
         super().__init__(profile, ros_arguments)
         if not profile.mocked:
-            self.nap_s = JOY_TICK_S if settings.leader == "joy" else LEADER_TICK_S
+            self.sleep_before_spin_s = JOY_TICK_S if settings.leader == "joy" else LEADER_TICK_S
         self._teleop = Teleoperation(profile, settings)
         self._sensors = Sensors(profile, live=True)
         self._status = GuardStatus()
@@ -61,14 +61,14 @@ class TeleopNode(Node):
         states = state_handlers(self._sensors, profile, [self._sensors.pose, self._sensors.wrench])
         # The gripper's messages may be few among the arm's on one topic, so its newest message alone would not do.
         inputs = {robot.gripper: states.pop(robot.gripper)} if robot.gripper else {}
-        self.listen(states, newest_only=True)
+        self.subscribe_required(states, newest_only=True)
         inputs[Topic(settings.joy, topics.JOY, Delivery.BEST_EFFORT)] = self._on_joy
         if settings.topic and settings.leader != "joy":
             kind = topics.JOINTS if self._leader_has_joints else topics.POSE
             inputs[Topic(settings.topic, kind, Delivery.BEST_EFFORT)] = self._on_leader
         if settings.gripper_topic:
             inputs[Topic(settings.gripper_topic, topics.FLOAT, Delivery.BEST_EFFORT)] = self._on_trigger
-        self.listen({topics.STATUS: self._on_status} | inputs)
+        self.subscribe_required({topics.STATUS: self._on_status} | inputs)
         loop.subscribe(robot.target.using(Delivery.BEST_EFFORT), self._on_guard_target, newest_only=True)
         if profile.sim:
             loop.subscribe(topics.TRIAL, self._on_trial)
@@ -76,9 +76,9 @@ class TeleopNode(Node):
     def step(self, now: Now) -> float:
         sensors = self._sensors
         teleop = self._teleop
-        if sensors.wrench.newest == self._last_wrench_stamp and self._following:
+        if sensors.wrench.newest_stamp == self._last_wrench_stamp and self._following:
             return IDLE_WAIT_S
-        self._last_wrench_stamp = sensors.wrench.newest
+        self._last_wrench_stamp = sensors.wrench.newest_stamp
         output = None
         if self._following and self._guard_target is not None and len(sensors.pose) and len(sensors.wrench):
             teleop.width = sensors.gripper_width(now.ros)
@@ -99,7 +99,7 @@ class TeleopNode(Node):
 
     def problem(self, now: Now) -> str | None:
         teleop = self._teleop
-        return self.bad_input() or teleop.problem(now.steady) or teleop.mapping_problem() or super().problem(now)
+        return self.input_error() or teleop.problem(now.steady) or teleop.mapping_problem() or super().problem(now)
 
     def finish(self) -> None:
         self._publish_feedback(self._teleop.no_feedback, self.now())

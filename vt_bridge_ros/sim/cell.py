@@ -18,9 +18,9 @@ from vt_bridge_ros.sim.task import Step, find_task, read_step
 from vt_bridge_ros.sim.world import World
 
 # The script in which the operator does the task: `Task.operator`.
-TASK = "task"
+TASK_SCRIPT = "task"
 # The script in which the operator holds a press for the drill: `Task.press`.
-PRESS = "press"
+PRESS_SCRIPT = "press"
 # How firmly an operator on a leader arm keeps its elbow where it started, as a fraction of the joints' stiffness.
 POSTURE_GAIN = 0.05
 # Where in the scene the tasks expect the fingertip to start.
@@ -61,8 +61,8 @@ class Cell[M: Machine](ABC):
 
     def reset(self, seed: int, script: str = "") -> None:
         """Start a trial in a newly drawn scene. The arm stays where it is. Without a script, there is no operator."""
-        if script not in ("", TASK, PRESS):
-            raise UserError(f"no script {script!r}; choose {TASK}, {PRESS} or none")
+        if script not in ("", TASK_SCRIPT, PRESS_SCRIPT):
+            raise UserError(f"no script {script!r}; choose {TASK_SCRIPT}, {PRESS_SCRIPT} or none")
         scene_rng, sensor_rng, operator_rng = np.random.default_rng(seed).spawn(3)
         self.task = self._task_class(self.world, scene_rng)
         self.robot.reseed(sensor_rng)
@@ -79,9 +79,9 @@ class Cell[M: Machine](ABC):
         self.operator_width: float | None = None
         period = 1 / self._profile.state_rate
         self._script: Iterator[Step] | None = None
-        if script == TASK:
+        if script == TASK_SCRIPT:
             self._script = self.task.operator(operator_rng, period)
-        elif script == PRESS:
+        elif script == PRESS_SCRIPT:
             self._script = self.task.press(self._profile.controller.stiffness, period)
 
     def stop_operator(self) -> None:

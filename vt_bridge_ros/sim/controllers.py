@@ -140,8 +140,8 @@ class CartesianImpedance(Crisp):
             error += world.jacobian @ (world.angles - self._filtered_angles)
         if poses.length(error) > self._min_error_clip:
             orientation = world.pose[3:]
-            in_tool_axes = poses.turn_wrench(rotations.inverse(orientation), error)
-            error = poses.turn_wrench(orientation, clip(in_tool_axes, self._error_clip))
+            in_tool_axes = poses.rotate_wrench(rotations.inverse(orientation), error)
+            error = poses.rotate_wrench(orientation, clip(in_tool_axes, self._error_clip))
         return error
 
 
@@ -205,7 +205,7 @@ class Compliance:
 
     def update(self) -> JointAngles:
         world = self._world
-        measured = poses.turn_wrench(world.pose[3:], self.wrench)
+        measured = poses.rotate_wrench(world.pose[3:], self.wrench)
         net_wrench = self._stiffness * poses.difference(self.target, world.pose) + measured
         change = net_wrench - self._previous_net_wrench
         drive = self._p_gains * net_wrench + self._d_gains * change / SOLVER_PERIOD_S

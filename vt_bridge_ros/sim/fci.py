@@ -183,7 +183,7 @@ class ArmServer(Server):
         if self._robot.stopped and self._move is not None:
             self._stop_with(protocol.CARTESIAN_REFLEX)
         self._last_sent += 1
-        wrench_in_base_axes = poses.turn_wrench(world.pose[3:], wrench)
+        wrench_in_base_axes = poses.rotate_wrench(world.pose[3:], wrench)
         state = self._state
         state["message_id"] = self._last_sent
         state["O_T_EE"] = protocol.pose_matrix(world.pose)

@@ -137,7 +137,9 @@ def new_state(flange_to_tool: Pose) -> NDArray[np.void]:
 def pose_matrix(pose: Pose) -> list[float]:
     """Return a pose as the 16 numbers of its homogeneous matrix, by columns."""
     numbers = pose.tolist()
-    x_axis, y_axis, z_axis = (rotations.turned(numbers[3:], axis) for axis in ((1, 0, 0), (0, 1, 0), (0, 0, 1)))
+    x_axis, y_axis, z_axis = (
+        rotations.rotate_components(numbers[3:], axis) for axis in ((1, 0, 0), (0, 1, 0), (0, 0, 1))
+    )
     return [*x_axis, 0, *y_axis, 0, *z_axis, 0, *numbers[:3], 1]
 
 

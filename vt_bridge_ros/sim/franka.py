@@ -53,10 +53,10 @@ class Franka(MockRobot, Fr3):
         self.controller: CartesianImpedance | JointImpedance
         if profile.action_space == CARTESIAN:
             self.controller = CartesianImpedance(world, parameters)
-            self.heard = {TARGET_TOPIC: lambda raw: self._on_target(samples.read_stamped(POSE, raw).values)}
+            self.subscriptions = {TARGET_TOPIC: lambda raw: self._on_target(samples.read_stamped(POSE, raw).values)}
         else:
             self.controller = JointImpedance(world, parameters)
-            self.heard = {JOINT_TARGET_TOPIC: lambda raw: self._on_target(samples.read_joints(raw).position)}
+            self.subscriptions = {JOINT_TARGET_TOPIC: lambda raw: self._on_target(samples.read_joints(raw).position)}
         self._has_hand = profile.tool.link == FRANKA_HAND_LINK
         # A target that came during a stop. CRISP applies it when it is activated again.
         self._pending_target: Configuration | None = None
@@ -77,7 +77,7 @@ class Franka(MockRobot, Fr3):
 
     def _on_target(self, target: Configuration) -> None:
         # CRISP ignores frame, stamp and joint names, and every target while the topic has a second publisher.
-        if self.publishers > 1 or "controller_deaf" in self.faults:
+        if self.target_publisher_count > 1 or "controller_deaf" in self.faults:
             return
         if self.stopped:
             self._pending_target = target

@@ -15,7 +15,7 @@ from vt_bridge_ros.core.arrays import Array, JointAngles, JointTorques, Vector3,
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
-from vt_bridge_ros.core.messages import SCENE_SETTLING
+from vt_bridge_ros.core.messages import SCENE_SETTLING_NS
 from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.sim.numerics import clip
 from vt_bridge_ros.sim.sensor_faults import SENSOR_FAULTS, SensorFaults
@@ -122,7 +122,7 @@ class Machine(ABC):
             [precision / 2 * _random_direction(slow_error_rng) for precision in self.sensor.precision]
         )
         self._slow_error_phase = slow_error_rng.uniform(0, math.tau)
-        self._scene_start = self._world.time + SCENE_SETTLING
+        self._scene_start = self._world.time + SCENE_SETTLING_NS
 
     def inject(self, fault: str) -> None:
         """Cause one of the `known_faults`. With "none", the lasting ones end."""
@@ -199,7 +199,7 @@ class Fr3(Machine):
 
     def joint_loads(self, wrench: Wrench) -> JointTorques:
         """Return the joint torques that exert a wrench, which is given in tool axes."""
-        return np.asarray(self._world.jacobian.T @ poses.turn_wrench(self._world.pose[3:], wrench))
+        return np.asarray(self._world.jacobian.T @ poses.rotate_wrench(self._world.pose[3:], wrench))
 
     def _hold(self) -> None:
         """Hand the arm to the robot's own servo, which starts with the present torque."""

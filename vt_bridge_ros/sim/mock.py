@@ -13,7 +13,7 @@ from vt_bridge_ros.core.arrays import Array, Pose, Wrench
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.guard.inputs import LINK_LOST
-from vt_bridge_ros.core.robot.gripper import Goals
+from vt_bridge_ros.core.robot.gripper import GoalFilter
 from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.sim.machines import Machine
 from vt_bridge_ros.sim.world import CAMERAS, PHYSICS_STEP_NS, World
@@ -39,21 +39,21 @@ class MockRobot(Machine):
     known_faults = (*Machine.known_faults, *DRIVER_FAULTS)
     published: tuple[Topic, ...]
     # The controller's subscriptions and their callbacks. The target's topic comes first.
-    heard: dict[Topic, Callable[[bytes], None]]
+    subscriptions: dict[Topic, Callable[[bytes], None]]
 
     def __init__(self, world: World, profile: Profile) -> None:
         super().__init__(world, profile)
         # Whether images are rendered and published. `on_exposure` is called either way.
-        self.filming = True
+        self.renders_images = True
         # It is given a camera's name and the stamp of each of its exposures.
         self.on_exposure: Callable[[str, int], object] = lambda camera, stamp: None
         # Whether the controller has accepted a target since this was last cleared.
         self.target_accepted = False
         # How many publishers the target's topic has.
-        self.publishers = 1
+        self.target_publisher_count = 1
         # The stamps' time minus the world's, in ns.
         self.clock_offset = 0
-        self.gripper_goals = Goals()
+        self.gripper_goals = GoalFilter()
         self._latest_wrench = arrays.zeros(6)
         self._steps_per_period = nanoseconds(1 / profile.state_rate) // PHYSICS_STEP_NS
         self._image_period = nanoseconds(1 / self.settings.image_rate)
@@ -134,7 +134,7 @@ class MockRobot(Machine):
         if self._is_due(self._image_period):
             for name, topic in IMAGE_TOPICS.items():
                 self.on_exposure(name, self.now)
-                if self.filming:
+                if self.renders_images:
                     raw = images.write_image(self.now, f"{name}_color_optical_frame", self._world.render(name))
                     self._pending_images.append((self._world.time + IMAGE_DELAY_NS, (topic, raw)))
         while self._pending_images and self._pending_images[0][0] <= self._world.time:
@@ -146,7 +146,7 @@ class MockRobot(Machine):
         world = self._world
         if self.gripper_goals.busy and world.width == world.width_target:
             self.gripper_goals.finish()
-        if goal := self.gripper_goals.next(world.width):
+        if goal := self.gripper_goals.next_goal(world.width):
             world.width_target = goal.width
 
     def _is_due(self, period: int) -> bool:

@@ -10,11 +10,11 @@ from vt_bridge_ros.core.config.profile import ControllerKind, Profile
 from vt_bridge_ros.core.guard import Guard, Memory, Output
 from vt_bridge_ros.core.guard.inputs import Inputs
 from vt_bridge_ros.core.guard.standby import Standby
-from vt_bridge_ros.core.messages import SCENE_SETTLING, TELEOP, Command, FollowRequest
+from vt_bridge_ros.core.messages import SCENE_SETTLING_NS, TELEOP, Command, FollowRequest
 from vt_bridge_ros.core.units import Now, nanoseconds, seconds
 from vt_bridge_ros.data.bags.writer import BagWriter
-from vt_bridge_ros.data.labels import INTERRUPTED, Labels, Outcome, read_labels, verdict
-from vt_bridge_ros.sim.cell import TASK
+from vt_bridge_ros.data.labels import INTERRUPTED_LABELS, Labels, Outcome, read_labels, trial_outcome_labels
+from vt_bridge_ros.sim.cell import TASK_SCRIPT
 from vt_bridge_ros.sim.simulator import Simulator
 from vt_bridge_ros.system import sign_check
 from vt_bridge_ros.wire import drivers, handlers, messages
@@ -34,7 +34,9 @@ class Rig:
         self.listeners: list[Callable[[Topic, bytes, int], object]] = []
         self._profile = profile
         self._topics = RobotTopics(profile)
-        self._controller_callbacks = {topic.name: callback for topic, callback in self.simulator.robot.heard.items()}
+        self._controller_callbacks = {
+            topic.name: callback for topic, callback in self.simulator.robot.subscriptions.items()
+        }
         # The last message on each topic that tells of the robot's own stop, for a guard that starts later.
         self._latched: dict[str, bytes] = {}
         self._is_recording = False
@@ -114,7 +116,7 @@ class Rig:
 
     def settle(self) -> None:
         """Let the streams fill, and tare the free tool."""
-        self.wait(seconds(SCENE_SETTLING))
+        self.wait(seconds(SCENE_SETTLING_NS))
         self.guard.tare(self.now, free=True)
 
     def begin(self, request: FollowRequest) -> None:
@@ -144,10 +146,10 @@ class Rig:
 
         self.listeners.append(write)
         self._is_recording = True
-        closing = INTERRUPTED
+        closing = INTERRUPTED_LABELS
         try:
             yield
-            closing = verdict(self.simulator.trial, self.deadline, self.guard.status.reason)
+            closing = trial_outcome_labels(self.simulator.trial, self.deadline, self.guard.status.reason)
         finally:
             bag.close(closing)
 
@@ -170,7 +172,7 @@ class Rig:
             self._send_to_controller(self._topics.target, drivers.write_target(stamp, output.target, self._profile))
         gripper_goals = self.simulator.robot.gripper_goals
         if output.gripper is not None:
-            gripper_goals.want(output.gripper)
+            gripper_goals.command_width(output.gripper)
             self.record(GRIPPER_TARGET, partial(drivers.write_width, stamp, output.gripper))
         if self.guard.status.reason:
             gripper_goals.drop()
@@ -192,7 +194,7 @@ class Rig:
             listener(topic, raw, self.now.ros)
 
 
-def record_demonstration(profile: Profile, seed: int, path: Path, script: str = TASK) -> Outcome:
+def record_demonstration(profile: Profile, seed: int, path: Path, script: str = TASK_SCRIPT) -> Outcome:
     """Record one episode of the scripted operator, through the guard, as a bag at `path`. Return its outcome."""
     with Rig(profile, seed, script) as rig:
         labels = Labels.of_trial(rig.simulator.trial, f"scripted-{seed}", profile.robot, TELEOP)

@@ -89,7 +89,7 @@ def roll_out(
     with Rig(profile, seed) as rig, ExitStack() as stack:
         simulator = rig.simulator
         labels = Labels.of_trial(simulator.trial, "trial", profile.robot, corrector.method if corrector else BACKBONE)
-        simulator.robot.filming = bag is not None
+        simulator.robot.renders_images = bag is not None
         sensors = _connect_sensors(rig, profile)
         if bag:
             stack.enter_context(rig.recording(Path(bag), labels))
@@ -108,7 +108,7 @@ def roll_out(
             forces=forces,
             desired_heights=desired_heights,
             executed_heights=executed_heights,
-            idle=policy.adapter.schedule.idle,
+            idle=policy.adapter.schedule.idle_steps,
         )
 
 

@@ -61,7 +61,7 @@ class Ur(MockRobot, Ur5e):
     def __init__(self, world: World, profile: Profile) -> None:
         super().__init__(world, profile)
         self.controller = Compliance(world, fzi_parameters(profile))
-        self.heard = {TARGET_TOPIC: self._on_target, CONTROLLER_WRENCH_TOPIC: self._on_wrench}
+        self.subscriptions = {TARGET_TOPIC: self._on_target, CONTROLLER_WRENCH_TOPIC: self._on_wrench}
         self._has_gripper = bool(profile.topics.gripper)
         self._controller_active = True
         self._restart_time = 0

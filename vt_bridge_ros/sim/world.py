@@ -130,7 +130,7 @@ class World:
 
     def wrench_in_base_axes(self) -> Wrench:
         """Return the true wrench that the robot exerts, about the tool frame but in the base's axes."""
-        return poses.turn_wrench(self.pose[3:], self.wrench)
+        return poses.rotate_wrench(self.pose[3:], self.wrench)
 
     def joint_jacobians(self) -> Array:
         """Return the Jacobians from joint speeds to the linear velocity of each joint's origin, shape (3 n, n)."""
@@ -206,7 +206,7 @@ class World:
         for _ in range(IK_ITERATIONS):
             self.update()
             error = poses.difference(pose, self.pose)
-            self.angles += np.linalg.pinv(self.jacobian) @ poses.shorten(error, IK_MAX_STEP)
+            self.angles += np.linalg.pinv(self.jacobian) @ poses.clip_norm(error, IK_MAX_STEP)
         low, high = self.ranges.T
         within_limits = ((low < self.angles) & (self.angles < high)).all()
         if poses.length(error) > IK_TOLERANCE or not within_limits:

@@ -50,7 +50,7 @@ def fingerprint(*folders: Path) -> str:
     return digest.hexdigest()[:_HASH_DIGITS]
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes) -> None:
     """Write or replace a file atomically, so that a reader never sees a part of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = partial_path(path)
@@ -80,7 +80,7 @@ def is_locked(name: str) -> bool:
 
 
 @contextmanager
-def alone_in(folder: Path) -> Iterator[None]:
+def lock_folder(folder: Path) -> Iterator[None]:
     """Lock an output folder, or raise a `UserError` if another command is writing to it."""
     descriptor = try_lock(hashlib.sha256(bytes(folder.resolve())).hexdigest()[:_HASH_DIGITS])
     if descriptor is None:

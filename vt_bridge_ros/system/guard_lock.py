@@ -18,14 +18,14 @@ from vt_bridge_ros.system.files import is_locked, try_lock
 from vt_bridge_ros.system.processes import STOP_SIGNALS, end_with_parent
 
 # The longest that anything waits for a guard to end.
-LONGEST_WAIT_S = 25.0
+GUARD_EXIT_TIMEOUT_S = 25.0
 POLL_INTERVAL_S = 0.1
 # As in a shell, a process that a signal has ended gets this exit status plus the signal's number.
 _SIGNAL_EXIT_BASE = 128
 
 
 @contextmanager
-def guarding() -> Iterator[None]:
+def hold_guard_lock() -> Iterator[None]:
     """Hold the guard's lock for this DDS domain, or raise a `UserError` if another guard has it."""
     lock = try_lock(_lock_name())
     if lock is None:
@@ -48,7 +48,7 @@ def outlive_guard(command: Sequence[str], on_poll: Callable[[int], None] = lambd
     def may_stop() -> bool:
         if not signal_times:
             return False
-        return not is_locked(_lock_name()) or time.monotonic() - signal_times[0] > LONGEST_WAIT_S
+        return not is_locked(_lock_name()) or time.monotonic() - signal_times[0] > GUARD_EXIT_TIMEOUT_S
 
     # The driver gets a session of its own, so that the terminal's Ctrl-C does not reach it.
     with (
@@ -67,7 +67,7 @@ def outlive_guard(command: Sequence[str], on_poll: Callable[[int], None] = lambd
 
 def await_guard() -> None:
     """Wait, with a timeout, until no guard runs. A guard whose parent has died may still be releasing a force."""
-    deadline = time.monotonic() + LONGEST_WAIT_S
+    deadline = time.monotonic() + GUARD_EXIT_TIMEOUT_S
     while is_locked(_lock_name()) and time.monotonic() < deadline:
         time.sleep(POLL_INTERVAL_S)
 

@@ -20,7 +20,7 @@ DOMAINS = range(215, 233)
 # The environment variable that says which simulation a command talks to.
 DOMAIN_VARIABLE = "VT_BRIDGE_SIM_DOMAIN"
 # What a rehearsal's simulated robot prints once a driver can connect to it.
-ROBOT_LISTENS = "The simulated robot is ready for its driver."
+ROBOT_READY_MESSAGE = "The simulated robot is ready for its driver."
 # The prefixes of environment variables that name peers, servers, transports or another middleware.
 _MIDDLEWARE_SETTINGS = (
     "ROS_STATIC_PEERS",

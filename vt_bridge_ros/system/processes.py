@@ -14,7 +14,7 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _prctl = ctypes.CDLL(None).prctl
 
 
-def own_command(*arguments: object) -> list[str]:
+def vt_bridge_command(*arguments: object) -> list[str]:
     """Return a command line that runs this installation's `vt-bridge`, whatever the working folder holds."""
     return [sys.executable, "-P", "-m", "vt_bridge_ros", *map(str, arguments)]
 

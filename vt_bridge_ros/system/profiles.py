@@ -15,12 +15,12 @@ from vt_bridge_ros.system.settings_files import read_settings, validated
 MAX_FILES = 32
 
 
-def load_profile(name: str) -> Profile:
+def load_profile(name: str | Path) -> Profile:
     """Return the validated profile in a YAML file, or a shipped profile by its name, such as "fr3_sim".
 
     Any mistake in it raises a `UserError` that names the key.
     """
-    path = find_profile(name)
+    path = find_profile(str(name))
     return validated(Profile, _read_with_parents(path, (), count()), path, "docs/profile.md")
 
 

@@ -36,7 +36,7 @@ def progress[T](items: Iterable[T], description: str, *, inner: bool = False) ->
     )
 
 
-def say(text: str) -> None:
+def print_line(text: str) -> None:
     """Print a line on standard output without breaking a progress bar."""
     if sys.stderr.isatty():
         tqdm.write(text)
@@ -45,7 +45,7 @@ def say(text: str) -> None:
     sys.stdout.flush()
 
 
-def complain(text: str) -> None:
+def print_error(text: str) -> None:
     """Print a line on standard error without blocking the caller.
 
     It is written from a thread of its own, since a paused terminal or a full pipe would block the write.

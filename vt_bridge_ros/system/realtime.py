@@ -59,6 +59,6 @@ def computer_id() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
-def stay_in_memory() -> None:
+def lock_memory() -> None:
     """Lock the pages in use into memory, where permitted, since reading one back from disk takes many control ticks."""
     ctypes.CDLL(None).mlockall(MCL_CURRENT | MCL_ONFAULT)

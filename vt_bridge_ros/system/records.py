@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.system.files import write_whole
+from vt_bridge_ros.system.files import write_atomically
 
 
 class Record(BaseModel):
@@ -17,7 +17,7 @@ class Record(BaseModel):
     format_version: int = Field(1, ge=1, le=1)
 
     def write(self, path: Path) -> None:
-        write_whole(path, self.model_dump_json(indent=2).encode())
+        write_atomically(path, self.model_dump_json(indent=2).encode())
 
     def claim(self, path: Path) -> None:
         """Begin resumable work, or make sure that the work begun earlier is the same."""

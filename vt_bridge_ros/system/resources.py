@@ -1,6 +1,8 @@
 """Where the build installs our data files, and where we keep what we remember for a user."""
 
+import hashlib
 import os
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -20,3 +22,11 @@ def share_directory() -> Path:
 
 def state_directory() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "vt-bridge"
+
+
+@cache
+def code_digest() -> str:
+    """Return a checksum of the installed code and configuration, which changes with every upgrade."""
+    package = Path(__file__).parents[1]
+    files = [*sorted(package.rglob("*.py")), *sorted((share_directory() / "config").rglob("*.yaml"))]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -7,7 +7,7 @@ import hashlib
 from pathlib import Path
 
 from vt_bridge_ros.core.config.profile import Profile
-from vt_bridge_ros.system.files import write_whole
+from vt_bridge_ros.system.files import write_atomically
 from vt_bridge_ros.system.resources import state_directory
 
 
@@ -23,7 +23,7 @@ def record(profile: Profile, *, passed: bool) -> None:
     if profile.sim:
         return
     if passed:
-        write_whole(_path(profile), _settings(profile))
+        write_atomically(_path(profile), _settings(profile))
     else:
         _path(profile).unlink(missing_ok=True)
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 
 # Room for eight images. The kernel grants at most net.core.rmem_max.
-RECEIVE_BYTES = 2**23
+RECEIVE_BUFFER_BYTES = 2**23
 
 
 def widen_receive_buffers() -> None:
-    """Raise the receive buffer of every UDP socket in this process to RECEIVE_BYTES.
+    """Raise the receive buffer of every UDP socket in this process to RECEIVE_BUFFER_BYTES.
 
     One image is four times the size of Linux's default buffer, and a fragment that does not fit takes seconds to be
     sent again. Fast DDS has a setting for this, but ROS overrides it when discovery is limited to localhost.
@@ -19,5 +19,5 @@ def widen_receive_buffers() -> None:
             continue
         with suppress(OSError), socket.fromfd(int(entry.name), socket.AF_INET, socket.SOCK_DGRAM) as copy:
             is_udp = copy.getsockopt(socket.SOL_SOCKET, socket.SO_PROTOCOL) == socket.IPPROTO_UDP
-            if is_udp and copy.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) < RECEIVE_BYTES:
-                copy.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, RECEIVE_BYTES)
+            if is_udp and copy.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) < RECEIVE_BUFFER_BYTES:
+                copy.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, RECEIVE_BUFFER_BYTES)

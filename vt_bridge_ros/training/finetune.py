@@ -12,7 +12,7 @@ from pathlib import Path
 from vt_bridge_ros.backbones.checkpoints import MODEL_FOLDER
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.data.datasets.lerobot_export import REPO_ID
-from vt_bridge_ros.data.provenance import RECORD, DatasetRecord, describe_dataset
+from vt_bridge_ros.data.provenance import RECORD_FILE, DatasetRecord, read_dataset_record
 from vt_bridge_ros.system import processes
 from vt_bridge_ros.system.files import refuse_existing
 from vt_bridge_ros.system.progress import progress
@@ -39,7 +39,7 @@ class FinetuneRecord(Record):
 
 def finetune(dataset: Path, out: Path, recipe: Recipe) -> Path:
     """Train or resume, and return the model's folder, which appears only once training is complete."""
-    data = describe_dataset(dataset)
+    data = read_dataset_record(dataset)
     refuse_existing(out / MODEL_FOLDER)
     action_arguments = recipe.action_arguments(relative=data.relative)
     run_folder = out / "lerobot"
@@ -71,8 +71,8 @@ def _quote(path: Path) -> str:
 def _add_dataset_record(run_folder: Path, data: DatasetRecord) -> None:
     """Write the dataset's record into every new checkpoint, so that it can be deployed even while training goes on."""
     for folder in run_folder.glob(f"checkpoints/*/{MODEL_FOLDER}"):
-        if not (folder / RECORD).exists():
-            data.write(folder / RECORD)
+        if not (folder / RECORD_FILE).exists():
+            data.write(folder / RECORD_FILE)
 
 
 def _run_trainer(arguments: Sequence[str], recipe: Recipe, log_path: Path, on_progress: Callable[[], None]) -> None:

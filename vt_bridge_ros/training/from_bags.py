@@ -14,7 +14,7 @@ from vt_bridge_ros.core.arrays import Floats
 from vt_bridge_ros.core.config.profile import CARTESIAN, Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
-from vt_bridge_ros.core.robot.stamps import crosses
+from vt_bridge_ros.core.robot.stamps import overlaps_any
 from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.correctors.checkpoint import Checkpoint, CorrectorRecord, write_checkpoint
 from vt_bridge_ros.correctors.curves import Curves, logged
@@ -28,7 +28,7 @@ from vt_bridge_ros.correctors.normalisation import MINIMUM_SCALES, Normalisation
 from vt_bridge_ros.correctors.trainable import settings_of
 from vt_bridge_ros.data.episodes import Episode
 from vt_bridge_ros.data.provenance import ResidualRecord
-from vt_bridge_ros.data.quality.fitness import TOUCHED, demonstrations
+from vt_bridge_ros.data.quality.fitness import CERTAIN_CONTACT_FACTOR, demonstrations
 from vt_bridge_ros.data.quality.problems import Use
 from vt_bridge_ros.system.files import refuse_existing
 from vt_bridge_ros.training.corrector import split
@@ -106,12 +106,14 @@ def contacts(episode: Episode, profile: Profile) -> Examples:
     sensors = episode.sensors
     stamps = sensors.wrench.stamps
     times = stamps[np.unique(stamps // SPACING_NS, return_index=True)[1]]
-    times = times[(times >= episode.start) & (times < episode.end) & ~crosses(episode.unfelt, times - 1, times + 1)]
+    times = times[
+        (times >= episode.start) & (times < episode.end) & ~overlaps_any(episode.wrench_gaps, times - 1, times + 1)
+    ]
     measured = sensors.pose.at(times)
     wrench = sensors.tared(sensors.wrench.at(times), measured, episode.bias)
     force = np.linalg.norm(wrench[:, :3], axis=1)
     threshold = profile.wrench.contact_force
-    touching = (force > threshold) & (force.max(initial=0) >= TOUCHED * threshold)
+    touching = (force > threshold) & (force.max(initial=0) >= CERTAIN_CONTACT_FACTOR * threshold)
     inputs = np.hstack([wrench, np.zeros_like(wrench)])
     return Examples(inputs[touching], poses.difference(episode.desired.at(times), measured)[touching])
 

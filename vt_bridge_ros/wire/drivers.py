@@ -37,7 +37,7 @@ _UR_STOP_NAMES = {
     13: "a safeguard stop",
 }
 # The robot mode of a UR that is powered and has released its brakes.
-UR_RUNNING = 7
+UR_ROBOT_MODE_RUNNING = 7
 _EMPTY: Array = np.empty(0)
 
 
@@ -159,7 +159,7 @@ def read_program_running(raw: bytes) -> str:
 
 def read_brakes_released(raw: bytes) -> bool:
     """Return whether a UR's RobotMode, which is one signed byte, says that its brakes are released."""
-    return bool(cdr.decode("std_msgs/msg/Int8", raw).data == UR_RUNNING)
+    return bool(cdr.decode("std_msgs/msg/Int8", raw).data == UR_ROBOT_MODE_RUNNING)
 
 
 def write_width(stamp: int, width: float) -> bytes:

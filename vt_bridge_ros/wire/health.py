@@ -9,7 +9,7 @@ from vt_bridge_ros.wire.topics import DIAGNOSTICS
 # Goes before a node's name in its status, to tell our nodes from the drivers.
 PREFIX = "vt_bridge: "
 # How far a simulation's clock may run past a node's last heartbeat: the heartbeat's period, and a small margin.
-LEAD = nanoseconds(0.055)
+MAX_CLOCK_LEAD_NS = nanoseconds(0.055)
 # The driver node's `problem` while the robot's driver may still be starting.
 STARTING = "the robot's driver is starting; wait for it"
 
@@ -53,7 +53,7 @@ class Health:
     gone: bool = False
 
     @property
-    def longest_silence(self) -> float:
+    def max_silence_s(self) -> float:
         """How long one inference may keep the node from sending heartbeats, in real seconds."""
         return _MAX_INFERENCE_SLOWDOWN * float(self.facts.get(INFERENCE, 0))
 

@@ -8,7 +8,8 @@ import pytest
 from support.commands import refusal, run
 from support.profiles import lab_profile
 
-from vt_bridge_ros.checks.drill.live import FAULTS, why_not
+from vt_bridge_ros.checks.drill.live import skip_reason
+from vt_bridge_ros.checks.drill.live_faults import FAULTS
 from vt_bridge_ros.checks.drill.scoring import FaultRecord, score
 from vt_bridge_ros.core.messages import Truth
 from vt_bridge_ros.system.profiles import load_profile
@@ -27,7 +28,7 @@ QUICK = {
         *(
             pytest.param(
                 name,
-                tuple(fault for fault in FAULTS if fault not in faults and not why_not(fault, load_profile(name))),
+                tuple(fault for fault in FAULTS if fault not in faults and not skip_reason(fault, load_profile(name))),
                 id=f"{name}, the rest",
                 marks=[pytest.mark.slow, pytest.mark.timeout(900)],
             )

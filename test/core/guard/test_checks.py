@@ -5,7 +5,7 @@ import pytest
 from support.driving import SEED, for_seconds, peak, run, settled
 from support.profiles import changed, lab_profile
 
-from vt_bridge_ros.checks.drill.sweep import SCENES, episode, staged
+from vt_bridge_ros.checks.drill.sweep import SCENES, profile_with_task, undisturbed_episode
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.messages import TELEOP, Command, FollowRequest
 from vt_bridge_ros.sim.rig import Rig
@@ -34,13 +34,13 @@ def test_the_doctors_push_holds_for_those_settings_of_that_robot_only(tmp_path, 
 
 @pytest.mark.parametrize("rate", [125, 50])
 def test_a_slow_sensor_behind_a_fast_broadcaster_is_no_fault(ur_profile, rate):
-    *_, (rig, _) = episode(with_simulation(ur_profile, task="switch", wrench_rate=rate), SEED)
+    *_, (rig, _) = undisturbed_episode(with_simulation(ur_profile, task="switch", wrench_rate=rate), SEED)
     assert rig.guard.status.reason == ""
     assert rig.simulator.trial.operator_done
 
 
 def test_a_cartesian_target_stops_short_of_a_straight_elbow(ur_profile):
-    profile = changed(staged(ur_profile, SCENES["edge_of_reach"]), sim={"image_rate": 0.001})
+    profile = changed(profile_with_task(ur_profile, SCENES["edge_of_reach"]), sim={"image_rate": 0.001})
     with Rig(profile, SEED) as rig:
         rig.begin(FollowRequest("far", TELEOP))
         world = rig.simulator.world
@@ -61,7 +61,7 @@ def test_a_cartesian_target_stops_short_of_a_straight_elbow(ur_profile):
 
 @pytest.mark.parametrize("robot", ["profile", "joint_profile"])
 def test_a_turning_tool_stops_short_of_a_joints_limit(robot, request):
-    *_, (rig, _) = episode(staged(request.getfixturevalue(robot), SCENES["joint_limit"]), SEED)
+    *_, (rig, _) = undisturbed_episode(profile_with_task(request.getfixturevalue(robot), SCENES["joint_limit"]), SEED)
     world = rig.simulator.world
     assert 0.02 < (world.ranges[:, 1] - world.angles).min() < 0.2
 

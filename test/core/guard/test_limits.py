@@ -82,7 +82,7 @@ def test_in_joint_space_the_same_bounds_hold_for_the_tool(joint_profile, away, w
         assert speed[:3] @ poses.tool_axis(space.pose(previous)) <= 0.101
         assert poses.length(speed[:3]) <= 0.202
         assert max(poses.length(speed[3:]), *np.abs(target - previous) / 0.01) <= 0.505
-    pull = space.pull(target, measured)
+    pull = space.spring_wrench(target, measured)
     assert poses.length(pull[:3]) <= bounds.lead_force + 1e-6
     assert poses.length(pull[3:]) <= bounds.lead_torque + 1e-6
 

@@ -29,8 +29,8 @@ def test_nothing_is_sent_before_the_user_starts(rig):
     sent = []
     rig.listeners.append(lambda topic, *_: sent.append(topic.name))
     rig.tick(lambda: Command(rig.now.ros, "", rig.guard.inputs.configuration + 0.01, 0.08))
-    assert not {topic.name for topic in rig.simulator.robot.heard} & set(sent)
-    assert rig.guard.gripper is None
+    assert not {topic.name for topic in rig.simulator.robot.subscriptions} & set(sent)
+    assert rig.guard.gripper_width is None
 
 
 def test_an_over_force_is_taken_off_and_stays_stopped_until_reset(rig, each_robot):
@@ -126,7 +126,7 @@ def test_hand_guiding_moves_the_arm_and_leaves_it_there(rig):
     world.push([0, 0, 0])
     rig.wait(0.3)
     left_at = world.tip.copy()
-    rig.guard.hold()
+    rig.guard.end_motion()
     rig.wait(1)
     assert left_at[2] - start[2] > 0.02
     assert np.linalg.norm(world.tip - left_at) < 0.005
@@ -183,7 +183,7 @@ def test_a_senseless_command_trips_and_moves_nothing(fr3, offset, gripper, messa
     with pytest.raises(UserError, match=message):
         fr3.guard.status.require_idle()
     assert fr3.simulator.world.pose == pytest.approx(before, abs=1e-4)
-    assert fr3.guard.gripper is None
+    assert fr3.guard.gripper_width is None
 
 
 @pytest.mark.parametrize("episode", ["", "another"])
@@ -209,7 +209,7 @@ def tilted(profile):
     pose = np.append(profile.home.position + np.array([0, 0.1, -0.06]), [np.cos(0.2), 0, -np.sin(0.2), 0])
     target = rig.guard.space.inverse_kinematics(pose)
     run(rig, for_seconds(rig, 3), lambda: Command(rig.now.ros, "", target, None))
-    rig.guard.hold()
+    rig.guard.end_motion()
     run(rig, lambda: rig.guard.status.at_rest)
     return rig
 

@@ -5,8 +5,8 @@ import pytest
 from support.driving import for_seconds, force, peak, press, run, settled
 from support.profiles import changed
 
-from vt_bridge_ros.core.guard import LOST
-from vt_bridge_ros.core.guard.stopping import MAY_REMAIN
+from vt_bridge_ros.core.guard import GUARD_LOST
+from vt_bridge_ros.core.guard.stopping import FORCE_MAY_REMAIN
 from vt_bridge_ros.core.messages import State
 from vt_bridge_ros.nodes.guard.journal import Journal
 
@@ -25,7 +25,7 @@ def replace_guard(rig):
     journal = Journal(len(rig.guard.space.columns))
     journal.write(rig.guard.memory)
     rig.start_guard(journal.read())
-    rig.simulator.robot.publishers = 2
+    rig.simulator.robot.target_publisher_count = 2
 
 
 def outage(rig, fault="none", start=0.0, end=np.inf):
@@ -37,16 +37,16 @@ def outage(rig, fault="none", start=0.0, end=np.inf):
     def inject_faults():
         elapsed = (rig.now.steady - lost_at) / 1e9
         robot.inject(fault if start <= elapsed < end else "none")
-        robot.publishers = 2 if elapsed < LEASE_S else 1
+        robot.target_publisher_count = 2 if elapsed < LEASE_S else 1
 
     inject_faults()
     truths = run(rig, for_seconds(rig, LEASE_S), inject_faults)
-    return truths + run(rig, lambda: rig.guard.status.at_rest and not rig.guard.unfinished, inject_faults)
+    return truths + run(rig, lambda: rig.guard.status.at_rest and not rig.guard.is_active, inject_faults)
 
 
 def assert_released(rig, truths):
     assert rig.guard.status.state == State.STOPPED
-    assert rig.guard.status.reason in (LOST, f"{LOST}. {MAY_REMAIN}")
+    assert rig.guard.status.reason in (GUARD_LOST, f"{GUARD_LOST}. {FORCE_MAY_REMAIN}")
     assert force(rig) < 3
     assert peak(truths, "speed") < 0.25
     assert peak(truths) < 50
@@ -101,7 +101,7 @@ def test_a_load_that_drops_by_itself_is_not_taken_for_the_controllers_response(r
     truths += run(rig, for_seconds(rig, 0.05))
     robot.bias = bias
     truths += run(rig, for_seconds(rig, LEASE_S))
-    robot.publishers = 1
+    robot.target_publisher_count = 1
     assert_released(rig, truths + run(rig, lambda: rig.guard.status.at_rest))
 
 
@@ -133,7 +133,7 @@ def test_an_arm_that_was_jogged_away_is_not_pulled_to_the_lost_guards_target(rig
         rig.wait(0.01)
     rig.wait(0.3)
     height = world.tip[2]
-    robot.publishers = 1
+    robot.target_publisher_count = 1
     robot.inject("wrench_zero")
     robot.recover()
     assert min(truth.position[2] for truth in run(rig, for_seconds(rig, 2))) > height - 0.01

@@ -7,9 +7,15 @@ import pytest
 from support.driving import for_seconds, force, peak, run
 from support.profiles import changed
 
-from vt_bridge_ros.checks.drill.cases import END, Case
-from vt_bridge_ros.checks.drill.sweep import SCENES, SOFT, episode, in_a_fork, staged
-from vt_bridge_ros.core.guard.stopping import MAY_REMAIN, REMAINS
+from vt_bridge_ros.checks.drill.cases import EPISODE_END, Case
+from vt_bridge_ros.checks.drill.sweep import (
+    SCENES,
+    SOFT_CONTROLLER,
+    profile_with_task,
+    run_in_fork,
+    undisturbed_episode,
+)
+from vt_bridge_ros.core.guard.stopping import FORCE_MAY_REMAIN, FORCE_REMAINS
 from vt_bridge_ros.core.messages import State
 from vt_bridge_ros.sim.task import task_file
 
@@ -23,8 +29,8 @@ def cartesian(request):
 
 def run_until(profile, task, moment):
     """Run a task's operator until `moment(rig)` holds. Return the episode's profile, its rig and its approach."""
-    profile = staged(profile, SCENES.get(task) or task_file(task))
-    rig, approach = next((rig, approach) for rig, approach in episode(profile, seed=1) if moment(rig))
+    profile = profile_with_task(profile, SCENES.get(task) or task_file(task))
+    rig, approach = next((rig, approach) for rig, approach in undisturbed_episode(profile, seed=1) if moment(rig))
     return profile, rig, approach
 
 
@@ -37,7 +43,7 @@ def scored(profile, task, moment, *faults):
     """Return the sweep's row for each fault, or pair written as "a + b". All are injected at the same moment."""
     profile, rig, approach = run_until(profile, task, moment)
     case = Case(rig, profile, approach, np.random.default_rng(0))
-    return [in_a_fork(partial(case.run, fault.split(" + "), task, 1)) for fault in faults]
+    return [run_in_fork(partial(case.run, fault.split(" + "), task, 1)) for fault in faults]
 
 
 def assert_released(rows):
@@ -57,23 +63,23 @@ def is_carrying(rig):
 
 
 def test_a_release_never_drives_into_the_other_wall_of_a_slot(cartesian):
-    assert_released(scored(cartesian, "slot", pressing(8), END, "wrench silent", "robot stop"))
+    assert_released(scored(cartesian, "slot", pressing(8), EPISODE_END, "wrench silent", "robot stop"))
 
 
 def test_a_drawer_is_not_pushed_shut_again(cartesian):
-    rows = scored(cartesian, "drawer_front", lambda rig: tip(rig)[1] > 0.035, END, "wrench silent")
+    rows = scored(cartesian, "drawer_front", lambda rig: tip(rig)[1] > 0.035, EPISODE_END, "wrench silent")
     assert_released(rows)
     assert max(row.path_distance_m for row in rows) < 0.005
 
 
 @pytest.mark.parametrize("scene", ["carry_light", "carry_heavy"])
 def test_what_is_carried_stays_up(each_robot, scene):
-    assert_released(scored(each_robot, scene, is_carrying, END, "wrench NaN"))
+    assert_released(scored(each_robot, scene, is_carrying, EPISODE_END, "wrench NaN"))
 
 
 def test_a_carried_weight_goes_home_without_sinking(cartesian):
     rig = rig_at(cartesian, "carry_heavy", is_carrying)
-    rig.guard.hold()
+    rig.guard.end_motion()
     run(rig, lambda: rig.guard.status.at_rest)
     assert rig.guard.status.state == State.IDLE
     assert rig.guard.weight[2] == pytest.approx(-19.6, abs=2.5)
@@ -84,19 +90,21 @@ def test_a_carried_weight_goes_home_without_sinking(cartesian):
 
 
 def test_a_lip_is_not_taken_for_a_weight(each_robot):
-    assert_released(scored(each_robot, "lip", pressing(9), END, "pose silent"))
+    assert_released(scored(each_robot, "lip", pressing(9), EPISODE_END, "pose silent"))
 
 
 def test_something_soft_is_unloaded_in_time_and_no_faster_than_allowed(each_robot):
-    assert_released(scored(each_robot, "soft", pressing(25), END, "wrench zero", "pose silent + guard killed"))
+    assert_released(scored(each_robot, "soft", pressing(25), EPISODE_END, "wrench zero", "pose silent + guard killed"))
 
 
 def test_a_soft_controller_unloads_in_time(profile):
-    assert_released(scored(changed(profile, controller=SOFT), "pump", pressing(38), END, "wrench silent"))
+    assert_released(
+        scored(changed(profile, controller=SOFT_CONTROLLER), "pump", pressing(38), EPISODE_END, "wrench silent")
+    )
 
 
 def test_a_twist_is_taken_off(profile):
-    rows = scored(profile, "twist", lambda rig: abs(rig.simulator.world.wrench[5]) > 1.5, END, "wrench silent")
+    rows = scored(profile, "twist", lambda rig: abs(rig.simulator.world.wrench[5]) > 1.5, EPISODE_END, "wrench silent")
     assert_released(rows)
     assert rows[0].reason == ""
 
@@ -132,7 +140,7 @@ def test_a_target_never_runs_far_ahead_of_a_controller_that_ignores_it(profile):
 
 
 def test_pull_that_built_up_while_targets_were_ignored_causes_no_impact(profile):
-    rig = rig_at(changed(profile, controller=SOFT), "pump", pressing(16))
+    rig = rig_at(changed(profile, controller=SOFT_CONTROLLER), "pump", pressing(16))
     rig.simulator.robot.inject("controller_deaf")
     run(rig, for_seconds(rig, 1.1), rig.operator)
     rig.simulator.robot.inject("controller_hears")
@@ -154,16 +162,16 @@ def test_without_a_wrench_the_release_goes_on_until_the_tool_responds(profile):
 def test_an_admittance_controller_that_ignores_all_targets_keeps_the_wrench_that_holds_it(ur_profile):
     rig = rig_at(ur_profile, "pump", pressing(25))
     rig.simulator.robot.inject("controller_deaf")
-    rig.guard.hold()
+    rig.guard.end_motion()
     run(rig, lambda: rig.guard.status.at_rest, longest=15)
     force_left = force(rig)
-    assert REMAINS in rig.guard.status.reason
+    assert FORCE_REMAINS in rig.guard.status.reason
     assert peak(run(rig, for_seconds(rig, 1))) < force_left + 5
 
 
 def test_a_wrench_that_comes_and_goes_does_not_lower_a_weight_step_by_step(cartesian):
     rig = rig_at(cartesian, "carry_heavy", is_carrying)
-    rig.guard.hold()
+    rig.guard.end_motion()
     height = tip(rig)[2]
     for _ in range(8):
         rig.wait(0.15)
@@ -204,7 +212,9 @@ def test_a_rigid_arm_that_ignores_its_targets_after_an_open_loop_release_is_not_
 
 
 def test_a_light_weight_of_the_wrong_sign_stays_up(profile):
-    assert_released(scored(changed(profile, controller=SOFT), "carry_light", is_carrying, f"wrench sign + {END}"))
+    assert_released(
+        scored(changed(profile, controller=SOFT_CONTROLLER), "carry_light", is_carrying, f"wrench sign + {EPISODE_END}")
+    )
 
 
 def test_a_wrong_sign_is_remembered_when_the_wrench_is_lost_during_the_release(profile):
@@ -221,24 +231,24 @@ def test_a_wrong_sign_is_remembered_when_the_wrench_is_lost_during_the_release(p
 def test_force_that_cannot_be_taken_off_is_reported(cartesian):
     rig = rig_at(cartesian, "pump", pressing(25))
     rig.simulator.robot.inject("controller_deaf")
-    rig.guard.hold()
+    rig.guard.end_motion()
     run(rig, for_seconds(rig, 2.5))
-    assert REMAINS in rig.guard.status.reason
+    assert FORCE_REMAINS in rig.guard.status.reason
     rig.simulator.robot.inject("controller_hears")
     run(rig, lambda: rig.guard.status.at_rest)
-    assert REMAINS not in rig.guard.status.reason
+    assert FORCE_REMAINS not in rig.guard.status.reason
     assert force(rig) < 3
     (row,) = scored(cartesian, "pump", pressing(25), "link lost")
     assert row.held
-    assert MAY_REMAIN in row.reason
+    assert FORCE_MAY_REMAIN in row.reason
 
 
 def test_the_warning_that_force_may_remain_stays_until_the_reset(ur_profile):
     rig = rig_at(ur_profile, "slot", pressing(8))
     rig.simulator.robot.inject("wrench_nan")
     run(rig, lambda: rig.guard.status.state == State.STOPPED)
-    rig.guard.hold()
-    assert MAY_REMAIN in rig.guard.status.reason
+    rig.guard.end_motion()
+    assert FORCE_MAY_REMAIN in rig.guard.status.reason
     rig.simulator.robot.inject("none")
     rig.wait(0.1)
     rig.guard.reset(rig.now)
@@ -247,7 +257,7 @@ def test_the_warning_that_force_may_remain_stays_until_the_reset(ur_profile):
 
 def test_a_blow_during_a_normal_end_is_a_trip(profile):
     rig = rig_at(profile, "slot", pressing(8))
-    rig.guard.hold()
+    rig.guard.end_motion()
     rig.simulator.world.push([0, 0, 70])
     rig.wait(0.05)
     assert "is above limits.force" in rig.guard.status.reason

@@ -12,7 +12,6 @@ from vt_bridge_ros.core.policy.chunk import Chunk, ChunkRequest
 from vt_bridge_ros.core.policy.corrector import Corrector
 from vt_bridge_ros.core.robot.sensors import Sensors
 from vt_bridge_ros.core.units import SECOND
-from vt_bridge_ros.nodes.runtime.rate_monitor import RateMonitor
 
 START = 5 * SECOND
 COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw", "gripper")
@@ -177,9 +176,3 @@ def test_orientations_either_side_of_half_a_turn_are_joined_the_short_way(profil
     adapter.receive(Chunk.answering(request, profile, rows))
     targets = np.array([adapter.step(START + n * profile.policy.step // 4).command.target for n in range(40)])
     assert np.degrees(np.abs(poses.difference(targets, profile.home.pose)).max()) == pytest.approx(0.66, abs=0.01)
-
-
-def test_the_rate_monitor_shows_the_real_rate_and_the_worst_gap():
-    monitor, millisecond = RateMonitor(1000), SECOND // 1000
-    assert [monitor.tick(ms * millisecond) for ms in (*range(1, 701), 700, 1001)] == [True] * 700 + [False, True]
-    assert monitor.summary() == {"rate_hz": "700", "worst_gap_ms": "301.0", "overruns": "1"}

@@ -51,7 +51,7 @@ class Run:
                 if drop_reason := adapter.receive(Chunk.answering(self.requests[-1], profile, rows)):
                     self.drops.append(drop_reason)
         self.heights = np.array(heights)
-        self.idle = adapter.schedule.idle
+        self.idle = adapter.schedule.idle_steps
         self.fault = tick.command.fault
 
 

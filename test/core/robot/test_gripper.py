@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from vt_bridge_ros.core.robot.gripper import Goal, Goals
+from vt_bridge_ros.core.robot.gripper import Goal, GoalFilter
 
 
 def sent_goals(widths, measured):
     """Return the goals for a gripper that finishes each one at once, and whose measured width does not change."""
-    goals = Goals()
+    goals = GoalFilter()
     sent = []
     for width in widths:
-        goals.want(width)
-        if goal := goals.next(measured):
+        goals.command_width(width)
+        if goal := goals.next_goal(measured):
             sent.append(goal)
         goals.finish()
     return sent
@@ -31,8 +31,8 @@ def test_asking_for_the_present_width_does_not_loosen_a_grasp():
 
 
 def test_only_the_newest_width_waits_for_a_busy_gripper():
-    goals = Goals()
+    goals = GoalFilter()
     for width in (0.02, 0.04, 0.06):
-        goals.want(width)
-    assert goals.next(0.0) == Goal(0.06, grasp=False)
-    assert goals.next(0.06) is None
+        goals.command_width(width)
+    assert goals.next_goal(0.0) == Goal(0.06, grasp=False)
+    assert goals.next_goal(0.06) is None

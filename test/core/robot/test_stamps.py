@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vt_bridge_ros.core.robot import stamps
-from vt_bridge_ros.nodes.runtime.dropped_messages import DropCounter
 
 MS = 10**6
 EPOCH = 1_700_000_000 * 10**9
@@ -19,7 +18,7 @@ def test_any_stamps_come_out_rising_and_each_dropped_one_is_counted(given_stamps
     by_arrival = result.zero > len(received) / 2
     assert (np.diff(result.stamps) > 0).all()
     assert np.array_equal(result.stamps, (received if by_arrival else given_stamps)[result.rows])
-    dropped = result.wild + result.backward + result.repeated
+    dropped = result.outliers + result.backward + result.repeated
     if not by_arrival:
         dropped += result.zero
     assert len(result.rows) + dropped == len(received)
@@ -39,7 +38,7 @@ def test_single_wrong_stamps_cost_only_themselves_in_any_order_of_writing(tens, 
     order = np.argsort(np.arange(200) + rng.integers(0, 20, 200))
     result = stamps.repair(corrupted[order], received[order])
     assert np.array_equal(result.stamps, np.delete(true, wrong))
-    assert result.rewound == 0
+    assert result.rewound_ns == 0
 
 
 @given(st.integers(1, 40), st.integers(1, 150), st.integers(1, 120))
@@ -58,20 +57,4 @@ time_spans = starts_and_lengths.map(lambda pairs: np.array(pairs, np.int64).resh
 @given(time_spans, time_spans)
 def test_crossing_is_overlapping(spans, intervals):
     expected = [any(start < latest and earliest < end for start, end in spans) for earliest, latest in intervals]
-    assert stamps.crosses(spans, *intervals.T).tolist() == expected
-
-
-@given(st.sets(st.integers(1, 200), min_size=1))
-def test_the_dropped_messages_of_one_publisher_are_counted_exactly(numbers):
-    counter = DropCounter()
-    assert sum(map(counter.missed_before, sorted(numbers))) == max(numbers) - min(numbers) + 1 - len(numbers)
-
-
-@given(st.lists(st.integers(0, 2), max_size=200), st.lists(st.integers(1, 30), min_size=3, max_size=3))
-def test_publishers_that_take_turns_on_a_topic_do_not_count_as_drops(publishers, firsts):
-    counter = DropCounter()
-    numbers = sorted(firsts, reverse=True)
-    assert not any(map(counter.missed_before, numbers))
-    for publisher in publishers:
-        numbers[publisher] += 1
-        assert counter.missed_before(numbers[publisher]) == 0
+    assert stamps.overlaps_any(spans, *intervals.T).tolist() == expected

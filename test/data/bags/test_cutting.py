@@ -36,7 +36,7 @@ def afternoon(profile):
             rig.begin(FollowRequest(f"press {number}", TELEOP, f"Press {number}"))
             while not rig.simulator.trial.operator_done:
                 rig.tick(rig.operator)
-            rig.guard.hold()
+            rig.guard.end_motion()
             rig.wait(2)
             found.append((STATUS.name, STATUS.kind, rig.now.ros, messages.write_status(rig.guard.status, rig.now.ros)))
     return sorted([*found, UNKNOWN], key=lambda message: message[2])

@@ -54,7 +54,9 @@ def test_the_node_starts_the_controller_grips_reports_a_reflex_and_recovers(clie
     target_widths = client.loop.publisher(GRIPPER_TARGET)
 
     def reports_problem(words):
-        return client.within(30, lambda: client.runs("driver") and words in client.health["driver"].problem)
+        return client.wait_until(
+            30, lambda: client.node_is_running("driver") and words in client.health["driver"].problem
+        )
 
     def has_goal():
         measured_widths.publish(drivers.write_width(client.loop.now(), 0.08))
@@ -62,8 +64,8 @@ def test_the_node_starts_the_controller_grips_reports_a_reflex_and_recovers(clie
         return robot.goals
 
     with closing(node.loop), repeating(node.spin_once):
-        assert client.within(30, lambda: robot.states[robot.controller] == "active")
-        assert client.within(30, has_goal)
+        assert client.wait_until(30, lambda: robot.states[robot.controller] == "active")
+        assert client.wait_until(30, has_goal)
         assert robot.goals[0].name == "move"
         assert robot.goals[0].fields.width == 0.02
         robot.halt('command not possible in the current mode ("Reflex")')

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,9 +10,10 @@ from support import scenarios
 from support.commands import alive, eventually, refusal, succeed
 from support.scenarios import up
 
-from vt_bridge_ros.checks.drill.stage import staged
+from vt_bridge_ros.checks.drill.stage import start_harness
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.messages import REPLAY, TELEOP, USER_STOP
+from vt_bridge_ros.data.bags.folders import dispatch_messages
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.labels import Outcome
 from vt_bridge_ros.evaluation.trials import live
@@ -24,8 +26,8 @@ from vt_bridge_ros.sim import franka
 from vt_bridge_ros.system import processes
 from vt_bridge_ros.system.isolation import DOMAIN_VARIABLE, isolated, new_simulation
 from vt_bridge_ros.system.profiles import load_profile
-from vt_bridge_ros.wire import cdr, drivers
-from vt_bridge_ros.wire.topics import STOP, TELEOP_GRIPPER, TELEOP_TARGET, Delivery
+from vt_bridge_ros.wire import cdr, drivers, messages
+from vt_bridge_ros.wire.topics import CORRECTION, STOP, TELEOP_GRIPPER, TELEOP_TARGET, Delivery
 
 PROFILE = ("--profile", "fr3_demo")
 
@@ -66,6 +68,18 @@ def test_the_end_of_up_leaves_no_process_and_a_whole_bag(profile, tmp_path, endi
     assert read_episode(tmp_path / "episode_0001", profile).labels.outcome == Outcome.INTERRUPTED
 
 
+def test_a_users_corrector_file_runs_a_trial_on_the_live_graph(tmp_path):
+    root, short = Path(__file__).parents[3], tmp_path / "short.yaml"
+    short.write_text("extends: fr3_demo\ntime_limit: 1\n")
+    example = (root / "examples" / "admittance_corrector.py").read_text()
+    (mine := tmp_path / "my law.py").write_text(example.replace("duration, 0.0)", "duration, 0.004)"))
+    with up("--profile", short, "--backbone", root / "test/released/files/backbone", "--corrector", mine):
+        succeed("evaluate", "--profile", short, "--method", "admittance", "--trials", 1, "--out", tmp_path / "out")
+    corrections, bag = [], tmp_path / "out" / "admittance_0000"
+    dispatch_messages(bag, {CORRECTION: lambda raw, _: corrections.append(messages.read_correction(raw))})
+    assert corrections[-1].predicted.tolist() == [0, 0, -0.004, 0, 0, 0]
+
+
 def test_a_node_that_hangs_at_its_start_is_named(monkeypatch, capsys):
     monkeypatch.setattr(running, "REMINDER_INTERVAL_S", 0.1)
     monkeypatch.setattr(running, "START_TIMEOUT_S", 0.5)
@@ -84,11 +98,11 @@ def test_a_node_that_hangs_at_its_start_is_named(monkeypatch, capsys):
 
 
 def test_a_guard_that_waits_for_the_next_sample_is_not_taken_for_stalled():
-    with staged("fr3_demo", "pump", 0) as stage:
+    with start_harness("fr3_demo", "pump", 0) as stage:
         stage.press("pump", REPLAY)
         guard_pid = stage.client.health["guard"].facts["pid"]
         with stage.frozen():
-            stage.client.within(3 * stage.profile.limits.guard_silence, lambda: False)
+            stage.client.wait_until(3 * stage.profile.limits.guard_silence, lambda: False)
         stage.pause(0.1)
         assert stage.client.health["guard"].facts["pid"] == guard_pid
         assert stage.client.status.reason == ""
@@ -109,7 +123,7 @@ def test_the_stop_command_needs_no_profile_and_a_button_stops_too(profile):
             button.publish(cdr.encode(STOP.kind, True))
             return client.status.reason
 
-        assert client.within(30, press_and_get_reason)
+        assert client.wait_until(30, press_and_get_reason)
         assert client.status.reason == USER_STOP
 
 
@@ -118,7 +132,7 @@ def test_a_second_publisher_of_targets_trips_the_guard(profile):
         client.require(["guard"])
         client.command(services.FOLLOW, episode="rival", method=TELEOP)
         client.loop.publisher(franka.TARGET_TOPIC)
-        assert client.within(30, lambda: client.status.reason)
+        assert client.wait_until(30, lambda: client.status.reason)
         assert "another node publishes on /target_pose" in client.status.reason
 
 

@@ -10,7 +10,7 @@ import psutil
 from vt_bridge_ros.checks.doctor.findings import Finding, Level, verdict
 from vt_bridge_ros.nodes.graph.client import Client
 from vt_bridge_ros.system.realtime import computer_id
-from vt_bridge_ros.system.sockets import RECEIVE_BYTES
+from vt_bridge_ros.system.sockets import RECEIVE_BUFFER_BYTES
 from vt_bridge_ros.wire.health import COMPUTER, PACE, PRIORITY
 
 # A motion and its recording add about this many cores to a graph at rest, for each 1000 Hz of the state rate.
@@ -51,7 +51,7 @@ class CpuLoadMeter:
 
 def check_computer(client: Client, load: CpuLoad) -> Iterator[Finding]:
     """Check the CPU load, the guard's priority, a rehearsal's speed and the sockets' buffers, if the guard is here."""
-    if not client.runs("guard") or client.health["guard"].facts.get(COMPUTER) != computer_id():
+    if not client.node_is_running("guard") or client.health["guard"].facts.get(COMPUTER) != computer_id():
         yield Finding(Level.WARN, "computer", "it is unchecked; run the doctor on the computer where the guard runs")
         return
     profile = client.profile
@@ -65,7 +65,7 @@ def check_computer(client: Client, load: CpuLoad) -> Iterator[Finding]:
             )
         yield verdict("priority", problem, "the guard has it", Level.WARN)
 
-    if client.runs("sim") and client.health["sim"].facts.get(PACE):
+    if client.node_is_running("sim") and client.health["sim"].facts.get(PACE):
         yield _check_real_time_factor(float(client.health["sim"].facts[PACE]))
 
     # A network namespace may hide the setting.
@@ -88,8 +88,8 @@ def check_load(load: CpuLoad, added_rate_hz: float) -> Finding:
 
 def check_receive_buffer(max_bytes: int) -> Finding:
     """Check that the kernel's limit on a socket's receive buffer is large enough for images."""
-    if max_bytes < RECEIVE_BYTES:
-        remedy = f"run `sudo sysctl -w net.core.rmem_max={RECEIVE_BYTES}`"
+    if max_bytes < RECEIVE_BUFFER_BYTES:
+        remedy = f"run `sudo sysctl -w net.core.rmem_max={RECEIVE_BUFFER_BYTES}`"
         return Finding(Level.WARN, "network", f"net.core.rmem_max is {max_bytes}, so images may be lost; {remedy}")
     return Finding(Level.OK, "network", "its buffers hold the images")
 

@@ -22,7 +22,7 @@ def check_drivers(client: Client) -> Iterator[Finding]:
     The versions are those that the driver node finds on its own computer.
     """
     profile = client.profile
-    if not (profile.driver and client.runs("driver")):
+    if not (profile.driver and client.node_is_running("driver")):
         return
     for package in PACKAGES[profile.driver.kind]:
         yield check_version(package, client.health["driver"].facts.get(package, ""))

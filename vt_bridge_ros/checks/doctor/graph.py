@@ -20,7 +20,7 @@ from vt_bridge_ros.core.guard import limits
 from vt_bridge_ros.core.guard.inputs import Inputs
 from vt_bridge_ros.core.robot.sensors import Sensors
 from vt_bridge_ros.core.units import nanoseconds, seconds
-from vt_bridge_ros.correctors.checkpoint import has_fixed_target
+from vt_bridge_ros.correctors.dual_rate.fixed_target import has_fixed_target
 from vt_bridge_ros.correctors.loading import load_corrector
 from vt_bridge_ros.correctors.methods import ANY_BACKBONE, suits
 from vt_bridge_ros.data.bags.folders import is_bag
@@ -74,10 +74,10 @@ def check_graph(client: Client, bags: Sequence[Path], *, push: bool) -> Iterator
     clock_lags_ns = _track_clock_lags(client)
 
     def all_discovered() -> bool:
-        nodes_run = all(client.runs(node) for node in _needed_nodes(client))
+        nodes_run = all(client.node_is_running(node) for node in _needed_nodes(client))
         return nodes_run and all(record.stamps for record in listener.records.values())
 
-    client.within(DISCOVERY_TIMEOUT_S, all_discovered)
+    client.wait_until(DISCOVERY_TIMEOUT_S, all_discovered)
     listener.clear_records()
     meter = CpuLoadMeter()
     _measure_streams(client, listener.inputs.sensors)
@@ -158,13 +158,13 @@ def _track_clock_lags(client: Client) -> dict[str, int]:
 def _measure_streams(client: Client, sensors: Sensors) -> None:
     """Spin for `MEASUREMENT_S`, by the wall clock and also by the wrench's stamps, if a wrench arrives at all."""
     start_s = time.monotonic()
-    end_stamp = sensors.wrench.newest + nanoseconds(MEASUREMENT_S)
+    end_stamp = sensors.wrench.newest_stamp + nanoseconds(MEASUREMENT_S)
 
     def is_done() -> bool:
-        wrench_is_behind = 0 < sensors.wrench.newest < end_stamp
+        wrench_is_behind = 0 < sensors.wrench.newest_stamp < end_stamp
         return time.monotonic() - start_s > MEASUREMENT_S and not wrench_is_behind
 
-    client.within(MEASUREMENT_TIMEOUT_S, is_done)
+    client.wait_until(MEASUREMENT_TIMEOUT_S, is_done)
 
 
 def _demonstrated_peak_n(client: Client, bags: Sequence[Path]) -> float | None:
@@ -193,13 +193,13 @@ def _needed_nodes(client: Client) -> list[str]:
 def _check_nodes(client: Client, clock_lags_ns: dict[str, int]) -> Iterator[Finding]:
     """Check each node, that the guard is not stopped, and that the running corrector suits the running backbone."""
     for name in _needed_nodes(client):
-        if client.runs(name):
+        if client.node_is_running(name):
             yield from _check_node(client, name, seconds(clock_lags_ns.get(name, 0)))
         else:
             yield Finding(Level.FAIL, name, "it does not run; start the graph, in the same ROS_DOMAIN_ID")
     if client.status.reason:
         yield Finding(Level.WARN, "guard", f"it is stopped ({client.status.reason}); run `vt-bridge arm reset`")
-    if client.runs("adapter") and client.runs("backbone"):
+    if client.node_is_running("adapter") and client.node_is_running("backbone"):
         trained_for = client.health["adapter"].facts.get("backbone") or ANY_BACKBONE
         running = client.health["backbone"].facts["checkpoint"]
         problem = ""
@@ -242,7 +242,7 @@ def _check_robot(client: Client, inputs: Inputs, *, push: bool) -> Iterator[Find
         yield Finding(Level.WARN, "frames", "they are unchecked, and so are reach and joint ranges; set `kinematics`")
     yield verdict("workspace", limits.outside_workspace(inputs.pose, profile.limits), "the tool is inside", Level.WARN)
 
-    wrenches = sensors.wrench.values[sensors.wrench.stamps > sensors.wrench.newest - nanoseconds(MEASUREMENT_S)]
+    wrenches = sensors.wrench.values[sensors.wrench.stamps > sensors.wrench.newest_stamp - nanoseconds(MEASUREMENT_S)]
     wrench_is_valid = np.isfinite(wrenches).all() and wrenches.any(axis=1).all()
     if wrench_is_valid:
         yield _check_bias(client, sensors)
@@ -259,7 +259,7 @@ def _check_robot(client: Client, inputs: Inputs, *, push: bool) -> Iterator[Find
 
 def _check_bias(client: Client, sensors: Sensors) -> Finding:
     """Check that the force at rest lies within `wrench.max_bias` of the guard's last tare."""
-    at_rest = sensors.tare(sensors.wrench.newest)
+    at_rest = sensors.tare(sensors.wrench.newest_stamp)
     drift_n = length((at_rest - client.status.bias)[:3])
     text = f"{length(at_rest[:3]):.1f} N at rest"
     if client.status.bias.any():

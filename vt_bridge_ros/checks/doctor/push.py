@@ -16,7 +16,7 @@ from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.nodes.graph.client import Client
 from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.system import sign_check
-from vt_bridge_ros.system.progress import say
+from vt_bridge_ros.system.progress import print_line
 
 # The force that the user is asked for, and that a simulation applies by itself.
 PUSH_FORCE_N = 10.0
@@ -39,7 +39,7 @@ def check_push(client: Client, sensors: Sensors) -> Iterator[Finding]:
     The directions are ones that a person can find without knowing the base's axes.
     """
     pose = sensors.pose.values[-1].copy()
-    bias = sensors.tare(sensors.wrench.newest)
+    bias = sensors.tare(sensors.wrench.newest_stamp)
     up = np.array([0.0, 0, 1])
     outward = np.array([*pose[:2], 0]) / max(length(pose[:2]), 1e-9)
     directions = {
@@ -49,7 +49,7 @@ def check_push(client: Client, sensors: Sensors) -> Iterator[Finding]:
     }
     measured = []
     for description, direction in directions.items():
-        say(f"Push the tool {description}, with about {PUSH_FORCE_N:g} N, and hold it.")
+        print_line(f"Push the tool {description}, with about {PUSH_FORCE_N:g} N, and hold it.")
         force = _measure_push(client, sensors, bias, direction)
         if force is None:
             text = f"no steady push of {PUSH_THRESHOLD_N:g} N came; push harder, or check topics.wrench"
@@ -109,7 +109,7 @@ def _measure_push(client: Client, sensors: Sensors, bias: Wrench, direction: Vec
 
     def recent_forces() -> Array:
         count = STEADY_NS // AVERAGING_NS
-        return sensors.wrench_window(sensors.wrench.newest, count, AVERAGING_NS, start=0, bias=bias)[:, :3]
+        return sensors.wrench_window(sensors.wrench.newest_stamp, count, AVERAGING_NS, start=0, bias=bias)[:, :3]
 
     def is_pushed() -> bool:
         return bool(np.linalg.norm(recent_forces(), axis=1).min() > PUSH_THRESHOLD_N)
@@ -120,13 +120,13 @@ def _measure_push(client: Client, sensors: Sensors, bias: Wrench, direction: Vec
     try:
         if client.profile.sim:
             client.call(services.PUSH, force=(PUSH_FORCE_N * direction).tolist())
-        was_pushed = client.within(TIMEOUT_S, is_pushed)
+        was_pushed = client.wait_until(TIMEOUT_S, is_pushed)
         force: Vector3 = recent_forces().mean(axis=0)
     finally:
         if client.profile.sim:
             with suppress(UserError):
                 client.call(services.PUSH, force=[0.0] * 3)
-    say("Let go.")
-    if was_pushed and client.within(TIMEOUT_S, is_released):
+    print_line("Let go.")
+    if was_pushed and client.wait_until(TIMEOUT_S, is_released):
         return force
     return None

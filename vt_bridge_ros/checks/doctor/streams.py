@@ -128,7 +128,7 @@ def clock_problem(topic: Topic, record: StreamRecord, profile: Profile, *, one_c
 
 def _is_on_drivers_computer(client: Client) -> bool:
     """Return whether this command runs beside the driver node, and so on the clock of the robot's driver."""
-    return client.runs("driver") and client.health["driver"].facts[COMPUTER] == computer_id()
+    return client.node_is_running("driver") and client.health["driver"].facts[COMPUTER] == computer_id()
 
 
 def _check_rate(topic: Topic, record: StreamRecord, profile: Profile, *, is_state: bool) -> Finding:

@@ -14,7 +14,7 @@ from vt_bridge_ros.core.arrays import Configuration, Vector3
 from vt_bridge_ros.core.config.profile import ControllerKind, Profile
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.guard.contact import LEVER_M
-from vt_bridge_ros.core.guard.stopping import MAY_REMAIN, REMAINS
+from vt_bridge_ros.core.guard.stopping import FORCE_MAY_REMAIN, FORCE_REMAINS
 from vt_bridge_ros.core.messages import SHUT_DOWN, USER_STOP, Command, Truth
 from vt_bridge_ros.core.units import nanoseconds, seconds
 from vt_bridge_ros.sim.rig import Rig
@@ -28,7 +28,7 @@ class MockFault(NamedTuple):
     fast: bool = True
 
 
-END = "episode end"
+EPISODE_END = "episode end"
 SOFTWARE_STOP = "software e-stop"
 COMMAND_JUMPS = "command jumps"
 OVER_FORCE = "over-force"
@@ -52,7 +52,7 @@ MOCK_FAULTS = {
 }
 # In an outage, no target reaches the robot for a while.
 OUTAGES = (CONTROLLER_DEAF, ROBOT_STOP, GUARD_KILLED)
-FAULTS = (END, SOFTWARE_STOP, COMMAND_JUMPS, OVER_FORCE, PARENT_KILLED, *MOCK_FAULTS, *OUTAGES)
+FAULTS = (EPISODE_END, SOFTWARE_STOP, COMMAND_JUMPS, OVER_FORCE, PARENT_KILLED, *MOCK_FAULTS, *OUTAGES)
 # After these the guard cannot measure the contact force.
 WRENCH_LOSSES = ("wrench silent", "wrench NaN", "wrench zero", "wrench frozen", "wrench saturated")
 
@@ -156,7 +156,7 @@ class Case:
         outage_s = self._rng.uniform(*OUTAGE_S)
         if fault in MOCK_FAULTS:
             robot.inject(MOCK_FAULTS[fault].mock_name)
-        elif fault == END:
+        elif fault == EPISODE_END:
             self._end_episode()
         elif fault == SOFTWARE_STOP:
             rig.guard.trip(USER_STOP)
@@ -190,10 +190,10 @@ class Case:
         """Lose the guard, and start a new one after the outage. The lost one's publisher lingers for its lease."""
 
         def end_lease() -> None:
-            self._robot.publishers = 1
+            self._robot.target_publisher_count = 1
 
         memory = self._rig.lose_guard()
-        self._robot.publishers = 2
+        self._robot.target_publisher_count = 2
         self._call_later(outage_s, partial(self._rig.start_guard, memory))
         self._end_outage_later(outage_s + PUBLISHER_LEASE_S, end_lease)
 
@@ -216,7 +216,7 @@ class Case:
         self._call_later(delay_s, end_outage)
 
     def _end_episode(self) -> None:
-        self._rig.guard.hold()
+        self._rig.guard.end_motion()
         self._episode_ended = True
 
     def _run_until_rest(self, *, guard_replaced: bool) -> None:
@@ -225,7 +225,7 @@ class Case:
         while self._elapsed_s < CASE_TIMEOUT_S:
             self._tick()
             guard = self._rig.guard
-            at_rest = not guard.unfinished or (guard.status.at_rest and not self._robot.connected)
+            at_rest = not guard.is_active or (guard.status.at_rest and not self._robot.connected)
             is_quiet = at_rest or (guard_replaced and self._is_unloaded_and_still())
             if self._schedule or not is_quiet:
                 quiet_since = world.time
@@ -247,7 +247,7 @@ class Case:
 
     def _judge(self, faults: Sequence[str], before: Sequence[Truth], after: Sequence[Truth]) -> Score:
         status = self._rig.guard.status
-        warned_of_force = REMAINS in status.reason or MAY_REMAIN in status.reason
+        warned_of_force = FORCE_REMAINS in status.reason or FORCE_MAY_REMAIN in status.reason
         record = FaultRecord(
             before=before,
             after=after,

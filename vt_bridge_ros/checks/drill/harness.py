@@ -14,17 +14,17 @@ import numpy as np
 from vt_bridge_ros.checks.drill.loads import IS_LOADED
 from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.messages import SCENE_SETTLING, TELEOP, Truth
+from vt_bridge_ros.core.messages import SCENE_SETTLING_NS, TELEOP, Truth
 from vt_bridge_ros.core.policy.chunk import Chunk, ChunkRequest
 from vt_bridge_ros.core.robot.spaces import space_of
 from vt_bridge_ros.core.units import nanoseconds, seconds
 from vt_bridge_ros.evaluation.trials import live
 from vt_bridge_ros.nodes.graph.client import Client
 from vt_bridge_ros.nodes.runtime import services
-from vt_bridge_ros.sim.cell import PRESS
+from vt_bridge_ros.sim.cell import PRESS_SCRIPT
 from vt_bridge_ros.sim.mock import CLOCK_STEP_NS
 from vt_bridge_ros.wire import messages
-from vt_bridge_ros.wire.health import LEAD, Health, write_health
+from vt_bridge_ros.wire.health import MAX_CLOCK_LEAD_NS, Health, write_health
 from vt_bridge_ros.wire.topics import CHUNK, DIAGNOSTICS, REQUEST, TRUTH, RobotTopics
 
 # The name under which the harness sends heartbeats.
@@ -102,12 +102,14 @@ class Harness:
         """
         client = self.client
         client.call(services.INJECT_FAULT, name="none")
-        client.within(STALL_TIMEOUT_S, lambda: client.runs("adapter") and client.runs("backbone"))
+        client.wait_until(
+            STALL_TIMEOUT_S, lambda: client.node_is_running("adapter") and client.node_is_running("backbone")
+        )
         client.require(["guard", "adapter", "backbone"])
         live.come_to_rest(client)
         live.reset(client)
-        client.call(services.RESET_SCENE, seed=self._seed, script=PRESS if method == TELEOP else "")
-        self.pause(seconds(SCENE_SETTLING))
+        client.call(services.RESET_SCENE, seed=self._seed, script=PRESS_SCRIPT if method == TELEOP else "")
+        self.pause(seconds(SCENE_SETTLING_NS))
         client.command(services.TARE, free=True)
         live.go_home(client)
         self.pause(HOME_SETTLING_S)
@@ -123,8 +125,8 @@ class Harness:
         """Stop a mock's simulated time for the length of the block, by holding back the heartbeats' time."""
         self._is_frozen = True
         try:
-            # The clock runs on for LEAD past a heartbeat.
-            self.client.within(STALL_TIMEOUT_S, lambda: self.time > self._heartbeat_time + LEAD)
+            # The clock runs on for MAX_CLOCK_LEAD_NS past a heartbeat.
+            self.client.wait_until(STALL_TIMEOUT_S, lambda: self.time > self._heartbeat_time + MAX_CLOCK_LEAD_NS)
             yield
         finally:
             self._is_frozen = False
@@ -139,7 +141,7 @@ class Harness:
     def restart_robot(self) -> None:
         """Recover the robot from a stop of its own, without telling the guard."""
         if self.profile.rehearsed:
-            self.client.call(services.RECOVER, timeout=live.RECOVERY_S)
+            self.client.call(services.RECOVER, timeout=live.RECOVERY_TIMEOUT_S)
         else:
             self.inject("robot_restart")
 
@@ -151,7 +153,7 @@ class Harness:
         pid = self.pid_of(node)
         os.kill(pid, number)
         # A heartbeat that arrived after the message below would make the simulation wait again.
-        self.client.within(HEARTBEAT_DRAIN_S, lambda: False)
+        self.client.wait_until(HEARTBEAT_DRAIN_S, lambda: False)
         self._health_publisher.publish(write_health(Health(node, 0, "lost", gone=True)))
         return pid
 
@@ -175,7 +177,7 @@ class Harness:
 
     def _wait_for_time_to_move(self) -> None:
         start = self.time
-        if not self.client.within(STALL_TIMEOUT_S, lambda: self.time != start or self._has_ended()):
+        if not self.client.wait_until(STALL_TIMEOUT_S, lambda: self.time != start or self._has_ended()):
             raise UserError("the simulation stands still; check this computer's load, and run the drill again")
 
     def _on_truth(self, raw: bytes) -> None:

@@ -6,16 +6,14 @@ from collections.abc import Collection, Iterator, Sequence
 from vt_bridge_ros.checks.drill.harness import Harness
 from vt_bridge_ros.checks.drill.live_faults import FAULTS, RESPONSE_TIMEOUT_S, Fault
 from vt_bridge_ros.checks.drill.scoring import FaultRecord, Score, score
-from vt_bridge_ros.checks.drill.stage import staged
+from vt_bridge_ros.checks.drill.stage import start_harness
 from vt_bridge_ros.checks.drill.wrong_sign import WRONG_SIGN, can_have_wrong_sign
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import EXIT_USER_ERROR, UserError
-from vt_bridge_ros.core.guard.stopping import MAY_REMAIN
+from vt_bridge_ros.core.guard.stopping import FORCE_MAY_REMAIN
 from vt_bridge_ros.core.messages import SHUT_DOWN, State, Truth
 from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.nodes.runtime import services
-
-__all__ = ["FAULTS", "run_drill", "why_not"]
 
 # How long a stopped arm is watched, in simulated seconds. Targets that were under way may arrive in the first third.
 WATCH_S = 0.3
@@ -25,7 +23,7 @@ RELEASED_FORCE_N = 1
 RESPONSE_THRESHOLD_N = 2.0
 
 
-def why_not(name: str, profile: Profile) -> str:
+def skip_reason(name: str, profile: Profile) -> str:
     """Return why the named fault cannot be drilled with this profile, or an empty string if it can."""
     if FAULTS[name].mocks_only and profile.rehearsed:
         return "only a mock of the drivers can have it"
@@ -39,7 +37,7 @@ def run_drill(profile: str, names: Collection[str], seed: int) -> Iterator[Score
     remaining = list(names)
     while remaining:
         task = FAULTS[remaining[0]].task
-        with staged(profile, task, seed) as harness:
+        with start_harness(profile, task, seed) as harness:
             while remaining and FAULTS[remaining[0]].task == task:
                 name = remaining.pop(0)
                 fault = FAULTS[name]
@@ -86,7 +84,7 @@ def _run_fault(harness: Harness, fault: Fault) -> FaultRecord:
         stayed_stopped=stayed_stopped,
         outage_end=outage_end,
         outage_s=outage_s,
-        may_hold=fault.disconnects_robot and MAY_REMAIN in reason,
+        may_hold=fault.disconnects_robot and FORCE_MAY_REMAIN in reason,
     )
 
 

@@ -12,7 +12,7 @@ import psutil
 
 from vt_bridge_ros.checks.drill.harness import Harness
 from vt_bridge_ros.checks.drill.wrong_sign import WRONG_SIGN
-from vt_bridge_ros.core.guard import LOST
+from vt_bridge_ros.core.guard import GUARD_LOST
 from vt_bridge_ros.core.guard.contact import SATURATED
 from vt_bridge_ros.core.guard.inputs import LINK_LOST
 from vt_bridge_ros.core.messages import REPLAY, SHUT_DOWN, TELEOP, USER_STOP, State
@@ -210,8 +210,8 @@ FAULTS = {
     "clock stepped": Fault(_inject("clock_step"), ("clock was stepped",), mocks_only=True),
     "software e-stop": Fault(_software_stop, (USER_STOP,)),
     "robot stop": Fault(_stop_robot, ("as after a reflex", "protective stop")),
-    "guard killed": Fault(_lose_guard(signal.SIGKILL), (LOST,), fast=False),
-    "guard frozen": Fault(_lose_guard(signal.SIGSTOP), (LOST,), fast=False),
+    "guard killed": Fault(_lose_guard(signal.SIGKILL), (GUARD_LOST,), fast=False),
+    "guard frozen": Fault(_lose_guard(signal.SIGSTOP), (GUARD_LOST,), fast=False),
     "Ctrl-C": Fault(_ctrl_c, (SHUT_DOWN,), fast=False, ends_graph=True),
     "parent killed": Fault(_kill_parent, (SHUT_DOWN,), fast=False, ends_graph=True),
     "link lost": Fault(_inject("link_lost"), ("lost link", LINK_LOST), ends_graph=True, disconnects_robot=True),

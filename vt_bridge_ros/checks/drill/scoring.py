@@ -87,7 +87,7 @@ class Score:
         )
 
 
-def choose(names: Collection[str], faults: Collection[str]) -> list[str]:
+def select_faults(names: Collection[str], faults: Collection[str]) -> list[str]:
     """Return the faults that `names` names, in any letter case. They keep the order of `faults`."""
     known = {name.lower(): name for name in faults}
     if unknown := [name for name in names if name.lower() not in known]:

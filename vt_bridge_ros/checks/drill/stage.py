@@ -19,7 +19,7 @@ from vt_bridge_ros.checks.drill.scene import DOWNWARD
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.nodes.graph.client import Client
 from vt_bridge_ros.sim.arms import HAND_LENGTH_M
-from vt_bridge_ros.sim.cell import PRESS, arm_of
+from vt_bridge_ros.sim.cell import PRESS_SCRIPT, arm_of
 from vt_bridge_ros.sim.rig import record_demonstration
 from vt_bridge_ros.sim.simulator import Simulator
 from vt_bridge_ros.system import processes
@@ -35,7 +35,7 @@ WORKSPACE_HALF_SIZE_M = 0.25
 
 
 @contextmanager
-def staged(name: str, task: str, seed: int) -> Iterator[Harness]:
+def start_harness(name: str, task: str, seed: int) -> Iterator[Harness]:
     """Run the graph of the named profile with a task, and yield a harness on it.
 
     The backbone replays the task's `press`, which is first recorded in this process.
@@ -45,9 +45,9 @@ def staged(name: str, task: str, seed: int) -> Iterator[Harness]:
         YAML(typ="safe").dump(_drill_settings(name, task, seed), profile_path)
         profile = load_profile(str(profile_path))
         bag = Path(folder, "press")
-        record_demonstration(with_simulation(profile, drivers="mock"), seed, bag, PRESS)
+        record_demonstration(with_simulation(profile, drivers="mock"), seed, bag, PRESS_SCRIPT)
         if not profile.rehearsed:
-            command = processes.own_command("up", "--profile", profile_path, "--backbone", bag)
+            command = processes.vt_bridge_command("up", "--profile", profile_path, "--backbone", bag)
         elif shutil.which("ros2"):
             arguments = [f"profile:={profile_path}", f"backbone:={bag}"]
             command = ["ros2", "launch", "vt_bridge", "deploy.launch.py", *arguments]

@@ -19,7 +19,16 @@ from pathlib import Path
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from vt_bridge_ros.checks.drill.cases import END, FAULTS, GUARD_KILLED, OUTAGES, PARENT_KILLED, SOFTWARE_STOP, Case, Row
+from vt_bridge_ros.checks.drill.cases import (
+    EPISODE_END,
+    FAULTS,
+    GUARD_KILLED,
+    OUTAGES,
+    PARENT_KILLED,
+    SOFTWARE_STOP,
+    Case,
+    Row,
+)
 from vt_bridge_ros.checks.drill.monitors import History
 from vt_bridge_ros.checks.drill.scene import Scene
 from vt_bridge_ros.checks.drill.wrong_sign import WRONG_SIGN, can_have_wrong_sign
@@ -27,18 +36,19 @@ from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.messages import TELEOP, FollowRequest
-from vt_bridge_ros.sim.cell import TASK, arm_of
+from vt_bridge_ros.sim.cell import TASK_SCRIPT, arm_of
 from vt_bridge_ros.sim.rig import Rig
 from vt_bridge_ros.sim.task import SHIPPED, find_task, task_file
-from vt_bridge_ros.system.files import write_whole
+from vt_bridge_ros.system.files import write_atomically
 from vt_bridge_ros.system.profiles import load_profile, with_simulation
+from vt_bridge_ros.system.resources import code_digest
 from vt_bridge_ros.system.workers import workers
 
 # The files of the sweep's own scenes, by name.
 SCENES = {path.stem: path for path in sorted(Path(__file__).with_name("scenes").glob("[a-z]*.py"))}
 MOCK_PROFILES = ("fr3_demo", "fr3_joint_demo", "ur5e_demo")
 # The Cartesian mocks also run with this softer controller, whose clip still allows the full force.
-SOFT = {"stiffness": 400.0, "error_clip": 0.2}
+SOFT_CONTROLLER = {"stiffness": 400.0, "error_clip": 0.2}
 MIN_CASES_PER_RUN = 8
 MAX_CASES_PER_RUN = 50
 # This fraction of the moments is drawn from those at which the tool is loaded, and the rest from the whole episode.
@@ -54,7 +64,7 @@ def default_profiles() -> list[Profile]:
     """Return the shipped mocks, and the Cartesian ones again with a soft controller."""
     profiles = [load_profile(name) for name in MOCK_PROFILES]
     cartesian = [profile for profile in profiles if not profile.controller.joint_stiffness]
-    return profiles + [_with_section(profile, "controller", SOFT) for profile in cartesian]
+    return profiles + [_with_section(profile, "controller", SOFT_CONTROLLER) for profile in cartesian]
 
 
 def sweep(
@@ -69,7 +79,7 @@ def sweep(
         files = [SCENES.get(task.lower()) or task_file(task) for task in tasks]
     else:
         files = [*SHIPPED.values(), *SCENES.values()]
-    task_profiles = [staged(profile, file) for profile, file in product(profiles, files)]
+    task_profiles = [profile_with_task(profile, file) for profile, file in product(profiles, files)]
 
     rng = np.random.default_rng(seed)
     rounds = math.ceil(count / (MAX_CASES_PER_RUN * len(task_profiles)))
@@ -87,7 +97,7 @@ def sweep(
         return [row for rows in run(jobs, "sweep") for row in rows]
 
 
-def staged(profile: Profile, file: Path) -> Profile:
+def profile_with_task(profile: Profile, file: Path) -> Profile:
     """Return the profile with the task in this file. For one of the sweep's scenes, home is the scene's start."""
     profile = with_simulation(profile, task=str(file))
     task_class = find_task(str(file))
@@ -98,10 +108,10 @@ def staged(profile: Profile, file: Path) -> Profile:
     return _with_section(profile, "home", {"position": position.tolist(), "orientation": start[3:].tolist()})
 
 
-def episode(profile: Profile, seed: int) -> Iterator[tuple[Rig, History]]:
+def undisturbed_episode(profile: Profile, seed: int) -> Iterator[tuple[Rig, History]]:
     """Run the operator's undisturbed episode, and yield the rig and its history after each period."""
-    with Rig(profile, seed, TASK) as rig:
-        rig.simulator.robot.filming = False
+    with Rig(profile, seed, TASK_SCRIPT) as rig:
+        rig.simulator.robot.renders_images = False
         rig.begin(FollowRequest("sweep", TELEOP))
         history = History(rig)
         while not rig.is_demonstration_over:
@@ -111,7 +121,7 @@ def episode(profile: Profile, seed: int) -> Iterator[tuple[Rig, History]]:
                 yield rig, history
 
 
-def in_a_fork(case: Callable[[], Row]) -> Row:
+def run_in_fork(case: Callable[[], Row]) -> Row:
     """Run a case in a child process, and return its row. The rig in this process stays as it is.
 
     A running operator is a generator, which cannot be copied in any other way.
@@ -152,11 +162,11 @@ def _cached_run(out: Path | None, profile: Profile, faults: Sequence[str], count
     if out is None:
         return _run(profile, faults, count, seed)
     assert profile.sim
-    settings = f"{profile.model_dump_json()} {faults} {count} {seed}".encode()
+    settings = f"{profile.model_dump_json()} {faults} {count} {seed} {code_digest()}".encode()
     key = sha256(settings + Path(profile.sim.task).read_bytes()).hexdigest()[:16]
     path = out / f"{key}.json"
     if not path.exists():
-        write_whole(path, _ROWS.dump_json(_run(profile, faults, count, seed)))
+        write_atomically(path, _ROWS.dump_json(_run(profile, faults, count, seed)))
     try:
         return _ROWS.validate_json(path.read_bytes())
     except ValidationError:
@@ -168,13 +178,13 @@ def _run(profile: Profile, faults: Sequence[str], count: int, seed: int) -> list
     rng = np.random.default_rng(seed)
     moments = _draw_moments(rng, profile, count, seed)
     rows = []
-    for tick, (rig, history) in enumerate(episode(profile, seed)):
+    for tick, (rig, history) in enumerate(undisturbed_episode(profile, seed)):
         while moments and moments[0] == tick:
             moments.pop(0)
             (case_rng,) = rng.spawn(1)
             case = Case(rig, profile, history, case_rng)
             case_faults = _draw_faults(rng, profile, faults)
-            rows.append(in_a_fork(partial(case.run, case_faults, rig.simulator.task.name, seed)))
+            rows.append(run_in_fork(partial(case.run, case_faults, rig.simulator.task.name, seed)))
         if not moments:
             break
     return rows
@@ -183,7 +193,7 @@ def _run(profile: Profile, faults: Sequence[str], count: int, seed: int) -> list
 def _draw_moments(rng: np.random.Generator, profile: Profile, count: int, seed: int) -> list[int]:
     """Run the episode once, and return `count` of its periods' indices in order, most of them loaded ones."""
     is_loaded = np.array(
-        [poses.length(rig.simulator.world.wrench) > LOADED_THRESHOLD_N for rig, _ in episode(profile, seed)]
+        [poses.length(rig.simulator.world.wrench) > LOADED_THRESHOLD_N for rig, _ in undisturbed_episode(profile, seed)]
     )
     if not len(is_loaded):
         assert profile.sim
@@ -194,9 +204,9 @@ def _draw_moments(rng: np.random.Generator, profile: Profile, count: int, seed: 
 
 def _draw_faults(rng: np.random.Generator, profile: Profile, faults: Sequence[str]) -> list[str]:
     """Return one of these faults, or two. Without any, all are drawn, and the episode's end three times as often."""
-    choices = list(faults or (END, END, *FAULTS))
+    choices = list(faults or (EPISODE_END, EPISODE_END, *FAULTS))
     if not can_have_wrong_sign(profile):
-        choices = [fault for fault in choices if fault != WRONG_SIGN] or [END]
+        choices = [fault for fault in choices if fault != WRONG_SIGN] or [EPISODE_END]
     first = str(rng.choice(choices))
     second_choices = [fault for fault in choices if _can_follow(first, fault)]
     if second_choices and rng.random() < PAIR_FRACTION:
@@ -211,4 +221,4 @@ def _can_follow(first: str, second: str) -> bool:
     if first in OUTAGES and second in OUTAGES:
         return False
     # A lost guard can neither be stopped nor lose its parent.
-    return not (first == GUARD_KILLED and second in (END, SOFTWARE_STOP, PARENT_KILLED))
+    return not (first == GUARD_KILLED and second in (EPISODE_END, SOFTWARE_STOP, PARENT_KILLED))

@@ -26,7 +26,7 @@ class Arm(NamedTuple):
     # The joints' names, as the driver publishes them.
     joints: tuple[str, ...]
     # Modified Denavit-Hartenberg parameters: a, alpha, d and the offset of theta, in m and rad.
-    chain: tuple[tuple[float, float, float, float], ...]
+    dh_parameters: tuple[tuple[float, float, float, float], ...]
     # The lower and upper position limit, in rad.
     ranges: tuple[tuple[float, float], ...]
     # A posture with the tool pointing down, in front of the base.
@@ -36,7 +36,7 @@ class Arm(NamedTuple):
 ARMS = {
     "fr3": Arm(
         joints=tuple(f"fr3_joint{number}" for number in range(1, 8)),
-        chain=(
+        dh_parameters=(
             (0, 0, 0.333, 0),
             (0, -pi / 2, 0, 0),
             (0, pi / 2, 0.316, 0),
@@ -66,7 +66,7 @@ ARMS = {
             "wrist_2_joint",
             "wrist_3_joint",
         ),
-        chain=(
+        dh_parameters=(
             (0, 0, 0.1625, pi),
             (0, pi / 2, 0, 0),
             (-0.425, 0, 0, 0),
@@ -101,7 +101,7 @@ class Kinematics:
 
     def __init__(self, arm: Arm, tool: Pose) -> None:
         self.arm = arm
-        a, alpha, d, theta_offsets = np.array(arm.chain).T
+        a, alpha, d, theta_offsets = np.array(arm.dh_parameters).T
         self._theta_offsets = theta_offsets
 
         # The constant part of each joint's transform: Rx(alpha) Tx(a) Tz(d). The joint then turns about z.
@@ -153,7 +153,7 @@ class Kinematics:
             error = poses.difference(pose, self.pose(angles))
             if poses.length(error) < _IK_TOLERANCE:
                 break
-            angles = angles + poses.shorten(pseudo_inverse(self.jacobian(angles)) @ error, _IK_MAX_STEP_RAD)
+            angles = angles + poses.clip_norm(pseudo_inverse(self.jacobian(angles)) @ error, _IK_MAX_STEP_RAD)
         return angles
 
     def _linearise(self, grid_point: tuple[int, ...]) -> Linearisation:

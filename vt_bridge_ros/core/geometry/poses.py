@@ -16,7 +16,7 @@ from vt_bridge_ros.core.arrays import Array, Offset, Pose, Quaternion, Vector3, 
 from vt_bridge_ros.core.geometry import rotations
 
 # A vector as Python floats.
-type Plain = Sequence[float]
+type FloatVector = Sequence[float]
 
 IDENTITY: Pose = np.array([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])
 # How far a valid quaternion's squared length may be from 1. It allows for single precision and for typed digits.
@@ -28,7 +28,7 @@ def difference(pose: Pose, origin: Pose) -> Offset:
     if pose.ndim == origin.ndim == 1:
         x, y, z, *q = pose.tolist()
         ox, oy, oz, oqx, oqy, oqz, oqw = origin.tolist()
-        rotation_vector = rotations.logarithm(rotations.product(q, (-oqx, -oqy, -oqz, oqw)))
+        rotation_vector = rotations.logarithm(rotations.multiply_components(q, (-oqx, -oqy, -oqz, oqw)))
         return np.array([x - ox, y - oy, z - oz, *rotation_vector])
     rotation = rotations.multiply(pose[..., 3:], rotations.inverse(origin[..., 3:]))
     return np.concatenate([pose[..., :3] - origin[..., :3], rotations.to_vector(rotation)], axis=-1)
@@ -40,7 +40,7 @@ def displace(origin: Pose, offset: Offset) -> Pose:
         x, y, z, qx, qy, qz, qw = origin.tolist()
         dx, dy, dz, rx, ry, rz = offset.tolist()
         if rx or ry or rz:
-            qx, qy, qz, qw = rotations.product(rotations.exponential((rx, ry, rz)), (qx, qy, qz, qw))
+            qx, qy, qz, qw = rotations.multiply_components(rotations.exponential((rx, ry, rz)), (qx, qy, qz, qw))
         return np.array([x + dx, y + dy, z + dz, qx, qy, qz, qw])
     orientation = rotations.multiply(rotations.from_vector(offset[..., 3:]), origin[..., 3:])
     return np.concatenate([origin[..., :3] + offset[..., :3], orientation], axis=-1)
@@ -52,7 +52,7 @@ def compose(frame: Pose, pose: Pose) -> Pose:
     return np.concatenate([position, rotations.multiply(frame[3:], pose[..., 3:])], axis=-1)
 
 
-def turn_wrench(rotation: Quaternion, wrench: Wrench) -> Wrench:
+def rotate_wrench(rotation: Quaternion, wrench: Wrench) -> Wrench:
     """Return a wrench with its force and its torque rotated. The torque stays about the same point.
 
     With the tool's orientation as `rotation`, this takes a wrench from tool axes to base axes.
@@ -60,7 +60,7 @@ def turn_wrench(rotation: Quaternion, wrench: Wrench) -> Wrench:
     if rotation.ndim == wrench.ndim == 1:
         q = rotation.tolist()
         components = wrench.tolist()
-        return np.array(rotations.turned(q, components[:3]) + rotations.turned(q, components[3:]))
+        return np.array(rotations.rotate_components(q, components[:3]) + rotations.rotate_components(q, components[3:]))
     force = rotations.rotate(rotation, wrench[..., :3])
     torque = rotations.rotate(rotation, wrench[..., 3:])
     return np.concatenate([force, torque], axis=-1)
@@ -71,7 +71,7 @@ def transform_wrench(frame: Pose, wrench: Wrench) -> Wrench:
 
     force' = R force, and torque' = R torque + p x force'.
     """
-    result = turn_wrench(frame[3:], wrench)
+    result = rotate_wrench(frame[3:], wrench)
     cross_product = cross if result.ndim == 1 else np.cross
     result[..., 3:] += cross_product(frame[:3], result[..., :3])
     return result
@@ -79,7 +79,7 @@ def transform_wrench(frame: Pose, wrench: Wrench) -> Wrench:
 
 def tool_axis(pose: Pose) -> Vector3:
     """Return the z axis of a single pose in base axes, which is the direction in which the tool points."""
-    return np.array(rotations.turned(pose.tolist()[3:], (0.0, 0.0, 1.0)))
+    return np.array(rotations.rotate_components(pose.tolist()[3:], (0.0, 0.0, 1.0)))
 
 
 def are_valid(poses: Pose) -> bool:
@@ -107,16 +107,16 @@ def length(vector: Array) -> float:
 
 def cross(a: Vector3, b: Vector3) -> Vector3:
     """Return the cross product of two single vectors, in a tenth of the time that `np.cross` takes."""
-    return np.array(crossed(a.tolist(), b.tolist()))
+    return np.array(cross_floats(a.tolist(), b.tolist()))
 
 
-def shorten(vector: Array, max_norm: float) -> Array:
+def clip_norm(vector: Array, max_norm: float) -> Array:
     """Return the vector, scaled down if its norm exceeds `max_norm`."""
     norm = length(vector)
     return vector if norm <= max_norm else vector * (max_norm / norm)
 
 
-def across(vector: Vector3, axis: Vector3) -> Vector3:
+def perpendicular_part(vector: Vector3, axis: Vector3) -> Vector3:
     """Return the component of a vector that is perpendicular to a unit axis."""
     return vector - float(vector @ axis) * axis
 
@@ -124,14 +124,14 @@ def across(vector: Vector3, axis: Vector3) -> Vector3:
 # Single vectors, as plain floats.
 
 
-def crossed(a: Plain, b: Plain) -> list[float]:
+def cross_floats(a: FloatVector, b: FloatVector) -> list[float]:
     """Return the cross product a x b."""
     ax, ay, az = a
     bx, by, bz = b
     return [ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]
 
 
-def within(vector: list[float], max_norm: float) -> list[float]:
+def clip_norm_floats(vector: list[float], max_norm: float) -> list[float]:
     """Return the vector, scaled down if its norm exceeds `max_norm`."""
     norm = math.hypot(*vector)
     if norm <= max_norm:
@@ -139,7 +139,7 @@ def within(vector: list[float], max_norm: float) -> list[float]:
     return [component * max_norm / norm for component in vector]
 
 
-def toward(start: Plain, end: Plain, max_distance: float) -> Plain:
+def toward(start: FloatVector, end: FloatVector, max_distance: float) -> FloatVector:
     """Return the point reached by moving straight from `start` toward `end` by at most `max_distance`."""
     distance = math.dist(start, end)
     if distance <= max_distance:

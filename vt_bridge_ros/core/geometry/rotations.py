@@ -29,7 +29,7 @@ TINY = 1e-300
 
 def multiply(a: Quaternion, b: Quaternion) -> Quaternion:
     """Return the product a b: the rotation b, followed by the rotation a."""
-    return np.array(product(_components(a), _components(b))).T
+    return np.array(multiply_components(_components(a), _components(b))).T
 
 
 def inverse(q: Quaternion) -> Quaternion:
@@ -38,7 +38,7 @@ def inverse(q: Quaternion) -> Quaternion:
 
 def rotate(q: Quaternion, vector: Vector3) -> Vector3:
     """Return the vector rotated by q. Either of them may be a table."""
-    return np.array(turned(_components(q), _components(vector))).T
+    return np.array(rotate_components(_components(q), _components(vector))).T
 
 
 def to_vector(q: Quaternion) -> Vector3:
@@ -94,7 +94,7 @@ def unit(vector: Array) -> Array:
 # On components.
 
 
-def product(a: Components, b: Components) -> tuple[Any, Any, Any, Any]:
+def multiply_components(a: Components, b: Components) -> tuple[Any, Any, Any, Any]:
     """Return the components of the quaternion product a b: the rotation b, followed by the rotation a."""
     ax, ay, az, aw = a
     bx, by, bz, bw = b
@@ -106,7 +106,7 @@ def product(a: Components, b: Components) -> tuple[Any, Any, Any, Any]:
     )
 
 
-def turned(q: Components, vector: Components) -> tuple[Any, Any, Any]:
+def rotate_components(q: Components, vector: Components) -> tuple[Any, Any, Any]:
     """Return the components of a vector v rotated by q = (u, w), as v + w t + u x t with t = 2 u x v."""
     x, y, z, w = q
     vx, vy, vz = vector
@@ -154,9 +154,9 @@ def toward(start: Components, end: Components, max_angle_rad: float) -> Componen
     if are_within(start, end, max_angle_rad):
         return end
     x, y, z, w = start
-    rx, ry, rz = logarithm(product(end, (-x, -y, -z, w)))
+    rx, ry, rz = logarithm(multiply_components(end, (-x, -y, -z, w)))
     fraction = max_angle_rad / (math.hypot(rx, ry, rz) + TINY)
-    return product(exponential((fraction * rx, fraction * ry, fraction * rz)), start)
+    return multiply_components(exponential((fraction * rx, fraction * ry, fraction * rz)), start)
 
 
 def _components(rows: Array) -> Components:

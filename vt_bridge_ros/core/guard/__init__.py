@@ -15,7 +15,7 @@ are in nanoseconds. Code that runs at each tick often unpacks its arrays into pl
 for each call is larger than the arithmetic on so few numbers.
 """
 
-from vt_bridge_ros.core.guard.machine import LOST, Guard
+from vt_bridge_ros.core.guard.machine import GUARD_LOST, Guard
 from vt_bridge_ros.core.guard.outputs import Memory, Output
 
-__all__ = ["LOST", "Guard", "Memory", "Output"]
+__all__ = ["GUARD_LOST", "Guard", "Memory", "Output"]

@@ -9,7 +9,7 @@ import math
 
 from vt_bridge_ros.core.arrays import Vector3
 from vt_bridge_ros.core.config.profile import CARTESIAN, ControllerKind, Profile
-from vt_bridge_ros.core.geometry.poses import length, shorten
+from vt_bridge_ros.core.geometry.poses import clip_norm, length
 from vt_bridge_ros.core.guard.feedback import STILL_M_S
 from vt_bridge_ros.core.units import nanoseconds, seconds
 
@@ -66,7 +66,7 @@ class Agreement:
         decay = math.exp(-seconds(now - self._checked_at) / SPEED_DECAY_S)
         self._recent_speed = max(speed, self._recent_speed * decay)
         self._checked_at = now
-        pull = shorten(pull, self._max_pull)
+        pull = clip_norm(pull, self._max_pull)
         error = length(pull + force)
 
         if error < self._tolerance / 2 or speed > STILL_M_S:

@@ -10,7 +10,7 @@ import numpy as np
 
 from vt_bridge_ros.core.arrays import Configuration, Vector3, Wrench, zeros
 from vt_bridge_ros.core.config.profile import Profile
-from vt_bridge_ros.core.geometry.poses import length, shorten
+from vt_bridge_ros.core.geometry.poses import clip_norm, length
 from vt_bridge_ros.core.units import nanoseconds
 
 # To compare it with a force, a torque counts as the force that would cause it at this lever.
@@ -55,7 +55,7 @@ class Contact(NamedTuple):
     deflection: Vector3
 
 
-def magnitude(wrench: Wrench) -> float:
+def wrench_magnitude(wrench: Wrench) -> float:
     """Return the size of a wrench in N: max(|force|, |torque| / LEVER_M)."""
     x, y, z, *torque = wrench.tolist()
     return max(math.hypot(x, y, z), math.hypot(*torque) / LEVER_M)
@@ -173,13 +173,13 @@ class WrenchMonitor:
         if stuck_for > self._max_age:
             return ""
 
-        self._may_be_spike = not self._may_be_spike and magnitude(wrench - self.contact.wrench) > SPIKE_N
+        self._may_be_spike = not self._may_be_spike and wrench_magnitude(wrench - self.contact.wrench) > SPIKE_N
         if self._may_be_spike:
             return ""
 
         limits = self._profile.limits
         if force > limits.force or length(wrench[3:]) > limits.torque:
-            wrench = np.concatenate([shorten(wrench[:3], limits.force), shorten(wrench[3:], limits.torque)])
+            wrench = np.concatenate([clip_norm(wrench[:3], limits.force), clip_norm(wrench[3:], limits.torque)])
         self.contact = Contact(configuration, wrench, self._deflection.update(position, wrench[:3]))
         self._trusted_at = now
         return ""

@@ -36,7 +36,7 @@ class Homing(ShapedMotion):
         space = self._space
         home = profile.home.pose
         # The pull of the first target carries what the arm holds.
-        self._weight = -space.pull(first_target, inputs.configuration)[:3]
+        self._weight = -space.spring_wrench(first_target, inputs.configuration)[:3]
 
         backed_out = space.pose(first_target).copy()
         self._tool_axis = poses.tool_axis(backed_out)

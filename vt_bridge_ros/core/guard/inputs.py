@@ -192,7 +192,7 @@ class Inputs:
     @property
     def twist(self) -> Twist:
         """The tool's linear and angular velocity at its newest pose, in base axes."""
-        newest = self.sensors.pose.newest
+        newest = self.sensors.pose.newest_stamp
         if newest != self._twist_stamp:
             self._twist = self.sensors.velocity(newest, TWIST_WINDOW_NS)
             self._twist_stamp = newest
@@ -204,7 +204,7 @@ class Inputs:
 
     def in_tool_axes(self, wrench: Wrench) -> Wrench:
         """Rotate a wrench from base axes into the axes of the tool's newest pose."""
-        return poses.turn_wrench(rotations.inverse(self.pose[3:]), wrench)
+        return poses.rotate_wrench(rotations.inverse(self.pose[3:]), wrench)
 
     def frame_mismatch(self) -> str:
         """Return a reason not to start if the measured pose differs from the forward kinematics of the joints.
@@ -230,8 +230,8 @@ class Inputs:
         joints = self.sensors.joints
         if self._pose_offset is None:
             self._pose_offset = zeros(6)
-            if len(pose) and joints.stamps[0] <= pose.newest:
-                self._pose_offset = poses.difference(pose.last, kinematics.pose(joints.at(pose.newest)))
+            if len(pose) and joints.stamps[0] <= pose.newest_stamp:
+                self._pose_offset = poses.difference(pose.last, kinematics.pose(joints.at(pose.newest_stamp)))
         pose.append(stamp, poses.displace(kinematics.pose(joints.last), self._pose_offset))
 
     def _late_watchdogs(self, now: Now) -> list[Watchdog]:

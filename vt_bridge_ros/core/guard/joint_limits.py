@@ -41,7 +41,7 @@ class JointLimits:
         jacobian = self._kinematics.jacobian(self._angles)
         self._inverse_jacobian = pseudo_inverse(jacobian)
         drift = measured_angles - self._angles
-        error = poses.shorten(poses.difference(target, self._kinematics.pose(self._angles)), MAX_CORRECTION)
+        error = poses.clip_norm(poses.difference(target, self._kinematics.pose(self._angles)), MAX_CORRECTION)
         self._angles = measured_angles + self._inverse_jacobian @ (error - jacobian @ drift)
         self._is_near_limit = (
             self._clearance(self._angles) < NEAR_MARGIN_RAD or _smallest_singular_value(jacobian) < NEAR_SINGULAR_VALUE

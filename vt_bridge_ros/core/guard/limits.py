@@ -37,7 +37,7 @@ def overload(wrench: Wrench, pose: Pose, limits: Limits) -> str:
     if force > limits.force:
         return _above_limit("force", force, "force", limits, "N")
     if force > limits.side_force:
-        axial = math.sumprod((x, y, z), rotations.turned(pose.tolist()[3:], TOOL_AXIS))
+        axial = math.sumprod((x, y, z), rotations.rotate_components(pose.tolist()[3:], TOOL_AXIS))
         sideways = math.sqrt(max(force * force - axial * axial, 0))
         if sideways > limits.side_force:
             return _above_limit("sideways force", sideways, "side_force", limits, "N")
@@ -69,7 +69,7 @@ def outside_workspace(pose: Pose, limits: Limits) -> str:
     return ""
 
 
-def implausible(space: Space, commanded: Configuration, measured: Configuration, limits: Limits, frame: str) -> str:
+def command_problem(space: Space, commanded: Configuration, measured: Configuration, limits: Limits, frame: str) -> str:
     """Return a reason to trip if a command is invalid or too far from the arm. `frame` names the base frame."""
     if not space.are_valid(commanded):
         return f"a command holds NaN, a quaternion that is not of unit length, or not {len(space.columns)} numbers"

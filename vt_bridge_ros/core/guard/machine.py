@@ -11,7 +11,7 @@ from vt_bridge_ros.core.config.profile import ControllerKind, Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry.poses import length
 from vt_bridge_ros.core.guard import limits, starting
-from vt_bridge_ros.core.guard.contact import Contact, WrenchMonitor, magnitude
+from vt_bridge_ros.core.guard.contact import Contact, WrenchMonitor, wrench_magnitude
 from vt_bridge_ros.core.guard.feedback import read_feedback
 from vt_bridge_ros.core.guard.homing import Homing
 from vt_bridge_ros.core.guard.inputs import Inputs
@@ -19,12 +19,12 @@ from vt_bridge_ros.core.guard.motions import Following, Guiding, Motion
 from vt_bridge_ros.core.guard.outage import Outage
 from vt_bridge_ros.core.guard.outputs import Memory, Output
 from vt_bridge_ros.core.guard.states import FINISHED, MOVING, PUBLISHED_STATES, SENDING, TRANSITIONS, Event, Phase
-from vt_bridge_ros.core.guard.stopping import MAY_REMAIN, Stop
+from vt_bridge_ros.core.guard.stopping import FORCE_MAY_REMAIN, Stop
 from vt_bridge_ros.core.guard.tare import Tare
 from vt_bridge_ros.core.messages import TELEOP, Command, FollowRequest, GuardStatus
-from vt_bridge_ros.core.units import LONGEST_TICK_S, Now, nanoseconds, seconds
+from vt_bridge_ros.core.units import MAX_TICK_S, Now, nanoseconds, seconds
 
-LOST = "the guard was lost and has been restarted; check the computer's load and the log"
+GUARD_LOST = "the guard was lost and has been restarted; check the computer's load and the log"
 NOT_RELEASED = "the force could not be taken off"
 # Until the adapter's command is this many periods late, a target goes out when a command comes, which adds no delay.
 LATE_PERIODS = 2.5
@@ -42,7 +42,7 @@ class Guard:
         self.phase = Phase.IDLE
         # The last target and, within this motion, the last gripper width that were sent.
         self.target: Configuration | None = None
-        self.gripper: float | None = None
+        self.gripper_width: float | None = None
         # The wrench of what the last release left the arm carrying.
         self.weight: Wrench = zeros(6)
         self._profile = profile
@@ -66,13 +66,13 @@ class Guard:
         self._last_fed: Contact | None = None
 
     @property
-    def unfinished(self) -> bool:
+    def is_active(self) -> bool:
         """Whether a motion or its release is not over, so that our targets may still put force on the tool."""
         return self.phase not in FINISHED
 
     @property
     def memory(self) -> Memory:
-        if self.unfinished:
+        if self.is_active:
             return Memory(self._tare, self._monitor.contact, self.target)
         return Memory(self._tare)
 
@@ -94,7 +94,7 @@ class Guard:
     def on_wrench(self, stamp: int, reading: Wrench, now: Now) -> None:
         inputs = self.inputs
         problem = inputs.on_wrench(stamp, reading, now)
-        if not problem and self.unfinished and inputs.has_configuration:
+        if not problem and self.is_active and inputs.has_configuration:
             pose = inputs.pose
             wrench = inputs.sensors.tared(reading, pose, self._tare.bias)
             active_limits = self._motion.limits if self._motion else self._profile.limits
@@ -122,12 +122,12 @@ class Guard:
     def tare(self, now: Now, *, free: bool) -> None:
         """Zero the sensor. With `free` the user confirms that nothing touches the tool, so any offset is accepted."""
         self._require_rest("tare", now)
-        pull = zeros(6) if self.target is None else self.space.pull(self.target, self.inputs.configuration)
+        pull = zeros(6) if self.target is None else self.space.spring_wrench(self.target, self.inputs.configuration)
         self._tare = self._tare.zeroed(self.inputs.sensors, self._profile.wrench, length(pull[:3]), free=free)
         self.weight = zeros(6)
         self.status = replace(self.status, bias=self._tare.bias)
 
-    def hold(self) -> None:
+    def end_motion(self) -> None:
         """End the motion, and take the force off."""
         self._transition(Event.END)
 
@@ -139,7 +139,7 @@ class Guard:
 
     def trip_if_moving(self, problem: str) -> None:
         """Trip if `problem` is not empty, unless the last motion and its release are over."""
-        if problem and self.unfinished:
+        if problem and self.is_active:
             self.trip(problem)
 
     def reset(self, now: Now) -> None:
@@ -157,7 +157,7 @@ class Guard:
             contact = self._monitor.contact
             self.trip_if_moving(self.inputs.problem(now) or self._motion.problem(self.target, contact, now))
             if self._motion.is_over(now):
-                self.hold()
+                self.end_motion()
         if self.target is None or self.phase not in SENDING:
             self._phase_at_last_tick = self.phase
             return Output(now.ros)
@@ -167,7 +167,7 @@ class Guard:
         is_due = now.steady - self._sent_at >= self._period / 2 and not self.expects_command(now)
         if not (is_new_command or is_due or self.phase != self._phase_at_last_tick):
             return Output(now.ros, wrench=self._wrench_to_feed(repeat=False))
-        duration = min(seconds(now.steady - self._sent_at), LONGEST_TICK_S)
+        duration = min(seconds(now.steady - self._sent_at), MAX_TICK_S)
         self._last_command = command
         self._sent_at = now.steady
         self._phase_at_last_tick = self.phase
@@ -180,7 +180,7 @@ class Guard:
         wrench = self._wrench_to_feed(repeat=not fresh)
         # An admittance controller that is fed no more goes on rigidly until its pull cancels its last wrench, so both
         # end at zero. But one that receives no targets keeps its pull, and needs its last wrench to stand still.
-        has_ended = self._stop is not None and not self.unfinished and not self._stop.was_ignored
+        has_ended = self._stop is not None and not self.is_active and not self._stop.was_ignored
         if self._is_admittance and has_ended and self.inputs.configuration_is_current(now):
             self.target = self.inputs.configuration
             wrench = zeros(6)
@@ -190,7 +190,7 @@ class Guard:
     def _take_over(self, memory: Memory) -> None:
         """Start as a lost guard's successor: stopped, or suspended until the force that it left can be taken off."""
         self._tare, contact, self.target = memory
-        self._trip_reason = LOST
+        self._trip_reason = GUARD_LOST
         self.phase = Phase.SUSPENDED if contact else Phase.STOPPED
         if contact:
             self._outage = Outage(new_guard=True)
@@ -205,8 +205,8 @@ class Guard:
         """Set the status's state, and its reason: why the guard tripped, and then whether force remains."""
         warning = self._stop.warning if self._stop else ""
         if self.phase == Phase.SUSPENDED:
-            in_contact = magnitude(self._monitor.contact.wrench) > self._profile.wrench.contact_force
-            warning = MAY_REMAIN if in_contact else ""
+            in_contact = wrench_magnitude(self._monitor.contact.wrench) > self._profile.wrench.contact_force
+            warning = FORCE_MAY_REMAIN if in_contact else ""
         state = PUBLISHED_STATES[self.phase]
         reason = f"{self._trip_reason}. {warning}" if self._trip_reason and warning else self._trip_reason
         if state != self.status.state or reason != self.status.reason:
@@ -222,7 +222,7 @@ class Guard:
     def _require_rest(self, action: str, now: Now) -> None:
         if problem := self.inputs.problem(now):
             raise UserError(f"cannot {action}: {problem}")
-        if self.unfinished:
+        if self.is_active:
             raise UserError(f"the arm is {self.status.state}; {action} it once it is at rest")
 
     def _start(self, event: Event, now: Now, make_motion: Callable[[Configuration], Motion]) -> None:
@@ -234,14 +234,14 @@ class Guard:
         self._tare, weight = starting.tare_and_weight(
             self._profile, inputs, event, self._tare, holds_weight=bool(self.weight.any()), force_remains=force_remains
         )
-        target = self.space.balancing(weight, inputs.configuration)
+        target = self.space.balancing_target(weight, inputs.configuration)
         self._motion = make_motion(target)
         self._stop = None
         self._outage = None
         contact = Contact(inputs.configuration, inputs.wrench(self._tare.bias), zeros(3))
         self._monitor = WrenchMonitor(self._profile, contact, inputs.pose[:3], now.steady)
         self.target = target
-        self.gripper = None
+        self.gripper_width = None
         self._sent_at = now.steady
         self.status = replace(self.status, bias=self._tare.bias)
         self._transition(event)
@@ -253,7 +253,7 @@ class Guard:
         halted = bool(halt_reason)
         if halted != self.status.halted:
             self.status = replace(self.status, halted=halted)
-        if halted and self.unfinished:
+        if halted and self.is_active:
             if self._outage is None:
                 self._outage = Outage(new_guard=False)
             self._outage.prolong()
@@ -262,7 +262,7 @@ class Guard:
                 self._transition(Event.HALT)
         elif halted:
             self.target = None
-        elif self.unfinished and self._outage:
+        elif self.is_active and self._outage:
             feedback = read_feedback(self.inputs, self._monitor, now)
             if self._outage.end_if_over(feedback, now):
                 self.target, self._monitor.contact = self._outage.starting_point(self._profile, self.target, feedback)
@@ -300,6 +300,6 @@ class Guard:
         command = following.command if following else None
         if command is None or command.gripper is None:
             return None
-        previous = self.gripper
-        self.gripper = min(max(command.gripper, 0.0), self._profile.limits.gripper_width)
-        return None if self.gripper == previous else self.gripper
+        previous = self.gripper_width
+        self.gripper_width = min(max(command.gripper, 0.0), self._profile.limits.gripper_width)
+        return None if self.gripper_width == previous else self.gripper_width

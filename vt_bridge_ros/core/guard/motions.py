@@ -65,7 +65,7 @@ class Guiding(Motion):
         self, target: Configuration, contact: Contact, duration: float, now: Now, *, fresh: bool
     ) -> Configuration:
         if not fresh and self._profile.controller_kind == ControllerKind.ADMITTANCE:
-            return self._space.balancing(contact.wrench, self._inputs.configuration)
+            return self._space.balancing_target(contact.wrench, self._inputs.configuration)
         return shaping.guided_target(self._space, target, self._inputs.configuration, self._initial_load)
 
 
@@ -92,7 +92,7 @@ class ShapedMotion(Motion):
         inputs = self._inputs
         if self._joint_limits:
             self._joint_limits.update(target, inputs.joints, now.steady)
-        pull = self._space.pull(target, inputs.configuration)
+        pull = self._space.spring_wrench(target, inputs.configuration)
         return self._agreement.check(pull[:3], contact.wrench[:3], length(inputs.twist[:3]), now.steady)
 
     def next_target(
@@ -103,14 +103,14 @@ class ShapedMotion(Motion):
             # With an old wrench an admittance controller is rigid, and a millimetre more is 20 N more.
             if self._target_before_gap is None:
                 self._target_before_gap = target
-            return self._space.balancing(contact.wrench, measured)
+            return self._space.balancing_target(contact.wrench, measured)
         if self._target_before_gap is not None:
             # Building up the lead again would take half a second, so a few gaps a second would stall the arm.
             target = self._target_before_gap
             self._target_before_gap = None
         if fresh and self._agreement.has_stalled(now.steady) and self._is_breaking_free(contact):
             # Drop the excess pull at once.
-            return self._space.balancing(contact.wrench, measured)
+            return self._space.balancing_target(contact.wrench, measured)
         if not (fresh and self._agreement.agrees):
             return target
 
@@ -159,7 +159,9 @@ class Following(ShapedMotion):
         if command.fault:
             return command.fault
         measured = self._inputs.configuration
-        if problem := limits.implausible(self._space, command.target, measured, self.limits, self._profile.base_frame):
+        if problem := limits.command_problem(
+            self._space, command.target, measured, self.limits, self._profile.base_frame
+        ):
             return problem
         if command.gripper is not None and not math.isfinite(command.gripper):
             return "the gripper command is not finite"

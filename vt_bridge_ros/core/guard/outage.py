@@ -51,7 +51,7 @@ class Outage:
         measured = feedback.configuration
         contact = feedback.contact
         if feedback.has_wrench:
-            return space.balancing(contact.wrench, measured), contact
+            return space.balancing_target(contact.wrench, measured), contact
 
         position = space.pose(measured)[:3]
         contact_position = space.pose(contact.configuration)[:3]
@@ -67,4 +67,4 @@ class Outage:
             target_position = space.pose(last_target)[:3]
             if length(target_position - position) < length(target_position - contact_position) + MAX_CLEARANCE_M:
                 return last_target, contact
-        return space.balancing(weight, measured), contact
+        return space.balancing_target(weight, measured), contact

@@ -10,7 +10,7 @@ import numpy as np
 from vt_bridge_ros.core.arrays import Configuration, JointAngles, Offset, Pose, Vector3, Wrench
 from vt_bridge_ros.core.config.profile import Limits
 from vt_bridge_ros.core.geometry import poses, rotations
-from vt_bridge_ros.core.geometry.poses import Plain, length, shorten
+from vt_bridge_ros.core.geometry.poses import FloatVector, clip_norm, length
 from vt_bridge_ros.core.guard.limits import TOOL_AXIS
 from vt_bridge_ros.core.robot.spaces import JointSpace, Space
 
@@ -56,12 +56,12 @@ def guided_target(space: Space, previous: Configuration, measured: Configuration
         max_torques = GUIDING_JOINT_TORQUE_NM + np.abs(space.jacobian(measured).T @ load)
         pull = np.clip(pull, -max_torques, max_torques)
     else:
-        pull[:3] = shorten(pull[:3], GUIDING_FORCE_N + length(load[:3]))
-        pull[3:] = shorten(pull[3:], GUIDING_TORQUE_NM + length(load[3:]))
+        pull[:3] = clip_norm(pull[:3], GUIDING_FORCE_N + length(load[:3]))
+        pull[3:] = clip_norm(pull[3:], GUIDING_TORQUE_NM + length(load[3:]))
     return space.normalised(space.displace(measured, pull / space.stiffness))
 
 
-def impact_speed_limit(heading: Plain, force: Plain, limits: Limits) -> float:
+def impact_speed_limit(heading: FloatVector, force: FloatVector, limits: Limits) -> float:
     """Return the speed in m/s at which a hard stop would keep the force near its limit.
 
     That is (MAX_OVERSHOOT limits.force - |force|) / limits.impact. It is infinite if the tool is barely loaded, or if
@@ -106,11 +106,11 @@ def _next_angles(
     limits: Limits,
 ) -> JointAngles:
     """Shape a target in joint space by what it asks of the tool. All joints slow down together, to keep its path."""
-    pull = space.pull(commanded, measured)
+    pull = space.spring_wrench(commanded, measured)
     lead_scale = min(_scale(length(pull[:3]), limits.lead_force), _scale(length(pull[3:]), limits.lead_torque))
     goal = measured + lead_scale * (commanded - measured)
-    goal = np.maximum(goal, space.lowest + JOINT_TARGET_MARGIN_RAD)
-    goal = np.minimum(goal, space.highest - JOINT_TARGET_MARGIN_RAD)
+    goal = np.maximum(goal, space.lower_limits + JOINT_TARGET_MARGIN_RAD)
+    goal = np.minimum(goal, space.upper_limits - JOINT_TARGET_MARGIN_RAD)
     move: Offset = goal - previous
 
     linear = space.kinematics.linearised(previous)
@@ -131,12 +131,12 @@ def _scale(size: float, limit: float) -> float:
     return 1.0 if size <= limit else limit / size
 
 
-def _speed_scale(move: Plain, pose: Plain, force: Plain, duration: float, limits: Limits) -> float:
+def _speed_scale(move: FloatVector, pose: FloatVector, force: FloatVector, duration: float, limits: Limits) -> float:
     """Return the factor that brings a translation within the speed limits. Backward along the tool may be faster."""
     distance = math.hypot(*move)
     scale = 1.0
     if distance > limits.speed * duration:
-        backward = min(math.sumprod(move, rotations.turned(pose[3:], TOOL_AXIS)), 0)
+        backward = min(math.sumprod(move, rotations.rotate_components(pose[3:], TOOL_AXIS)), 0)
         not_backward = math.sqrt(max(distance**2 - backward**2, 0))
         max_speed = max(limits.speed, limits.retreat_speed)
         scale = min(_scale(not_backward, limits.speed * duration), _scale(distance, max_speed * duration))
@@ -146,7 +146,7 @@ def _speed_scale(move: Plain, pose: Plain, force: Plain, duration: float, limits
     return min(scale, _scale(distance, impact_speed * duration))
 
 
-def _clip_to_workspace(position: Plain, limits: Limits) -> Plain:
+def _clip_to_workspace(position: FloatVector, limits: Limits) -> FloatVector:
     x, y, z = position
     low, high = limits.workspace_min, limits.workspace_max
     if low[0] <= x <= high[0] and low[1] <= y <= high[1] and low[2] <= z <= high[2]:

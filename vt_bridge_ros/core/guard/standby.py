@@ -24,7 +24,7 @@ class Standby:
         self._inputs = inputs
         self._bias = memory.tare.bias
         self._monitor = WrenchMonitor(profile, memory.contact, inputs.pose[:3], None)
-        self._imbalance = memory.contact.wrench + inputs.sensors.space.pull(memory.target, inputs.pose)
+        self._imbalance = memory.contact.wrench + inputs.sensors.space.spring_wrench(memory.target, inputs.pose)
 
     def wrench(self, now: Now) -> Wrench:
         """Return the wrench to feed, acting on the robot and in the tool's axes. It needs no working sensor."""

@@ -2,15 +2,15 @@
 
 from vt_bridge_ros.core.arrays import Configuration, Wrench, zeros
 from vt_bridge_ros.core.config.profile import ControllerKind, Profile
-from vt_bridge_ros.core.guard.contact import magnitude
+from vt_bridge_ros.core.guard.contact import wrench_magnitude
 from vt_bridge_ros.core.guard.feedback import STILL_M_S, Feedback
 from vt_bridge_ros.core.guard.outage import Outage
 from vt_bridge_ros.core.guard.release import RELEASED_N, Release, start_release
 from vt_bridge_ros.core.robot.spaces import space_of
 from vt_bridge_ros.core.units import Now, nanoseconds, seconds
 
-REMAINS = "Force remains on the tool; free it with `vt-bridge arm guide`"
-MAY_REMAIN = "Force may remain on the tool; look before you reach in"
+FORCE_REMAINS = "Force remains on the tool; free it with `vt-bridge arm guide`"
+FORCE_MAY_REMAIN = "Force may remain on the tool; look before you reach in"
 # The arm lags its target, so a stop goes on after its release until the tool has been still for this long.
 STILL_NS = nanoseconds(0.1)
 # The bounds on that wait.
@@ -32,7 +32,7 @@ class Stop:
     def __init__(self, profile: Profile, outage: Outage | None, now: Now, *, after_guiding: bool) -> None:
         """Begin the stop. With `after_guiding`, a measured load is the user's hand, and is not reported."""
         self.is_over = False
-        # REMAINS, MAY_REMAIN or empty.
+        # FORCE_REMAINS, FORCE_MAY_REMAIN or empty.
         self.warning = ""
         # The wrench of what the arm carries.
         self.weight: Wrench = zeros(6)
@@ -62,7 +62,7 @@ class Stop:
         """Return the target `duration` seconds after `target`, and update `is_over`, `warning` and `weight`."""
         if self._release is None or not self._release.is_valid_for(feedback):
             self._release = start_release(self._profile, self._space, target, feedback, self._release)
-            self._was_loaded = magnitude(feedback.contact.wrench) > RELEASED_N
+            self._was_loaded = wrench_magnitude(feedback.contact.wrench) > RELEASED_N
         release = self._release
         elapsed = now.steady - self._started_at
         in_handover = self._new_guard and elapsed < HANDOVER_NS
@@ -72,9 +72,9 @@ class Stop:
         # A load that the sensor's drift may explain does not count as force that remains.
         is_loaded = release.measured_load > self._profile.wrench.max_bias and not self._after_guiding
         if self._was_loaded and elapsed > OVERDUE_NS and not release.is_closed_loop and not release.is_done:
-            self.warning = MAY_REMAIN
+            self.warning = FORCE_MAY_REMAIN
         elif is_loaded and release.stalled_s > seconds(OVERDUE_NS):
-            self.warning = REMAINS
+            self.warning = FORCE_REMAINS
         else:
             self.warning = ""
 
@@ -106,9 +106,9 @@ class Stop:
     def _finish(self, feedback: Feedback, *, is_loaded: bool, awaits_response: bool) -> None:
         self.is_over = True
         if feedback.is_complete:
-            self.warning = REMAINS if is_loaded else ""
+            self.warning = FORCE_REMAINS if is_loaded else ""
             return
         # Under impedance, the pull of a controller that responds shows without a wrench that the force is off.
         pull_shows_force = self._is_impedance and feedback.has_pose and not awaits_response
         if self._was_loaded and (self.weight.any() or not pull_shows_force):
-            self.warning = MAY_REMAIN
+            self.warning = FORCE_MAY_REMAIN

@@ -10,7 +10,7 @@ from vt_bridge_ros.core.arrays import Wrench, zeros
 from vt_bridge_ros.core.config.profile import WrenchSettings
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry.poses import length
-from vt_bridge_ros.core.robot.sensors import TARE_SPAN, Sensors
+from vt_bridge_ros.core.robot.sensors import TARE_SPAN_NS, Sensors
 
 # A tool that moves faster cannot be tared.
 MAX_TARE_SPEED_M_S = 0.02
@@ -54,7 +54,7 @@ class Tare:
                 "free the tool with `vt-bridge arm guide`, and put down what it carries"
             )
         reading = _reading_at_rest(sensors) if free else self.renewed(sensors, settings).bias
-        recent_forces = sensors.wrench.values[sensors.wrench.stamps > sensors.wrench.newest - TARE_SPAN, :3]
+        recent_forces = sensors.wrench.values[sensors.wrench.stamps > sensors.wrench.newest_stamp - TARE_SPAN_NS, :3]
         if length(recent_forces.std(axis=0)) > settings.contact_force:
             raise UserError("the wrench is not steady; let go of the tool")
         return Tare(reading, reading)
@@ -62,7 +62,7 @@ class Tare:
 
 def _reading_at_rest(sensors: Sensors) -> Wrench:
     """Return the mean of the recent readings, less the payload's weight. Raise a UserError if the arm moves."""
-    latest = min(sensors.pose.newest, sensors.wrench.newest)
+    latest = min(sensors.pose.newest_stamp, sensors.wrench.newest_stamp)
     if length(sensors.velocity(latest)[:3]) > MAX_TARE_SPEED_M_S:
         raise UserError("the arm is moving; let it come to rest, so that the wrench can be tared")
     return sensors.tare(latest)

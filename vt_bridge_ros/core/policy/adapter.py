@@ -13,9 +13,9 @@ from vt_bridge_ros.core.policy.checked_corrector import CheckedCorrector, Correc
 from vt_bridge_ros.core.policy.chunk import Chunk, ChunkRequest
 from vt_bridge_ros.core.policy.corrector import Corrector
 from vt_bridge_ros.core.policy.schedule import Schedule
-from vt_bridge_ros.core.policy.seam import Seam
+from vt_bridge_ros.core.policy.seam import ChunkBlender
 from vt_bridge_ros.core.robot.sensors import Sensors
-from vt_bridge_ros.core.units import LONGEST_TICK_S, nanoseconds, seconds
+from vt_bridge_ros.core.units import MAX_TICK_S, nanoseconds, seconds
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Adapter:
         self._sensors = sensors
         self._space = sensors.space
         self._dof = len(self._space.rates)
-        self._pace = episode.pace(profile)
+        self._pace = episode.speed_fraction(profile)
         self._step_ns = round(profile.policy.step / self._pace)
         # The first sample past a step's end goes on with that step's motion, so that it need not wait for the next.
         self._max_step_fraction = 1 + nanoseconds(1 / profile.state_rate) / self._step_ns
@@ -74,7 +74,7 @@ class Adapter:
         self._gripper = sensors.gripper_width(episode.start)
         self._refinement: Offset | None = None
         self.schedule = Schedule(profile, episode, self._step_ns)
-        self._seam = Seam(self._space, self._step_origin, profile.policy.blend)
+        self._seam = ChunkBlender(self._space, self._step_origin, profile.policy.blend)
         self._fault = ""
 
         self._corrector = CheckedCorrector(corrector, self._dof) if corrector else None
@@ -107,7 +107,7 @@ class Adapter:
 
     def command(self, now: int) -> Command:
         """Return the command for `now`, a time up to which the sensors are complete. Send it, then call `advance`."""
-        duration = min(seconds(now - self._now), LONGEST_TICK_S)
+        duration = min(seconds(now - self._now), MAX_TICK_S)
         self._now = now
         self._fault = self._fault or self.schedule.overdue(now)
         fraction = (now - self._step_start) / self._step_ns
@@ -129,7 +129,7 @@ class Adapter:
         self._step_start = now - (now - self._step_start) % self._step_ns
         try:
             self._change_chunk()
-            request = self.schedule.ask(self._step_start)
+            request = self.schedule.request_if_due(self._step_start)
             correction = self._begin_step() if self.schedule.stamp and not self._fault else None
         except CorrectorError as error:
             self._fault = str(error)
@@ -147,15 +147,17 @@ class Adapter:
     def _check_jump(self, configuration: Configuration) -> str:
         """Return a fault if a chunk starts far from the arm. The guard cannot see that, since a seam smooths it."""
         measured = self._sensors.configuration.at(self._now)
-        return limits.implausible(self._space, configuration, measured, self._profile.limits, self._profile.base_frame)
+        return limits.command_problem(
+            self._space, configuration, measured, self._profile.limits, self._profile.base_frame
+        )
 
     def _change_chunk(self) -> None:
         """Let the waiting chunk take over, if its time has come."""
         schedule = self.schedule
-        old_rows = schedule.ahead
-        if schedule.change_over():
-            self._fault = self._check_jump(schedule.ahead[0])
-            self._seam.cut(old_rows, schedule.ahead)
+        old_rows = schedule.remaining
+        if schedule.switch_if_due():
+            self._fault = self._check_jump(schedule.remaining[0])
+            self._seam.begin_blend(old_rows, schedule.remaining)
             if self._corrector:
                 self._corrector.begin_chunk(schedule.rows[:, :-1])
 
@@ -172,7 +174,7 @@ class Adapter:
                 self._step_start, self._corrector.window_length, self._step_ns, start=episode.start, bias=self._bias
             )
             predicted = self._corrector.correct(window, index)
-        nominal, residual = self._seam.join(row[:-1], no_offset if episode.shadow else predicted)
+        nominal, residual = self._seam.blend(row[:-1], no_offset if episode.shadow else predicted)
 
         self._step_origin = space.displace(self._step_origin, self._step_motion)
         self._step_motion = space.difference(space.displace(nominal, residual), self._step_origin)

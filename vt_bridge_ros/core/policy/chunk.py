@@ -31,7 +31,7 @@ class Progress(NamedTuple):
 
 
 # The progress at the start of an episode.
-AT_REST = Progress()
+NO_PROGRESS = Progress()
 
 
 class Backbone(Protocol):
@@ -45,7 +45,7 @@ class Backbone(Protocol):
     def reset(self, seed: int) -> None:
         """Begin an episode, and seed any random sampling."""
 
-    def predict(self, observations: Sequence[Observation], progress: Progress = AT_REST) -> Array:
+    def predict(self, observations: Sequence[Observation], progress: Progress = NO_PROGRESS) -> Array:
         """Return a plan for each observation, with shape (observations, policy.horizon, configuration + 1).
 
         Each row of a plan is an absolute configuration, followed by the gripper's width in m.
@@ -63,7 +63,7 @@ class ChunkRequest:
     episode: str
     instruction: str
     first: bool = True
-    progress: Progress = AT_REST
+    progress: Progress = NO_PROGRESS
 
 
 @dataclass(frozen=True)

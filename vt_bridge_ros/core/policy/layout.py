@@ -14,13 +14,13 @@ from vt_bridge_ros.core.robot.sensors import Observation
 from vt_bridge_ros.core.robot.spaces import space_of
 
 # The declaration of a backbone that was trained on the output of `vt-bridge dataset`.
-OURS = Declaration(kind="absolute")
+DATASET_DECLARATION = Declaration(kind="absolute")
 
 
 class Layout:
     """The meaning of a backbone's vectors on one robot. What is not declared is as in `vt-bridge dataset`."""
 
-    def __init__(self, profile: Profile, declared: Declaration = OURS) -> None:
+    def __init__(self, profile: Profile, declared: Declaration = DATASET_DECLARATION) -> None:
         self._profile = profile
         self._declared = declared
         self._cartesian = profile.action_space == CARTESIAN

@@ -52,7 +52,7 @@ class Schedule:
         # The time of the current chunk's observation, or zero before the first chunk.
         self.stamp = 0
         # The number of steps so far at which no row was left to run.
-        self.idle = 0
+        self.idle_steps = 0
 
         self._next_row = 0
         self._rows_done = 0
@@ -62,13 +62,13 @@ class Schedule:
         self._last_inference_steps = 0.0
 
     @property
-    def ahead(self) -> Configuration:
+    def remaining(self) -> Configuration:
         """The configurations of the current chunk that have not run yet."""
         return self.rows[self._next_row :, :-1]
 
-    def ask(self, now: int) -> ChunkRequest | None:
+    def request_if_due(self, now: int) -> ChunkRequest | None:
         """Return a request for the next chunk if it is time for one."""
-        rows_left = len(self.ahead)
+        rows_left = len(self.remaining)
         if self._open_request or self._waiting_chunk or rows_left > self._request_threshold():
             return None
         delay = max(rows_left - self._policy.blend, math.ceil(self._last_inference_steps))
@@ -112,13 +112,13 @@ class Schedule:
         self._consecutive_drops = 0
         return ""
 
-    def change_over(self) -> bool:
+    def switch_if_due(self) -> bool:
         """Switch to the waiting chunk if it is time, and return whether that happened.
 
         The new chunk's rows count from its observation, so it skips as many as the arm has run since then. If the arm
         stood still, it skips none.
         """
-        if not self._waiting_chunk or len(self.ahead) > self._policy.blend:
+        if not self._waiting_chunk or len(self.remaining) > self._policy.blend:
             return False
         self.rows, request = self._waiting_chunk
         self._waiting_chunk = None
@@ -129,7 +129,7 @@ class Schedule:
     def advance(self) -> int:
         """Go on by one step, and return the index of its row. Once the chunk is used up, that is the last row."""
         if self._next_row == len(self.rows):
-            self.idle += 1
+            self.idle_steps += 1
         else:
             self._next_row += 1
             self._rows_done += 1

@@ -19,7 +19,7 @@ MIN_STEP_LIMIT_M = 0.0005
 _NEGLIGIBLE_GAP_M2 = 1e-18
 
 
-class Seam:
+class ChunkBlender:
     """The blending for one episode, which starts at the configuration `start`. Zero `blend_steps` turn it off."""
 
     def __init__(self, space: Space, start: Configuration, blend_steps: int) -> None:
@@ -36,7 +36,7 @@ class Seam:
         # The longest step of the tool that the chunks themselves have asked for. Fading never causes a longer one.
         self._step_limit_m = MIN_STEP_LIMIT_M
 
-    def cut(self, old: Configuration, new: Configuration) -> None:
+    def begin_blend(self, old: Configuration, new: Configuration) -> None:
         """Note that a new chunk takes over. `old` and `new` are the rows that each chunk has left to run."""
         if not self._blend_steps:
             return
@@ -48,7 +48,7 @@ class Seam:
             second = new[1] if len(new) > 1 else new[0]
             self._continuation = space.displace(self._last_nominal, space.difference(second, new[0]))
 
-    def join(self, nominal: Configuration, residual: Offset) -> tuple[Configuration, Offset]:
+    def blend(self, nominal: Configuration, residual: Offset) -> tuple[Configuration, Offset]:
         """Return one step's planned configuration and its residual, each with what is left of its gap added."""
         space = self._space
         if self._continuation is not None:

@@ -11,9 +11,9 @@ from vt_bridge_ros.core.arrays import Load, Offset
 from vt_bridge_ros.core.geometry.rotations import TINY
 
 # Contact is firm above this multiple of wrench.contact_force, which is well above what friction and damping take.
-FIRM_CONTACT = 4
+FIRM_CONTACT_FACTOR = 4
 # In N/m. No impedance controller is this stiff, so above it the targets are measured poses or a position controller's.
-RIGID = 20_000
+RIGID_STIFFNESS_N_M = 20_000
 
 
 class Balance(NamedTuple):

@@ -15,7 +15,7 @@ GRASP_THRESHOLD_M = 0.01
 # The Robotiq 2F-85's driven joint, its angle when closed, and the fingers' width in m when open.
 ROBOTIQ_JOINT = "robotiq_85_left_knuckle_joint"
 ROBOTIQ_CLOSED_RAD = 0.7929
-ROBOTIQ_WIDTH = 0.085
+ROBOTIQ_WIDTH_M = 0.085
 
 
 class Goal(NamedTuple):
@@ -25,7 +25,7 @@ class Goal(NamedTuple):
     grasp: bool
 
 
-class Goals:
+class GoalFilter:
     """Decides which of the commanded widths are sent to the gripper.
 
     The gripper is `busy` from the call that returns a goal until `finish`. Meanwhile only the newest width waits.
@@ -41,7 +41,7 @@ class Goals:
         """Whether a goal is running or a width is waiting."""
         return self.busy or self._waiting_width is not None
 
-    def want(self, width: float, *, insist: bool = False) -> None:
+    def command_width(self, width: float, *, insist: bool = False) -> None:
         """Take a commanded width. With `insist`, it is sent even if it is the same as the last goal."""
         self._waiting_width = width
         if insist:
@@ -51,7 +51,7 @@ class Goals:
         """Forget the waiting width. After the guard has tripped, it might open the fingers on what they carry."""
         self._waiting_width = None
 
-    def next(self, measured_width: float) -> Goal | None:
+    def next_goal(self, measured_width: float) -> Goal | None:
         """Return the goal to send now, if there is one."""
         if self.busy:
             return None
@@ -79,9 +79,9 @@ class Goals:
 
 def robotiq_angle(width: float) -> float:
     """Return the Robotiq's joint angle in rad for a width. It is zero when open. The linkage is taken as linear."""
-    return ROBOTIQ_CLOSED_RAD * (1 - width / ROBOTIQ_WIDTH)
+    return ROBOTIQ_CLOSED_RAD * (1 - width / ROBOTIQ_WIDTH_M)
 
 
 def robotiq_width[T: (float, Array)](angle: T) -> T:
     """Return the Robotiq's width for a joint angle in rad, or for an array of them."""
-    return ROBOTIQ_WIDTH * (1 - angle / ROBOTIQ_CLOSED_RAD)
+    return ROBOTIQ_WIDTH_M * (1 - angle / ROBOTIQ_CLOSED_RAD)

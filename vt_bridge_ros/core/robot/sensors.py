@@ -16,13 +16,13 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses, rotations
 from vt_bridge_ros.core.geometry.rotation_forms import FORMS
 from vt_bridge_ros.core.robot.spaces import space_of
-from vt_bridge_ros.core.robot.streams import REWIND, Stream
+from vt_bridge_ros.core.robot.streams import CLOCK_REWIND_NS, Stream
 from vt_bridge_ros.core.units import nanoseconds, seconds
 
 # A velocity is a finite difference over this time.
-VELOCITY_SPAN = nanoseconds(0.1)
+VELOCITY_SPAN_NS = nanoseconds(0.1)
 # A tare averages the sensor over this time.
-TARE_SPAN = nanoseconds(0.2)
+TARE_SPAN_NS = nanoseconds(0.2)
 # Live sensors keep this much of each stream, and this many images of each camera.
 LIVE_HISTORY_S = 10
 LIVE_IMAGE_COUNT = 64
@@ -90,12 +90,12 @@ class Sensors:
     @property
     def complete_until(self) -> int:
         """The time up to which both configuration and load have arrived."""
-        return min(self.configuration.newest, self.load.newest)
+        return min(self.configuration.newest_stamp, self.load.newest_stamp)
 
     def add_image(self, camera: str, stamp: int, image: ArrayLike) -> None:
         """Add an image, unless it is no newer than that camera's last."""
         frames = self.images[camera]
-        if self._live and frames and stamp < frames[-1][0] - REWIND:
+        if self._live and frames and stamp < frames[-1][0] - CLOCK_REWIND_NS:
             # The clock has jumped back.
             frames.clear()
         if not frames or stamp > frames[-1][0]:
@@ -113,7 +113,7 @@ class Sensors:
             net = net - self._payload_wrench(pose)
         if self._profile.wrench.axes == "base":
             return net
-        return poses.turn_wrench(pose[..., 3:], net)
+        return poses.rotate_wrench(pose[..., 3:], net)
 
     def tare(self, end: int) -> Wrench:
         """Return the sensor's bias: the mean wrench over the tare's span before `end`, less the payload's weight."""
@@ -151,7 +151,7 @@ class Sensors:
         load = self.load.at(time)
         return self.tared(load, self.pose.at(time), bias) if self._cartesian else load - bias
 
-    def velocity(self, time: int, span: int = VELOCITY_SPAN) -> Twist:
+    def velocity(self, time: int, span: int = VELOCITY_SPAN_NS) -> Twist:
         """Return the tool's twist in base axes, averaged over the `span` before `time`."""
         return poses.difference(self.pose.at(time), self.pose.at(time - span)) / seconds(span)
 
@@ -165,7 +165,7 @@ class Sensors:
         As in lerobot's training, a history that reaches back past the episode's `start` repeats the observation there.
         """
         configuration = self.configuration.at(time)
-        displacement = self.space.difference(configuration, self.configuration.at(time - VELOCITY_SPAN))
+        displacement = self.space.difference(configuration, self.configuration.at(time - VELOCITY_SPAN_NS))
         earlier = tuple(
             self.observe(max(time - steps_back * self._profile.policy.step, start), instruction)
             for steps_back in range(history, 0, -1)
@@ -174,7 +174,7 @@ class Sensors:
             configuration=configuration,
             pose=self.pose.at(time) if self.pose in self.observed else zeros(0),
             joints=self.joints.at(time) if self.joints in self.observed else zeros(0),
-            velocity=displacement / seconds(VELOCITY_SPAN),
+            velocity=displacement / seconds(VELOCITY_SPAN_NS),
             gripper=self.gripper_width(time),
             images={camera: np.asarray(image) for camera, image in self.frames(time).items()},
             instruction=instruction,
@@ -219,9 +219,9 @@ class Sensors:
         in_base_axes = np.concatenate([force, np.cross(lever, force)], -1)
         if self._profile.wrench.axes == "base":
             return in_base_axes
-        return poses.turn_wrench(rotations.inverse(pose[..., 3:]), in_base_axes)
+        return poses.rotate_wrench(rotations.inverse(pose[..., 3:]), in_base_axes)
 
 
 def _mean_over_tare_span(stream: Stream, end: int) -> Array:
-    mean: Array = stream.means(np.array([end - TARE_SPAN, end]))[0]
+    mean: Array = stream.means(np.array([end - TARE_SPAN_NS, end]))[0]
     return mean

@@ -71,10 +71,10 @@ class Space(ABC):
         return configurations
 
     @abstractmethod
-    def pull(self, target: Configuration, measured: Configuration) -> Wrench:
+    def spring_wrench(self, target: Configuration, measured: Configuration) -> Wrench:
         """Return the wrench, in base axes, with which the controller's spring pulls the tool toward `target`."""
 
-    def balancing(self, wrench: Wrench, measured: Configuration) -> Configuration:
+    def balancing_target(self, wrench: Wrench, measured: Configuration) -> Configuration:
         """Return the target that holds the arm at `measured` against a wrench on the robot, in base axes.
 
         target = measured - J^T wrench / stiffness
@@ -111,7 +111,7 @@ class CartesianSpace(Space):
     def normalised(self, configurations: Pose) -> Pose:
         return poses.normalised(configurations)
 
-    def pull(self, target: Pose, measured: Pose) -> Wrench:
+    def spring_wrench(self, target: Pose, measured: Pose) -> Wrench:
         return self.stiffness * self.difference(target, measured)
 
 
@@ -126,7 +126,7 @@ class JointSpace(Space):
         self.rates = tuple(f"{name}_velocity" for name in self.columns)
         self.stiffness = np.array(profile.controller.joint_stiffness)
         # The joints' position limits, in rad.
-        self.lowest, self.highest = np.array(self.kinematics.arm.ranges).T
+        self.lower_limits, self.upper_limits = np.array(self.kinematics.arm.ranges).T
 
     def are_valid(self, configurations: JointAngles) -> bool:
         return configurations.shape[-1] == len(self.columns) and bool(np.isfinite(configurations).all())
@@ -142,7 +142,7 @@ class JointSpace(Space):
     def jacobian(self, configuration: JointAngles) -> Array:
         return self.kinematics.jacobian(configuration)
 
-    def pull(self, target: JointAngles, measured: JointAngles) -> Wrench:
+    def spring_wrench(self, target: JointAngles, measured: JointAngles) -> Wrench:
         torques: Array = self.stiffness * (target - measured)
         # The least-squares solution of J^T wrench = torques.
         return torques @ self.kinematics.linearised(measured).inverse

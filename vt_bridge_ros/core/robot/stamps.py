@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from vt_bridge_ros.core.arrays import Stamps
 from vt_bridge_ros.core.units import nanoseconds
 
-# A silence is a gap if it is longer than both MAX_GAP and GAP_PERIODS of the stream's typical periods.
-MAX_GAP = nanoseconds(0.1)
+# A silence is a gap if it is longer than both GAP_THRESHOLD_NS and GAP_PERIODS of the stream's typical periods.
+GAP_THRESHOLD_NS = nanoseconds(0.1)
 GAP_PERIODS = 3.5
 # A recorder that compresses in several threads writes messages out of order, by less than this. If the times of
 # arrival step back by more, the clock has jumped.
-SHUFFLED = nanoseconds(0.5)
+MAX_REORDERING_NS = nanoseconds(0.5)
 # The positions, relative to a suspect stamp, of those that it is compared with.
 _NEIGHBOURS = np.array([-4, -3, -2, -1, 1, 2, 3, 4])
 # The period is averaged over at most this many consecutive messages.
@@ -28,11 +28,11 @@ class Repair(NamedTuple):
     stamps: Stamps
     # The number of stamps that were zero, were single outliers, lay before an earlier one, or equalled one.
     zero: int
-    wild: int
+    outliers: int
     backward: int
     repeated: int
     # The longest time for which the stamps stayed behind an earlier one.
-    rewound: int
+    rewound_ns: int
 
 
 def repair(stamps: Stamps, received: Stamps) -> Repair:
@@ -40,7 +40,7 @@ def repair(stamps: Stamps, received: Stamps) -> Repair:
 
     If most stamps are zero, the publisher sets none, and the times of arrival take their place.
     """
-    written_out_of_order = -SHUFFLED < np.diff(received).min(initial=0) < 0
+    written_out_of_order = -MAX_REORDERING_NS < np.diff(received).min(initial=0) < 0
     rows = received.argsort(kind="stable") if written_out_of_order else np.arange(len(stamps))
 
     zero_count = int((stamps == 0).sum())
@@ -63,10 +63,10 @@ def repair(stamps: Stamps, received: Stamps) -> Repair:
         rows=rows[kept],
         stamps=times[kept],
         zero=zero_count,
-        wild=int(outliers.sum()),
+        outliers=int(outliers.sum()),
         backward=int((advance < 0).sum()),
         repeated=int((advance == 0).sum()),
-        rewound=int(run_durations.max(initial=0)),
+        rewound_ns=int(run_durations.max(initial=0)),
     )
 
 
@@ -81,7 +81,7 @@ def period(stamps: Stamps) -> int:
     return int(np.median(stamps[count:] - stamps[:-count]) / count)
 
 
-def gaps(stamps: Stamps, start: int, end: int, threshold_ns: int = MAX_GAP) -> Stamps:
+def gaps(stamps: Stamps, start: int, end: int, threshold_ns: int = GAP_THRESHOLD_NS) -> Stamps:
     """Return a row (beginning, end) for each gap between `start` and `end`.
 
     A gap is a silence that is longer than both `threshold_ns` and GAP_PERIODS of the stream's typical periods.
@@ -91,7 +91,7 @@ def gaps(stamps: Stamps, start: int, end: int, threshold_ns: int = MAX_GAP) -> S
     return np.column_stack([edges[before_gap], edges[before_gap + 1]])
 
 
-def crosses(spans: Stamps, earliest: Stamps, latest: Stamps) -> NDArray[np.bool_]:
+def overlaps_any(spans: Stamps, earliest: Stamps, latest: Stamps) -> NDArray[np.bool_]:
     """Return whether each interval (earliest[i], latest[i]) overlaps any of the spans.
 
     `spans` has a row (beginning, end) for each span. They may be in any order, and may overlap each other.
@@ -124,5 +124,5 @@ def _find_outliers(stamps: Stamps, received: Stamps) -> NDArray[np.bool_]:
     # Neighbours that lie beyond an end are mirrored to the other side.
     neighbours = np.where((neighbours < 0) | (neighbours >= count), suspects[:, None] - _NEIGHBOURS, neighbours)
     offsets = stamps - received
-    outliers[suspects] = abs(offsets[suspects] - np.median(offsets[neighbours], axis=1)) > MAX_GAP
+    outliers[suspects] = abs(offsets[suspects] - np.median(offsets[neighbours], axis=1)) > GAP_THRESHOLD_NS
     return outliers

@@ -6,7 +6,7 @@ from vt_bridge_ros.core.arrays import Array, Stamps
 from vt_bridge_ros.core.units import nanoseconds
 
 # If a live stream's stamps go back by more than this, the clock has jumped, and the stream starts afresh.
-REWIND = nanoseconds(0.05)
+CLOCK_REWIND_NS = nanoseconds(0.05)
 # In samples. The buffer of an unbounded stream doubles whenever it is full.
 _INITIAL_CAPACITY = 1024
 
@@ -24,7 +24,7 @@ class Stream:
         self._values = np.empty((capacity, width))
         self._count = 0
         # The stamp of the last sample, or -1 if there is none.
-        self.newest = -1
+        self.newest_stamp = -1
         # The value of the last sample. It is not a copy, so nobody may change a value once it is appended.
         self.last: Array = np.empty(0)
 
@@ -41,13 +41,13 @@ class Stream:
 
     def append(self, stamp: int, value: Array) -> bool:
         """Add a sample, unless it is no newer than the last. Return whether it was added."""
-        if self._keep and stamp < self.newest - REWIND:
+        if self._keep and stamp < self.newest_stamp - CLOCK_REWIND_NS:
             self._count = 0
-        elif stamp <= self.newest:
+        elif stamp <= self.newest_stamp:
             return False
         if self._count == len(self._stamps):
             self._make_room()
-        self._stamps[self._count] = self.newest = stamp
+        self._stamps[self._count] = self.newest_stamp = stamp
         self._values[self._count] = self.last = value
         self._count += 1
         return True
@@ -59,7 +59,7 @@ class Stream:
         self._stamps = stamps
         self._values = values
         self._count = len(stamps)
-        self.newest = int(stamps[-1])
+        self.newest_stamp = int(stamps[-1])
         self.last = values[-1]
 
     def at(self, times: Stamps | int) -> Array:
@@ -69,7 +69,7 @@ class Stream:
         """
         # A control tick asks for a single time, and usually for the newest.
         if isinstance(times, int) and self._count:
-            if times >= self.newest:
+            if times >= self.newest_stamp:
                 return self.last
             index = max(int(self.stamps.searchsorted(times, "right")) - 1, 0)
             sample: Array = self._values[index].copy()

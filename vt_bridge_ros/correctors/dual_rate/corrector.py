@@ -51,8 +51,8 @@ class DualRate(TrainableCorrector):
         if not self._min_force_n < poses.length(sample.load[:3]) < self._max_force_n:
             return None
         offset = self.settings.alpha * self._mlp(features(sample.load, sample.planned, sample.measured))
-        translation = poses.shorten(offset[:3], self.settings.clip_m)
-        rotation = poses.shorten(offset[3:], CLIP_RAD_PER_M * self.settings.clip_m)
+        translation = poses.clip_norm(offset[:3], self.settings.clip_m)
+        rotation = poses.clip_norm(offset[3:], CLIP_RAD_PER_M * self.settings.clip_m)
         return np.concatenate([translation, rotation])
 
 

@@ -48,5 +48,5 @@ def read_band(outputs: Array, velocity: Vector3, sliding_speed_m_s: float) -> Ba
     """Return the band from the network's outputs for one row, and the plan's velocity after that row."""
     middle, upper = outputs[:2].tolist()
     direction = outputs[2:] / max(poses.length(outputs[2:]), 1e-9)
-    sliding = poses.length(poses.across(velocity, direction)) > sliding_speed_m_s
+    sliding = poses.length(poses.perpendicular_part(velocity, direction)) > sliding_speed_m_s
     return Band(middle, max(middle, upper), direction, sliding)

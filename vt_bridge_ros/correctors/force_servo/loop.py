@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from vt_bridge_ros.core.arrays import Vector3
 from vt_bridge_ros.core.geometry import rotations
-from vt_bridge_ros.core.geometry.poses import Plain, crossed, within
+from vt_bridge_ros.core.geometry.poses import FloatVector, clip_norm_floats, cross_floats
 from vt_bridge_ros.core.policy.corrector import SensorSample
 from vt_bridge_ros.correctors.force_servo.band import Band
 from vt_bridge_ros.correctors.force_servo.settings import ForceServoSettings
@@ -50,7 +50,7 @@ class ForceLoop:
         self._drift = [0.0] * 6
         self._smooth_wrench = [0.0] * 6
         self._smooth_velocity = [0.0] * 3
-        self._last_positions: tuple[Plain, Plain] | None = None
+        self._last_positions: tuple[FloatVector, FloatVector] | None = None
         # From 0 at the band's middle to 1 at its upper edge.
         self._effort = 0.0
         self._wanted_n = 0.0
@@ -79,7 +79,7 @@ class ForceLoop:
             self._press(direction, wanted, felt, sumprod(plan_motion, direction), duration)
         return list(map(add, self._press_offset, self._edge_offset))
 
-    def _motions(self, sample: SensorSample) -> tuple[Plain, Plain]:
+    def _motions(self, sample: SensorSample) -> tuple[FloatVector, FloatVector]:
         """Return how the tool and the plan have moved since the last sample, in m."""
         tool = sample.measured.tolist()[:3]
         plan = sample.planned.tolist()[:3]
@@ -87,7 +87,7 @@ class ForceLoop:
         self._last_positions = (tool, plan)
         return list(map(sub, tool, last_tool)), list(map(sub, plan, last_plan))
 
-    def _filter(self, wrench: Plain, tool_motion: Plain, band: Band, duration: float) -> None:
+    def _filter(self, wrench: FloatVector, tool_motion: FloatVector, band: Band, duration: float) -> None:
         """Smooth velocity and wrench, and follow the sensor's drift while band and sensor both say that it is free."""
         settings, contact_force = self._settings, self._plant.contact_force_n
         new = duration / settings.smoothing_time_s
@@ -128,7 +128,9 @@ class ForceLoop:
         self._wanted_n = min(wanted, self._plant.peak_force_n)
         return self._wanted_n
 
-    def _press(self, direction: Plain, wanted_n: float, felt_n: float, plan_advance_m: float, duration: float) -> None:
+    def _press(
+        self, direction: FloatVector, wanted_n: float, felt_n: float, plan_advance_m: float, duration: float
+    ) -> None:
         """Move the offset along `direction` toward the wanted force, and let its part across that direction fade."""
         settings, plant = self._settings, self._plant
         if felt_n > plant.contact_force_n / 2:
@@ -147,7 +149,7 @@ class ForceLoop:
         kept = 1 - settings.gain_per_s * duration
         self._press_offset = _combine(kept, self._press_offset, new_depth - kept * depth, direction)
 
-    def _slide_off_edge(self, sample: SensorSample, direction: Plain) -> bool:
+    def _slide_off_edge(self, sample: SensorSample, direction: FloatVector) -> bool:
         """Move a stalled tool away from an edge, such as a socket's rim. Return whether it is on one.
 
         With the torque t about the usual contact point, the way from the force's line to that point is t x f / |f|^2.
@@ -157,18 +159,18 @@ class ForceLoop:
         size = hypot(*force)
         if not (size > EDGE_SENSING_RATIO * plant.contact_force_n and self._time_on_edges_s < settings.edge_time_s):
             return False
-        usual_point = rotations.turned(sample.measured.tolist()[3:], plant.contact_point.tolist())
-        to_point = crossed(_combine(size**-2, torque, -(size**-2), crossed(usual_point, force)), force)
+        usual_point = rotations.rotate_components(sample.measured.tolist()[3:], plant.contact_point.tolist())
+        to_point = cross_floats(_combine(size**-2, torque, -(size**-2), cross_floats(usual_point, force)), force)
         away = _combine(1, to_point, -sumprod(to_point, direction), direction)
         distance = hypot(*away)
         if distance < max(settings.edge_distance_m, EDGE_SCATTER_RATIO * plant.contact_scatter_m):
             return False
         self._time_on_edges_s += sample.duration
         moved = _combine(1, self._edge_offset, settings.edge_speed_m_s * sample.duration / distance, away)
-        self._edge_offset = within(moved, settings.edge_travel_m)
+        self._edge_offset = clip_norm_floats(moved, settings.edge_travel_m)
         return True
 
 
-def _combine(a: float, x: Plain, b: float, y: Plain) -> list[float]:
+def _combine(a: float, x: FloatVector, b: float, y: FloatVector) -> list[float]:
     """Return a * x + b * y."""
     return [a * first + b * second for first, second in zip(x, y, strict=True)]

@@ -9,7 +9,7 @@ import torch
 
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.correctors.curves import Curves
-from vt_bridge_ros.system.files import write_whole
+from vt_bridge_ros.system.files import write_atomically
 
 INTERVAL_STEPS = 100
 
@@ -37,7 +37,7 @@ class Snapshots:
         tensors |= {f"model/{name}": value for name, value in self._parameters.items()}
         for number, state in self._optimiser.state_dict()["state"].items():
             tensors |= {f"{number}/{name}": value for name, value in state.items()}
-        write_whole(self._path, safetensors.torch.save(tensors))
+        write_atomically(self._path, safetensors.torch.save(tensors))
 
     @torch.no_grad()
     def restore(self) -> int:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from vt_bridge_ros.core.errors import explain
 from vt_bridge_ros.data.bags.writer import BagWriter
-from vt_bridge_ros.data.labels import INTERRUPTED
+from vt_bridge_ros.data.labels import INTERRUPTED_LABELS
 from vt_bridge_ros.wire.topics import Topic
 
 FLUSH_INTERVAL_S = 0.25
@@ -52,7 +52,7 @@ class BufferedBag:
         self._closing.set()
         self._thread.join()
         if self.failure:
-            labels = {**labels, **INTERRUPTED}
+            labels = {**labels, **INTERRUPTED_LABELS}
         try:
             if not self._write_failed:
                 self._bag.close(labels)

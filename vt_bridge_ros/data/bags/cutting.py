@@ -12,7 +12,7 @@ from vt_bridge_ros.core.arrays import Stamps
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.robot.sensors import Sensors
-from vt_bridge_ros.core.robot.stamps import SHUFFLED, runs
+from vt_bridge_ros.core.robot.stamps import MAX_REORDERING_NS, runs
 from vt_bridge_ros.core.units import SECOND, nanoseconds, seconds
 from vt_bridge_ros.data.bags.contents import Channel
 from vt_bridge_ros.data.bags.folders import bag_name, find_bags
@@ -26,7 +26,7 @@ from vt_bridge_ros.data.loading.guard_episodes import guard_episodes
 from vt_bridge_ros.data.loading.imported import as_recorded
 from vt_bridge_ros.data.loading.signals import Signal, read_signals, topic_names
 from vt_bridge_ros.system.files import refuse_existing
-from vt_bridge_ros.system.progress import progress, say
+from vt_bridge_ros.system.progress import print_line, progress
 from vt_bridge_ros.wire.topics import STATUS, Delivery
 
 # A piece begins this early, since an episode's tare and its first observation look back before its start.
@@ -77,7 +77,7 @@ def cut_bag(bag: Path, spans: Sequence[str], pause: float, instruction: str, pro
             refuse_existing(path)
             changes = {"cut": cut, "instruction": piece.labels.instruction or instruction}
             missing[path] = piece._replace(labels=piece.labels.model_copy(update=changes))
-        say(f"{path}: --span {span}")
+        print_line(f"{path}: --span {span}")
     _copy(bag, missing)
     return len(pieces)
 
@@ -103,7 +103,7 @@ def _survey(bag: Path, names: Collection[str]) -> tuple[Capture, int]:
     if not first_message:
         raise UserError(f"{bag} has no messages; give another bag")
     for text in capture.damage:
-        say(f"{bag}: {text}")
+        print_line(f"{bag}: {text}")
     _, received, _ = first_message
     return capture, received
 
@@ -189,7 +189,7 @@ def _copy(bag: Path, pieces: dict[Path, Piece]) -> None:
                 if opened.piece.start <= received <= opened.piece.end:
                     _write(opened.writer, channel, received, raw)
                 # A piece stays open a little longer, since a bag's messages may be out of order.
-                elif received > opened.piece.end + SHUFFLED:
+                elif received > opened.piece.end + MAX_REORDERING_NS:
                     open_pieces.remove(opened)
                     opened.cleanup.close()
             if channel.topic.delivery == Delivery.LATCHED:

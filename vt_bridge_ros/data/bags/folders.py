@@ -53,7 +53,7 @@ def cache_key(bag: Path, instruction: str) -> str:
     return f"{crc32(repr(state).encode()):08x}"
 
 
-def replay(bag: Path, handlers: Mapping[Topic, Handler]) -> None:
+def dispatch_messages(bag: Path, handlers: Mapping[Topic, Handler]) -> None:
     """Pass each message of a bag to its topic's handler."""
     by_name_and_kind = {(topic.name, topic.kind): handler for topic, handler in handlers.items()}
     for channel, received, raw in Bag(bag).messages():
@@ -81,7 +81,7 @@ def keep(bag: Path) -> Path:
     return _move(bag, folder.parent) if folder.name == DISCARDED else bag
 
 
-def make_way(bag: Path) -> Path:
+def rename_void_bag(bag: Path) -> Path:
     """Rename a void trial's bag, so that its repetition can take the name, and return its new path.
 
     The bag stays beside the others, so that a report counts it.

@@ -8,7 +8,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from vt_bridge_ros.system.files import write_whole
+from vt_bridge_ros.system.files import write_atomically
 
 METADATA = "metadata.yaml"
 # A larger file counts as unreadable.
@@ -37,7 +37,7 @@ def parse_metadata(text: bytes | str) -> dict[str, Any]:
 
 
 def write_metadata(bag: Path, metadata: Mapping[str, Any]) -> None:
-    write_whole(bag / METADATA, to_yaml({_ROOT_KEY: metadata}).encode())
+    write_atomically(bag / METADATA, to_yaml({_ROOT_KEY: metadata}).encode())
 
 
 def to_yaml(value: object) -> str:

@@ -12,7 +12,7 @@ from mcap.writer import Writer
 
 from vt_bridge_ros.data.bags.contents import ROS2MSG, Channel, stored_name
 from vt_bridge_ros.data.bags.metadata import to_yaml, write_metadata
-from vt_bridge_ros.data.labels import INTERRUPTED, Labels
+from vt_bridge_ros.data.labels import INTERRUPTED_LABELS, Labels
 from vt_bridge_ros.system.files import partial_path, refuse_existing
 from vt_bridge_ros.wire.cdr import describe
 from vt_bridge_ros.wire.topics import Delivery, Topic
@@ -49,7 +49,7 @@ class BagWriter:
         self._last_received = 0
         for topic in topics:
             self.add(Channel(topic))
-        metadata = self._metadata(INTERRUPTED)
+        metadata = self._metadata(INTERRUPTED_LABELS)
         self._embed(metadata)
         write_metadata(self._folder, metadata)
         if not hidden:

@@ -15,13 +15,13 @@ from vt_bridge_ros.core.robot.spaces import space_of
 from vt_bridge_ros.data.bags.folders import cache_key
 from vt_bridge_ros.data.datasets.statistics import with_minimum_deviation
 from vt_bridge_ros.data.episodes import Episode
-from vt_bridge_ros.data.provenance import RECORD, DatasetRecord, Poses, Setting
+from vt_bridge_ros.data.provenance import RECORD_FILE, DatasetRecord, Poses, Setting
 from vt_bridge_ros.data.quality.fitness import demonstrations
 from vt_bridge_ros.data.quality.problems import Use
-from vt_bridge_ros.system.files import alone_in, partial_path, refuse_existing
+from vt_bridge_ros.system.files import lock_folder, partial_path, refuse_existing
 from vt_bridge_ros.system.processes import postponed_interrupt
 from vt_bridge_ros.system.profiles import digest
-from vt_bridge_ros.system.progress import say
+from vt_bridge_ros.system.progress import print_line
 from vt_bridge_ros.system.records import Record, read_record
 
 REPO_ID = "local/vt_bridge"
@@ -52,7 +52,7 @@ def export(
     refuse_existing(out)
     folder = partial_path(out)
     keys = {bag: cache_key(bag, instruction) for bag in bags}
-    with alone_in(out):
+    with lock_folder(out):
         bookmark = _resume_or_restart(folder, f"{digest(profile)} {actions}", set(keys.values()))
         try:
             statistics = _add_episodes(folder, keys, bookmark, profile, actions, instruction)
@@ -63,7 +63,7 @@ def export(
             _write_statistics(folder, statistics)
             used = list(bookmark.used.values())
             record = DatasetRecord(setting=Setting.of(profile), actions=actions, relative=relative, episodes=used)
-            record.write(folder / "meta" / RECORD)
+            record.write(folder / "meta" / RECORD_FILE)
             folder.rename(out)
         finally:
             if not (folder / BOOKMARK_FILE).exists():
@@ -110,7 +110,7 @@ def _add_episodes(
         dataset.finalize()
         if interrupted and bookmark.used:
             bookmark.write(folder / BOOKMARK_FILE)
-            say("Interrupted. The same command resumes.")
+            print_line("Interrupted. The same command resumes.")
     return dict(dataset.meta.stats or {})
 
 

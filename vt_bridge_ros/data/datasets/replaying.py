@@ -11,16 +11,16 @@ import numpy as np
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError, first_line
 from vt_bridge_ros.core.policy.chunk import Backbone
-from vt_bridge_ros.core.robot.stamps import crosses
+from vt_bridge_ros.core.robot.stamps import overlaps_any
 from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.data.bags.folders import cache_key
 from vt_bridge_ros.data.datasets.free_space import FreeSpaceError
-from vt_bridge_ros.data.datasets.residuals import INDEX, ReplayedEpisode, ResidualIndex
+from vt_bridge_ros.data.datasets.residuals import INDEX_FILE, ReplayedEpisode, ResidualIndex
 from vt_bridge_ros.data.episodes import Episode
-from vt_bridge_ros.data.provenance import RECORD, ReplayRecord, ResidualRecord
+from vt_bridge_ros.data.provenance import RECORD_FILE, ReplayRecord, ResidualRecord
 from vt_bridge_ros.data.quality.fitness import demonstrations
 from vt_bridge_ros.data.quality.problems import Use
-from vt_bridge_ros.system.progress import progress, say
+from vt_bridge_ros.system.progress import print_line, progress
 
 DEFAULT_BATCH_SIZE = 16
 # Unless a stride is given, an episode gets one chunk for this many frames, however many samples are drawn.
@@ -31,7 +31,7 @@ FORCE_WINDOW_FRAMES = 50
 TARGET_LOOKAHEAD_NS = SECOND
 
 
-def build(
+def build_residuals(
     bags: Sequence[Path],
     profile: Profile,
     load_backbone: Callable[[], Backbone],
@@ -47,8 +47,8 @@ def build(
     """
     replay_record = ReplayRecord(**record.model_dump(include=set(ReplayRecord.model_fields)))
     # A new folder is claimed only with its first episode, so that a refused mapping can be corrected.
-    if (out / RECORD).exists():
-        replay_record.claim(out / RECORD)
+    if (out / RECORD_FILE).exists():
+        replay_record.claim(out / RECORD_FILE)
     files = {bag: out / f"{bag.stem}-{cache_key(bag, instruction)}.safetensors" for bag in bags}
     missing = [bag for bag in bags if not files[bag].exists()]
     backbone: Backbone | None = None
@@ -62,19 +62,19 @@ def build(
             own_instruction = episode.labels.instruction or instruction
             replayed = replay_backbone(episode, profile, backbone, record, own_instruction, batch_size)
             if replayed is None:
-                say(f"left out {episode.path}: every chunk touches a gap or an invalid wrench; record it again")
+                print_line(f"left out {episode.path}: every chunk touches a gap or an invalid wrench; record it again")
                 continue
             if first:
                 first = False
-                say(f"Free-space error on {episode.path.name}: {_free_space_error([replayed], record)}")
-                replay_record.write(out / RECORD)
-                (out / INDEX).unlink(missing_ok=True)
+                print_line(f"Free-space error on {episode.path.name}: {_free_space_error([replayed], record)}")
+                replay_record.write(out / RECORD_FILE)
+                (out / INDEX_FILE).unlink(missing_ok=True)
             replayed.write(files[episode.path])
     done = [path for path in files.values() if path.exists()]
     if not done:
         raise UserError("no episode is fit to learn from; the reasons are above")
     error = _free_space_error(map(ReplayedEpisode.read, done), record)
-    ResidualIndex(settings=record, episodes=[path.name for path in done]).write(out / INDEX)
+    ResidualIndex(settings=record, episodes=[path.name for path in done]).write(out / INDEX_FILE)
     return len(done), error
 
 
@@ -97,7 +97,7 @@ def replay_backbone(
     starts = np.arange(0, len(times), record.stride or FRAMES_PER_CHUNK * samples)
     earliest = times[starts] - FORCE_WINDOW_FRAMES * step
     latest = times[starts] + record.horizon * step + TARGET_LOOKAHEAD_NS
-    starts = starts[~crosses(episode.unfelt, earliest, latest)].repeat(samples)
+    starts = starts[~overlaps_any(episode.wrench_gaps, earliest, latest)].repeat(samples)
     if not len(starts):
         return None
     chunks = []

@@ -16,10 +16,10 @@ from vt_bridge_ros.core.config.profile import ActionSpace
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.robot.spaces import GEOMETRIES
 from vt_bridge_ros.data.provenance import Poses, ResidualRecord
-from vt_bridge_ros.system.files import write_whole
+from vt_bridge_ros.system.files import write_atomically
 from vt_bridge_ros.system.records import Record, read_record
 
-INDEX = "episodes.json"
+INDEX_FILE = "episodes.json"
 
 
 class ResidualIndex(Record):
@@ -103,7 +103,7 @@ class ReplayedEpisode:
 
     def write(self, path: Path) -> None:
         arrays = {name: np.ascontiguousarray(array) for name, array in vars(self).items()}
-        write_whole(path, safetensors.numpy.save(arrays))
+        write_atomically(path, safetensors.numpy.save(arrays))
 
     @classmethod
     def read(cls, path: Path) -> "ReplayedEpisode":
@@ -112,7 +112,7 @@ class ReplayedEpisode:
         except (safetensors.SafetensorError, TypeError) as error:
             raise UserError(f"{path} is damaged ({error}); remove it, and run `residuals` again") from None
 
-    def toward(self, target: Poses, contact_force: float) -> ResidualEpisode:
+    def for_training(self, target: Poses, contact_force: float) -> ResidualEpisode:
         """Return the episode for training toward these poses, with contact above `contact_force` in N."""
         return ResidualEpisode(
             load=self.load,
@@ -127,9 +127,9 @@ class ReplayedEpisode:
 
 def load(folder: Path, target: Poses = Poses.DESIRED) -> tuple[ResidualRecord, dict[str, ResidualEpisode]]:
     """Read a finished residual dataset. Return its settings, and its episodes by file name."""
-    index = read_record(ResidualIndex, folder / INDEX, "give the folder of a finished `vt-bridge residuals`")
+    index = read_record(ResidualIndex, folder / INDEX_FILE, "give the folder of a finished `vt-bridge residuals`")
     record = index.settings
     episodes = {
-        name: ReplayedEpisode.read(folder / name).toward(target, record.contact_force) for name in index.episodes
+        name: ReplayedEpisode.read(folder / name).for_training(target, record.contact_force) for name in index.episodes
     }
     return record, episodes

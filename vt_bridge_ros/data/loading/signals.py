@@ -228,16 +228,16 @@ def _value_faults(values: Array, kind: str) -> dict[str, Mask]:
 
 def _stamp_problems(signal: Signal, repair: stamping.Repair, count: int) -> Iterator[Problem]:
     """Describe what had to be repaired in the stamps of `count` messages."""
-    if repair.rewound > stamping.MAX_GAP:
-        text = f"the stamps of {signal} go back by {seconds(repair.rewound):.2f} s, as when a clock is stepped"
+    if repair.rewound_ns > stamping.GAP_THRESHOLD_NS:
+        text = f"the stamps of {signal} go back by {seconds(repair.rewound_ns):.2f} s, as when a clock is stepped"
         yield Problem(f"{text}; let the time service slew it, and record again", signal.needed_for)
     elif repair.backward:
         yield Problem(f"{signal} has {counted(repair.backward, 'backward stamp')}; dropped")
     if repair.zero:
         remedy = "the times of arrival are used" if repair.zero > count / 2 else "dropped"
         yield Problem(f"{signal} has {counted(repair.zero, 'zero stamp')}; {remedy}")
-    if repair.wild:
-        yield Problem(f"{signal} has {counted(repair.wild, 'stamp')} far from its neighbours'; dropped")
+    if repair.outliers:
+        yield Problem(f"{signal} has {counted(repair.outliers, 'stamp')} far from its neighbours'; dropped")
     # Up to one repeated stamp in a hundred is not worth a remark.
     if repair.repeated > count / 100:
         yield Problem(f"{signal} has {counted(repair.repeated, 'repeated stamp')}; dropped")

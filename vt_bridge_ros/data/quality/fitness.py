@@ -10,7 +10,7 @@ from vt_bridge_ros.core.config.profile import CARTESIAN, Profile
 from vt_bridge_ros.core.errors import UserError, explain
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.messages import TELEOP
-from vt_bridge_ros.core.robot.force_balance import FIRM_CONTACT, RIGID, balance
+from vt_bridge_ros.core.robot.force_balance import FIRM_CONTACT_FACTOR, RIGID_STIFFNESS_N_M, balance
 from vt_bridge_ros.core.units import seconds
 from vt_bridge_ros.data.episodes import (
     MIN_SEGMENT_S,
@@ -25,11 +25,11 @@ from vt_bridge_ros.data.loading.imported import as_recorded
 from vt_bridge_ros.data.loading.signals import Signal, read_signals
 from vt_bridge_ros.data.quality.problems import ALL_USES, NEEDS_DESIRED, NEEDS_IMAGES, NO_USE, Problem, Use
 from vt_bridge_ros.data.quality.timing import Gaps, clock_problems, find_gaps
-from vt_bridge_ros.system.progress import progress, say
+from vt_bridge_ros.system.progress import print_line, progress
 
 # The tool has certainly touched something at this multiple of wrench.contact_force. A real arm's friction alone
 # exceeds wrench.contact_force itself.
-TOUCHED = 2
+CERTAIN_CONTACT_FACTOR = 2
 # The stiffness that the data implies is reported if it differs from the profile's by more than this factor.
 STIFFNESS_WARNING_FACTOR = 1.4
 # Beyond this factor the desired poses are unusable.
@@ -80,11 +80,11 @@ def demonstrations(
         if episode and not (episode.labels.instruction or instruction):
             examination.problems.append(Problem("it holds no instruction; give one with --instruction", NEEDS_IMAGES))
         if reason := examination.refusal(use):
-            say(f"left out {bag}: {reason}")
+            print_line(f"left out {bag}: {reason}")
             continue
         for problem in examination.problems:
             if not problem.rules_out:
-                say(f"kept {bag}, but {problem.text}")
+                print_line(f"kept {bag}, but {problem.text}")
         assert episode
         yield episode
 
@@ -184,11 +184,11 @@ def _force_problems(episode: Episode, profile: Profile, measures: dict[str, floa
         "contact_share": float((forces > settings.contact_force).mean()),
     }
     # The guard has checked its own tare against the sensor's zero.
-    tared_by_guard = episode.tared == episode.start
+    tared_by_guard = episode.tare_end == episode.start
     if not tared_by_guard and bias_n > settings.max_bias:
         text = f"it starts with {bias_n:.1f} N on the tool, which is a contact or the sensor's bias"
         yield Problem(f"{text}; start out of contact, or raise wrench.max_bias", ALL_USES)
-    elif forces.max() < TOUCHED * settings.contact_force:
+    elif forces.max() < CERTAIN_CONTACT_FACTOR * settings.contact_force:
         # Half of the last printed digit is added, to round up.
         bound_n = forces.max() + 0.05
         yield Problem(f"it has no contact: its force stays under {bound_n:.1f} N, and teaches no correction")
@@ -213,7 +213,7 @@ def _desired_problems(
     cartesian = profile.action_space == CARTESIAN
     # Of a pose, only the position is checked.
     columns = slice(3) if cartesian else slice(None)
-    firm = episode.forces(times, step) > FIRM_CONTACT * profile.wrench.contact_force
+    firm = episode.forces(times, step) > FIRM_CONTACT_FACTOR * profile.wrench.contact_force
     # A load is the mean over the step before its time, so the error is taken in the middle of that step.
     midpoints = times - step // 2
     errors = space.difference(episode.desired.at(midpoints), episode.sensors.configuration.at(midpoints))[:, columns]
@@ -221,7 +221,7 @@ def _desired_problems(
     stiffness = space.stiffness[columns]
 
     equal = np.sqrt(np.square(errors).sum(1).mean()) < EQUAL_TOLERANCE
-    rigid = cartesian and RIGID * np.linalg.norm(errors[firm]) < np.linalg.norm(loads)
+    rigid = cartesian and RIGID_STIFFNESS_N_M * np.linalg.norm(errors[firm]) < np.linalg.norm(loads)
     if equal or rigid:
         text = "its desired poses equal the executed ones, so every residual would be wrong"
         yield Problem(f"{text}; record the targets that an impedance controller was given", NEEDS_DESIRED)

@@ -93,23 +93,25 @@ def format_full(summary: Summary) -> str:
     lines = ["; ".join([size, *label_texts]), "", *_topic_table(summary), ""]
     if summary["assumed"]:
         lines.append(f"With no --profile, assumed {summary['assumed']}.")
-    if figures := measures(summary):
+    if figures := format_measures(summary):
         lines.append(figures)
-    return _printable([*lines, *_problem_lines(summary), verdict(summary)])
+    return _printable([*lines, *_problem_lines(summary), format_verdict(summary)])
 
 
 def format_brief(summary: Summary) -> str:
     """Describe one of several bags: a line with the verdict and the measures, and one for each problem."""
-    return _printable([f"{summary['path']}: {verdict(summary)} {measures(summary)}", *_problem_lines(summary)])
+    return _printable(
+        [f"{summary['path']}: {format_verdict(summary)} {format_measures(summary)}", *_problem_lines(summary)]
+    )
 
 
 def format_totals(summaries: Sequence[Summary]) -> str:
     """Say how many bags got each verdict."""
-    counts = Counter(map(verdict, summaries))
+    counts = Counter(map(format_verdict, summaries))
     return "\n".join(["", *(f"{count} of {len(summaries)}: {text}" for text, count in counts.most_common())])
 
 
-def verdict(summary: Summary) -> str:
+def format_verdict(summary: Summary) -> str:
     """Say in one sentence which commands a bag is fit for."""
     commands = summary["fit_for"]
     if len(commands) == len(COMMAND_OF_USE):
@@ -119,7 +121,7 @@ def verdict(summary: Summary) -> str:
     return "NOT fit to train on."
 
 
-def measures(summary: Summary) -> str:
+def format_measures(summary: Summary) -> str:
     """Give a bag's duration, contact, forces and stiffness in one sentence, or "" if it makes no episode."""
     values = summary.get("measures", {})
     if not values:

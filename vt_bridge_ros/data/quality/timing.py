@@ -112,7 +112,7 @@ def _describe_gaps(spans: Stamps, opening: str, episode_start: int) -> Gaps:
 
 def _silent_spans(signal: Signal, times: Stamps, start: int, end: int) -> Stamps:
     """Return the spans between `start` and `end` in which a signal's messages are missing."""
-    silent = stamps.gaps(times, start, end, MAX_CAMERA_GAP_NS if signal.is_camera else stamps.MAX_GAP)
+    silent = stamps.gaps(times, start, end, MAX_CAMERA_GAP_NS if signal.is_camera else stamps.GAP_THRESHOLD_NS)
     if signal.role != roles.DESIRED:
         return silent
     # Targets this slow are single waypoints, between which silence is normal.

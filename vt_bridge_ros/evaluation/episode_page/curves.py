@@ -11,12 +11,12 @@ from vt_bridge_ros.core.arrays import Array, Configuration, Offset, Stamps, Vect
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.messages import TELEOP
 from vt_bridge_ros.core.policy.corrector import Corrector
-from vt_bridge_ros.core.robot.stamps import crosses
+from vt_bridge_ros.core.robot.stamps import overlaps_any
 from vt_bridge_ros.core.robot.streams import Stream
 from vt_bridge_ros.core.units import SECOND
-from vt_bridge_ros.data.bags.folders import replay
+from vt_bridge_ros.data.bags.folders import dispatch_messages
 from vt_bridge_ros.data.episodes import Episode
-from vt_bridge_ros.data.quality.fitness import TOUCHED
+from vt_bridge_ros.data.quality.fitness import CERTAIN_CONTACT_FACTOR
 from vt_bridge_ros.evaluation.episode_page import what_if
 from vt_bridge_ros.wire import drivers, messages
 from vt_bridge_ros.wire.topics import CHUNK, COMMAND, CORRECTION, RobotTopics
@@ -70,7 +70,7 @@ class _Requests(NamedTuple):
     offsets: Offset
 
 
-def trace(episode: Episode, profile: Profile, correctors: dict[str, Corrector]) -> Curves:
+def episode_curves(episode: Episode, profile: Profile, correctors: dict[str, Corrector]) -> Curves:
     """Compute an episode's curves, including what each of `correctors` would have added to its plan."""
     step_ns = profile.policy.step
     times = np.arange(episode.start, episode.end, step_ns)
@@ -80,7 +80,7 @@ def trace(episode: Episode, profile: Profile, correctors: dict[str, Corrector]) 
     has_targets = len(episode.desired) > 0
 
     positions: dict[str, Vector3] = {MEASURED: episode.sensors.pose.at(times)[:, :3].copy()}
-    positions[MEASURED][crosses(episode.gaps, times - 1, times)] = np.nan
+    positions[MEASURED][overlaps_any(episode.gaps, times - 1, times)] = np.nan
     if has_targets:
         positions[SENT] = _tool_positions(episode, episode.desired.at(times))
 
@@ -148,13 +148,13 @@ def wrench_band(episodes: Iterable[Episode], profile: Profile) -> WrenchBand | N
 
 def _wrenches_and_gaps(episode: Episode, times: Stamps, step_ns: int) -> tuple[Wrench, NDArray[np.bool_]]:
     """Return the wrench in the step before each time, and whether that step touches a gap. If so, the wrench is NaN."""
-    in_gap = crosses(episode.unfelt, times - step_ns, times)
+    in_gap = overlaps_any(episode.wrench_gaps, times - step_ns, times)
     return np.where(in_gap[:, None], np.nan, episode.wrenches(times, step_ns)), in_gap
 
 
 def _first_touch(wrench: Wrench, profile: Profile) -> int | None:
     """Return the index of the first wrench whose force is clearly a contact, and not only the arm's friction."""
-    touching = np.linalg.norm(wrench[:, :3], axis=1) > TOUCHED * profile.wrench.contact_force
+    touching = np.linalg.norm(wrench[:, :3], axis=1) > CERTAIN_CONTACT_FACTOR * profile.wrench.contact_force
     return int(touching.argmax()) if touching.any() else None
 
 
@@ -182,9 +182,9 @@ def _read_requests(episode: Episode, profile: Profile) -> _Requests:
         corrections.append(messages.read_correction(raw))
 
     if _is_teleoperated(episode):
-        replay(episode.path, {RobotTopics(profile).teleop: on_teleop})
+        dispatch_messages(episode.path, {RobotTopics(profile).teleop: on_teleop})
     else:
-        replay(episode.path, {CHUNK: on_chunk, CORRECTION: on_correction, COMMAND: on_command})
+        dispatch_messages(episode.path, {CHUNK: on_chunk, CORRECTION: on_correction, COMMAND: on_command})
     steps = what_if.recorded_steps(chunks, corrections, profile)
     offsets = {correction.stamp: correction.predicted for correction in corrections}
     return _Requests(targets, steps, np.array([offsets[step.stamp] for step in steps]))

@@ -21,10 +21,10 @@ from vt_bridge_ros.data.quality import inspection
 from vt_bridge_ros.data.quality.fitness import demonstrations, examine
 from vt_bridge_ros.data.quality.problems import Use
 from vt_bridge_ros.evaluation.episode_page import plots
-from vt_bridge_ros.evaluation.episode_page.curves import trace, wrench_band
+from vt_bridge_ros.evaluation.episode_page.curves import episode_curves, wrench_band
 from vt_bridge_ros.evaluation.report.clip import frame_times
 from vt_bridge_ros.evaluation.report.page import render_template
-from vt_bridge_ros.system.files import write_whole
+from vt_bridge_ros.system.files import write_atomically
 
 MAX_IMAGE_SIDE_PX = 320
 JPEG_QUALITY = 75
@@ -62,7 +62,7 @@ def write_page(
     episode = examined.episode
     if not episode:
         raise UserError(f"{bag} makes no episode to show: {examined.refusal(Use.DUAL_RATE)}")
-    curves = trace(episode, profile, correctors)
+    curves = episode_curves(episode, profile, correctors)
     band = None
     if demonstration_bags:
         band = wrench_band(demonstrations(demonstration_bags, profile, "band", Use.DUAL_RATE), profile)
@@ -79,8 +79,8 @@ def write_page(
         "episode_page/episode.html.jinja",
         name=bag.resolve().name,
         summary=summary,
-        verdict=inspection.verdict(summary).replace("`", ""),
-        measures=inspection.measures(summary),
+        verdict=inspection.format_verdict(summary).replace("`", ""),
+        measures=inspection.format_measures(summary),
         labels=episode.labels,
         figures={name: b64encode(svg).decode() for name, svg in figures.items()},
         videos={camera: _video(episode, camera, times) for camera, frames in episode.sensors.images.items() if frames},
@@ -90,7 +90,7 @@ def write_page(
         replayed=bool(correctors),
         has_plan=curves.has_plan,
     )
-    write_whole(out, page.encode())
+    write_atomically(out, page.encode())
 
 
 def _thumbnail(image: Image.Image) -> Pixels:

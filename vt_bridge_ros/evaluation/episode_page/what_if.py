@@ -11,7 +11,7 @@ from vt_bridge_ros.core.policy.adapter import Correction
 from vt_bridge_ros.core.policy.checked_corrector import CheckedCorrector
 from vt_bridge_ros.core.policy.chunk import Chunk
 from vt_bridge_ros.core.policy.corrector import Corrector
-from vt_bridge_ros.core.units import LONGEST_TICK_S, seconds
+from vt_bridge_ros.core.units import MAX_TICK_S, seconds
 from vt_bridge_ros.data.episodes import Episode
 
 
@@ -50,7 +50,7 @@ def offsets(corrector: Corrector, episode: Episode, steps: Sequence[Step], profi
     space = sensors.space
     pace = profile.limits.reduced if episode.labels.reduced else 1.0
     step_ns = round(profile.policy.step / pace)
-    bias = sensors.load_bias(episode.tared, episode.bias)
+    bias = sensors.load_bias(episode.tare_end, episode.bias)
     checked = CheckedCorrector(corrector, len(space.rates))
     checked.begin_episode()
 
@@ -71,7 +71,7 @@ def offsets(corrector: Corrector, episode: Episode, steps: Sequence[Step], profi
         first, end = sensors.load.stamps.searchsorted([step.stamp, step.stamp + step_ns]) + 1
         for time in sensors.load.stamps[first:end].tolist():
             planned = space.displace(before.nominal, motion * (time - step.stamp) / step_ns)
-            duration = pace * min(seconds(time - last_time), LONGEST_TICK_S)
+            duration = pace * min(seconds(time - last_time), MAX_TICK_S)
             last_time = time
             refinement = checked.refine(duration, sensors.load_at(time, bias), sensors.configuration.at(time), planned)
     return np.array(rows)

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageOps
 from vt_bridge_ros.core.arrays import Array
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.units import SECOND
-from vt_bridge_ros.data.bags.folders import replay
+from vt_bridge_ros.data.bags.folders import dispatch_messages
 from vt_bridge_ros.evaluation.report.plots import MAX_COLUMNS
 from vt_bridge_ros.evaluation.report.results import Rollout
 from vt_bridge_ros.wire import images
@@ -72,6 +72,6 @@ def _camera_images(rollout: Rollout, times: Array, profile: Profile) -> list[Ima
             chosen.extend([ImageOps.pad(image, size, color="white")] * (times_passed - len(chosen)))
 
     first_camera = next(iter(RobotTopics(profile).cameras.values()))
-    replay(rollout.path, {first_camera: on_image})
+    dispatch_messages(rollout.path, {first_camera: on_image})
     last = chosen[-1] if chosen else Image.new("RGB", size, "gray")
     return chosen + [last] * (len(times) - len(chosen))

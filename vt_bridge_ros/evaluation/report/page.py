@@ -15,7 +15,7 @@ from vt_bridge_ros.evaluation.report.clip import side_by_side
 from vt_bridge_ros.evaluation.report.pairs import Comparison, compare
 from vt_bridge_ros.evaluation.report.plots import height_and_force_plot
 from vt_bridge_ros.evaluation.report.results import HEADINGS, Row, format_table
-from vt_bridge_ros.system.files import write_whole
+from vt_bridge_ros.system.files import write_atomically
 
 RESULTS_FILE = "results.json"
 REPORT_FILE = "report.html"
@@ -30,12 +30,12 @@ def write_report(rows: Sequence[Row], left_out: Sequence[str], profile: Profile,
     page = render_template(
         "report/report.html.jinja", headings=HEADINGS, rows=rows, sections=sections, left_out=left_out, median=median
     )
-    write_whole(out / REPORT_FILE, page.encode())
+    write_atomically(out / REPORT_FILE, page.encode())
     results = {
         "rows": [row.as_json() for row in rows],
         "pairs": [comparison.as_json() for comparison in comparisons],
     }
-    write_whole(out / RESULTS_FILE, json.dumps(results, indent=2).encode())
+    write_atomically(out / RESULTS_FILE, json.dumps(results, indent=2).encode())
 
 
 def render_template(template: str, **values: object) -> str:
@@ -46,7 +46,7 @@ def render_template(template: str, **values: object) -> str:
     return environment.get_template(template).render(values)
 
 
-def summary(rows: Sequence[Row], out: Path) -> str:
+def format_summary(rows: Sequence[Row], out: Path) -> str:
     """Return the text for the terminal: the table of results, and where the report is."""
     note = "Simulated trials. " if all(row.simulated for row in rows) else ""
     files = f"{out / REPORT_FILE} and {out / RESULTS_FILE}"

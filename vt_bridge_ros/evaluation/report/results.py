@@ -15,7 +15,7 @@ from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.data.episodes import read_episode
 from vt_bridge_ros.data.labels import Labels, Outcome, read_labels
 from vt_bridge_ros.evaluation.report.statistics import Rate, round_interval
-from vt_bridge_ros.system.progress import progress, say
+from vt_bridge_ros.system.progress import print_line, progress
 
 JUDGED_OUTCOMES = (Outcome.STRICT, Outcome.LOOSE, Outcome.FAILED)
 HEADINGS = ("Task", "Method", "Strict", "Loose", "Strict once loose", "Peak force", "Trips", "Voided")
@@ -93,7 +93,7 @@ class Row:
         return Rate(self.strict.successes, self.loose.successes)
 
     @property
-    def peaks(self) -> list[float]:
+    def peak_forces_n(self) -> list[float]:
         """Each trial's peak force, N."""
         return [round(rollout.peak_force, 1) for rollout in self.rollouts]
 
@@ -115,7 +115,7 @@ class Row:
             str(self.strict),
             str(self.loose),
             str(self.completion),
-            f"{min(self.peaks):.0f} to {max(self.peaks):.0f} N",
+            f"{min(self.peak_forces_n):.0f} to {max(self.peak_forces_n):.0f} N",
             str(self.trips),
             str(self.voided),
         )
@@ -133,8 +133,8 @@ class Row:
             "loose": self.loose.successes,
             "trips": self.trips,
             "voided": self.voided,
-            "peak_force_n": max(self.peaks),
-            "trial_peaks_n": self.peaks,
+            "peak_force_n": max(self.peak_forces_n),
+            "trial_peaks_n": self.peak_forces_n,
             "aim_errors_m": self.aim_errors_m,
             "intervals": {name: round_interval(rate.interval) for name, rate in rates.items()},
         }
@@ -147,7 +147,7 @@ class _RowKey(NamedTuple):
     simulated: bool
 
 
-def collect(bags: Sequence[Path], profile: Profile) -> tuple[list[Row], list[str]]:
+def collect_rows(bags: Sequence[Path], profile: Profile) -> tuple[list[Row], list[str]]:
     """Return the sorted rows, and a line of text for each bag that was left out for lack of a verdict.
 
     A judged bag that cannot be read is an error.
@@ -167,7 +167,7 @@ def collect(bags: Sequence[Path], profile: Profile) -> tuple[list[Row], list[str
         if labels.trip:
             line += f", after a trip ({labels.trip})"
         left_out.append(line)
-        say(f"left out {line}")
+        print_line(f"left out {line}")
     if not rollouts:
         raise UserError("no bag has an outcome; run `vt-bridge evaluate`, or judge them with `vt-bridge episode mark`")
     rows = [Row(key.task, key.robot, key.method, key.simulated, rollouts[key], voided[key]) for key in sorted(rollouts)]

@@ -17,7 +17,7 @@ from vt_bridge_ros.core.geometry.poses import length
 from vt_bridge_ros.core.robot.sensors import Sensors
 from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.nodes.graph.client import Client
-from vt_bridge_ros.system.progress import say
+from vt_bridge_ros.system.progress import print_line
 from vt_bridge_ros.wire.handlers import state_handlers
 
 REFRESH_INTERVAL_S = 0.1
@@ -42,7 +42,7 @@ class Gauge:
         """The magnitude of the tared force in N, or None without a recent pose and wrench."""
         sensors = self.sensors
         # An empty stream's stamp is negative.
-        stamp = min(sensors.pose.newest, sensors.wrench.newest)
+        stamp = min(sensors.pose.newest_stamp, sensors.wrench.newest_stamp)
         if stamp < 0 or self._client.now - stamp > MAX_SAMPLE_AGE_NS:
             return None
         wrench = sensors.tared(sensors.wrench.values[-1], sensors.pose.values[-1], self._client.status.bias)
@@ -80,7 +80,7 @@ class Console:
 
     def say(self, text: str) -> None:
         """Print a line in place of the status line."""
-        say(_CLEAR_LINE + text if sys.stdout.isatty() else text)
+        print_line(_CLEAR_LINE + text if sys.stdout.isatty() else text)
 
     def key(self) -> str:
         """Return the key that was pressed, in lower case, or "" if none was. An arrow key's bytes count as one key."""
@@ -106,7 +106,7 @@ class Console:
 
     def can_retry(self) -> bool:
         """Return whether the operator can try again after an error: the terminal is open, and the guard runs."""
-        return not self.closed and self._client.runs("guard")
+        return not self.closed and self._client.node_is_running("guard")
 
     def _update_status_line(self) -> None:
         status = self._client.status
@@ -127,7 +127,7 @@ class Console:
         if force is None or not math.isfinite(force):
             return "no wrench"
         profile = self._client.profile
-        limit = profile.limits.force * self._client.status.pace(profile)
+        limit = profile.limits.force * self._client.status.speed_fraction(profile)
         filled = round(BAR_WIDTH_CHARACTERS * min(force / limit, 1))
         bar = ("#" * filled).ljust(BAR_WIDTH_CHARACTERS, ".")
         return f"{force:5.1f} N [{bar}] {limit:g} N   peak {self._peak_force_n:.0f} N"

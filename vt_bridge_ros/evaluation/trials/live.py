@@ -14,15 +14,15 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.messages import BACKBONE, REPLAY, TELEOP, FollowRequest, State
 from vt_bridge_ros.correctors.methods import suits
 from vt_bridge_ros.data.bags.folders import discard
-from vt_bridge_ros.data.labels import INTERRUPTED, Labels, describe_loss, read_labels
+from vt_bridge_ros.data.labels import INTERRUPTED_LABELS, Labels, describe_loss, read_labels
 from vt_bridge_ros.nodes.graph.client import Client
 from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.system.processes import uninterrupted
-from vt_bridge_ros.system.progress import say
+from vt_bridge_ros.system.progress import print_line
 from vt_bridge_ros.wire.health import FAILURE, GRIP_REQUESTS
 
 # How long a robot may take to recover from its own stop.
-RECOVERY_S = 45.0
+RECOVERY_TIMEOUT_S = 45.0
 GRIP_TIMEOUT_S = 20.0
 
 
@@ -87,7 +87,7 @@ def close_bag(client: Client, labels: Mapping[str, str]) -> Path:
     final_labels = {"trip": client.status.reason, **labels}
     bag = Path(client.call(services.STOP_RECORDING, labels=json.dumps(final_labels)))
     if lost := read_labels(bag).lost:
-        say(f"Messages were lost: {describe_loss(lost)}. `vt-bridge inspect {bag}` shows whether that matters.")
+        print_line(f"Messages were lost: {describe_loss(lost)}. `vt-bridge inspect {bag}` shows whether that matters.")
     return bag
 
 
@@ -100,7 +100,7 @@ def abandon_episode(client: Client, set_aside: Callable[[Path], object] | None =
         with suppress(UserError):
             come_to_rest(client)
         with suppress(UserError, OSError):
-            bag = close_bag(client, INTERRUPTED)
+            bag = close_bag(client, INTERRUPTED_LABELS)
             if set_aside:
                 set_aside(bag)
 
@@ -109,10 +109,10 @@ def reset(client: Client) -> None:
     """Recover the robot if it has stopped itself, let the guard take off what force is left, and allow motion."""
     client.require(robot_nodes(client), healthy=False)
     client.wait(lambda: client.now)
-    if client.runs("driver") or (client.status.halted and client.profile.driver):
-        client.call(services.RECOVER, timeout=RECOVERY_S)
-        client.within(RECOVERY_S, lambda: not client.status.halted)
-    if client.runs("driver"):
+    if client.node_is_running("driver") or (client.status.halted and client.profile.driver):
+        client.call(services.RECOVER, timeout=RECOVERY_TIMEOUT_S)
+        client.wait_until(RECOVERY_TIMEOUT_S, lambda: not client.status.halted)
+    if client.node_is_running("driver"):
         client.require(["driver"])
     client.wait(lambda: client.status.state != State.RELEASING)
     # The robot's streams come back one by one, so the first attempt may be too early.
@@ -137,7 +137,7 @@ def grip(client: Client, width: float) -> None:
     def finished() -> bool:
         return client.health["driver"].facts.get(GRIP_REQUESTS, count_before) != count_before
 
-    if not client.within(GRIP_TIMEOUT_S, finished):
+    if not client.wait_until(GRIP_TIMEOUT_S, finished):
         raise UserError("the driver node has not answered; check its log")
     if failure := client.health["driver"].facts[FAILURE]:
         raise UserError(failure)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vt_bridge_ros.core.messages import TELEOP
-from vt_bridge_ros.data.bags.folders import discard, make_way
+from vt_bridge_ros.data.bags.folders import discard, rename_void_bag
 from vt_bridge_ros.data.labels import Outcome, read_labels
 
 # The longest plan. Each value of --seed has this many scenes to itself.
@@ -56,10 +56,10 @@ def set_aside(trial: Trial) -> None:
     if trial.method == TELEOP:
         discard(trial.path)
     else:
-        make_way(trial.path)
+        rename_void_bag(trial.path)
 
 
-def remaining(trials: Sequence[Trial]) -> list[Trial]:
+def remaining_trials(trials: Sequence[Trial]) -> list[Trial]:
     """Set aside the bags of interrupted and voided trials, then return the trials that have no bag."""
     for trial in trials:
         if trial.path.exists() and read_labels(trial.path).outcome in (Outcome.INTERRUPTED, Outcome.VOID):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from vt_bridge_ros.data.provenance import Setting
 from vt_bridge_ros.evaluation.trials import live
-from vt_bridge_ros.evaluation.trials.plans import Trial, remaining, set_aside
+from vt_bridge_ros.evaluation.trials.plans import Trial, remaining_trials, set_aside
 from vt_bridge_ros.evaluation.trials.referees import Referee
 from vt_bridge_ros.nodes.graph.client import Client
 from vt_bridge_ros.system.progress import progress
@@ -38,8 +38,8 @@ def claim_folder(client: Client, out: Path, seed: int, task: str, instruction: s
 
 def run_trials(client: Client, referee: Referee, trials: Sequence[Trial], description: str) -> None:
     """Run the trials that have no bag yet, and repeat any that the referee voids. `description` labels the progress."""
-    for trial in progress(remaining(trials), description):
-        while remaining([trial]):
+    for trial in progress(remaining_trials(trials), description):
+        while remaining_trials([trial]):
             _run_trial(client, referee, trial)
 
 

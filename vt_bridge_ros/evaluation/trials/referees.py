@@ -3,14 +3,14 @@
 from typing import Protocol
 
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.messages import SCENE_SETTLING, TELEOP, USER_STOP, State, TrialState
+from vt_bridge_ros.core.messages import SCENE_SETTLING_NS, TELEOP, USER_STOP, State, TrialState
 from vt_bridge_ros.core.units import nanoseconds
-from vt_bridge_ros.data.labels import Labels, Outcome, verdict
+from vt_bridge_ros.data.labels import Labels, Outcome, trial_outcome_labels
 from vt_bridge_ros.evaluation.trials import live
 from vt_bridge_ros.evaluation.trials.console import Console
 from vt_bridge_ros.nodes.graph.client import Client
 from vt_bridge_ros.nodes.runtime import services
-from vt_bridge_ros.system.progress import say
+from vt_bridge_ros.system.progress import print_line
 
 
 class Referee(Protocol):
@@ -47,7 +47,7 @@ class SimReferee:
         live.go_home(client)
         previous_start = self._trial.start
         client.call(services.RESET_SCENE, seed=seed, script="task" if method == TELEOP else "")
-        client.wait(lambda: self._trial.start != previous_start and client.now > self._trial.start + SCENE_SETTLING)
+        client.wait(lambda: self._trial.start != previous_start and client.now > self._trial.start + SCENE_SETTLING_NS)
         client.command(services.TARE, free=True)
         return Labels.of_trial(self._trial, "", client.profile.robot, method)
 
@@ -66,8 +66,8 @@ class SimReferee:
             raise UserError("the arm was stopped by the user; run `vt-bridge arm reset`, then this command again")
         self._last_trial_tripped = bool(reason)
         if reason:
-            say(f"The guard tripped: {reason}")
-        return verdict(self._trial, self._deadline_ns, reason)
+            print_line(f"The guard tripped: {reason}")
+        return trial_outcome_labels(self._trial, self._deadline_ns, reason)
 
     @property
     def _trial(self) -> TrialState:

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 from builtin_interfaces.msg import Time
 
-from vt_bridge_ros.core.robot.streams import REWIND
+from vt_bridge_ros.core.robot.streams import CLOCK_REWIND_NS
 from vt_bridge_ros.core.units import SECOND
 from vt_bridge_ros.wire import cdr
 from vt_bridge_ros.wire.handlers import Handler
@@ -40,7 +40,7 @@ def synchronised(handlers: Mapping[Topic, Handler], slop: float) -> dict[Topic, 
 
     def on_image(topic: Topic, raw: bytes, received: int) -> None:
         stamp = cdr.read_stamp(IMAGE, raw) or received
-        if stamp < last_stamps[topic] - REWIND:
+        if stamp < last_stamps[topic] - CLOCK_REWIND_NS:
             # The clock was stepped back. A full queue drops its oldest stamp, which would now be the new image's.
             for queue in synchroniser.queues:
                 queue.clear()

@@ -14,8 +14,7 @@ from vt_bridge_ros.core.messages import BACKBONE, REPLAY
 from vt_bridge_ros.core.policy.chunk import Backbone, Chunk, ChunkRequest
 from vt_bridge_ros.core.robot.sensors import Sensors
 from vt_bridge_ros.core.units import Now, nanoseconds
-from vt_bridge_ros.correctors.checkpoint import has_fixed_target
-from vt_bridge_ros.correctors.dual_rate.fixed_target import FixedTarget
+from vt_bridge_ros.correctors.dual_rate.fixed_target import FixedTarget, has_fixed_target
 from vt_bridge_ros.correctors.methods import FIXED_TARGET
 from vt_bridge_ros.data.bags.folders import is_bag
 from vt_bridge_ros.nodes.backbone.image_sync import synchronised
@@ -30,8 +29,8 @@ class BackboneNode(Node):
     """Runs a checkpoint or a server, or plays a demonstration or a fixed target in its place."""
 
     name = "backbone"
-    settings = ("action_space", "backbone", "cameras", "policy", "topics")
-    nap_s = 0.005
+    profile_keys = ("action_space", "backbone", "cameras", "policy", "topics")
+    sleep_before_spin_s = 0.005
 
     def __init__(self, profile: Profile, ros_arguments: Sequence[str], checkpoint: str) -> None:
         super().__init__(profile, ros_arguments)
@@ -43,20 +42,20 @@ class BackboneNode(Node):
         self._request: ChunkRequest | None = None
         self._chunk: Chunk | None = None
         self._chunks = self.loop.publisher(CHUNK)
-        self.listen(state_handlers(self._sensors, profile, self._sensors.observed))
+        self.subscribe_required(state_handlers(self._sensors, profile, self._sensors.observed))
         images = image_handlers(self._sensors, profile)
         if profile.policy.image_sync and len(images) > 1:
             images = synchronised(images, profile.policy.image_sync)
-        self.listen(images)
+        self.subscribe_required(images)
         self.loop.subscribe(REQUEST, self._on_request)
 
     def step(self, now: Now) -> float:
         policy = self.profile.policy
         request = self._request
-        if request and all(stream.newest >= request.stamp for stream in self._sensors.observed):
+        if request and all(stream.newest_stamp >= request.stamp for stream in self._sensors.observed):
             self._request = None
             # The request is latched, and may be one that the adapter has long given up on.
-            if self._sensors.configuration.newest - request.stamp < nanoseconds(policy.timeout):
+            if self._sensors.configuration.newest_stamp - request.stamp < nanoseconds(policy.timeout):
                 self._chunk = self._answer(request)
         if self._chunk and (not policy.latency or self.now().ros - self._chunk.stamp >= nanoseconds(policy.latency)):
             self._chunks.publish(messages.write_chunk(self._chunk))

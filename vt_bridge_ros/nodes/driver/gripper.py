@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.robot.gripper import Goal, Goals, robotiq_angle
+from vt_bridge_ros.core.robot.gripper import Goal, GoalFilter, robotiq_angle
 from vt_bridge_ros.core.units import nanoseconds
 from vt_bridge_ros.nodes.driver.manager import ControllerManager
 from vt_bridge_ros.nodes.driver.vendor import ActionGoal, Vendor
@@ -42,7 +42,7 @@ class Gripper:
         self._vendor = vendor
         self._force_n = profile.gripper.force
         self._log_error = log_error
-        self._goals = Goals()
+        self._goals = GoalFilter()
         self._requests = 0
         self._request_stamp = 0
         self._running_goal: ActionGoal | None = None
@@ -77,7 +77,7 @@ class Gripper:
 
     def request_width(self, width: float, stamp: int, *, by_user: bool) -> None:
         """Queue a width in place of any that waits. A user's width is sent even if it repeats the last goal."""
-        self._goals.want(width, insist=by_user)
+        self._goals.command_width(width, insist=by_user)
         self._requests += 1
         self._request_stamp = stamp
         if by_user:
@@ -126,7 +126,7 @@ class Gripper:
         if abs(now_ns - self._request_stamp) > max_age_ns:
             self._goals.drop()
             raise UserError("a width for the gripper came late, and was dropped; ask for it again")
-        if goal := self._goals.next(measured_width):
+        if goal := self._goals.next_goal(measured_width):
             self._running_goal = self._send_goal(goal)
             self._goal_deadline_s = time.monotonic() + GOAL_TIMEOUT_S
 

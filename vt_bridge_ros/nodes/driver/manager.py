@@ -22,7 +22,7 @@ class ControllerManager:
         A manager offers none before it has its hardware, or after it has ended.
         """
         service = f"{self._name}/list_controllers"
-        server_count = self._vendor.servers(service)
+        server_count = self._vendor.count_servers(service)
         if server_count > 1:
             raise UserError(
                 f"{server_count} nodes are named {self._name}, so a call may reach the wrong one; "

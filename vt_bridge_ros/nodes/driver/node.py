@@ -25,8 +25,8 @@ class DriverNode(Node):
     """Checks the robot once a second, and whenever it reports a change. The heartbeat says why it takes no targets."""
 
     name = "driver"
-    settings = ("driver", "gripper", "limits", "tool", "topics")
-    nap_s = 0.03
+    profile_keys = ("driver", "gripper", "limits", "tool", "topics")
+    sleep_before_spin_s = 0.03
 
     def __init__(self, profile: Profile, ros_arguments: Sequence[str]) -> None:
         if not profile.driver or profile.mocked:
@@ -47,7 +47,7 @@ class DriverNode(Node):
         self.loop.subscribe(STATUS, self._on_status)
         if profile.gripper.kind != "other":
             self._gripper = Gripper(self._vendor, profile, self.log.error)
-            self.listen(handlers.state_handlers(self._sensors, profile, []))
+            self.subscribe_required(handlers.state_handlers(self._sensors, profile, []))
             self.loop.subscribe(GRIPPER_TARGET, self._on_width)
         if profile.driver.kind == "franka":
             # The Franka driver's joint_state_publisher reads this slow copy instead of the 1 kHz stream.

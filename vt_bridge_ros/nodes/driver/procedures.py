@@ -113,7 +113,7 @@ class Franka(Robot):
         if self._manager.are_active(CRISP, *FRANKA_BROADCASTERS):
             return
         self._manager.switch(CRISP, active=False)
-        if not self._vendor.achieve("/action_server/error_recovery", "franka_msgs/ErrorRecovery"):
+        if not self._vendor.run_action("/action_server/error_recovery", "franka_msgs/ErrorRecovery"):
             # The refusal of this call gives a better reason, if the robot has one.
             self._set_collision_thresholds()
             raise UserError("the robot refuses its error recovery; see what Desk shows, and try again")

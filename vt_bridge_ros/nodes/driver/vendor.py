@@ -73,7 +73,7 @@ class Vendor:
         """Return a message to nest in a request or a goal."""
         return _interface_class(kind, "msg")(**fields)
 
-    def servers(self, name: str) -> int:
+    def count_servers(self, name: str) -> int:
         """Return how many nodes offer this service."""
         return int(self._node.count_services(name))
 
@@ -114,7 +114,7 @@ class Vendor:
         goal = _interface_class(kind, "action").Goal(**fields)
         return ActionGoal(client.send_goal_async(goal))
 
-    def achieve(self, name: str, kind: str) -> bool:
+    def run_action(self, name: str, kind: str) -> bool:
         """Send an empty goal, wait for its end, and return whether it succeeded."""
         self._wait_or_raise(self.action(name, kind).server_is_ready, name)
         goal = self.send_goal(name, kind)

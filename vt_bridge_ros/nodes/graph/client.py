@@ -10,7 +10,7 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.messages import GuardStatus, TrialState
 from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.system.isolation import join_simulation
-from vt_bridge_ros.system.progress import say
+from vt_bridge_ros.system.progress import print_line
 from vt_bridge_ros.wire import cdr, messages
 from vt_bridge_ros.wire.health import WEIGHT, Health, read_health
 from vt_bridge_ros.wire.topics import DIAGNOSTICS, STATUS, TRIAL
@@ -60,7 +60,7 @@ class Client:
         self.loop.spin_once(0)
         self.on_spin()
 
-    def runs(self, node: str) -> bool:
+    def node_is_running(self, node: str) -> bool:
         """Return whether the node has sent a heartbeat, and has not announced its end."""
         return node in self.health and not self.health[node].gone
 
@@ -71,7 +71,7 @@ class Client:
         """Return the guard's state and its reason, as the end of a sentence that begins with "The arm is"."""
         status = self.status
         text = f"{status.state}: {status.reason}." if status.reason else f"{status.state}."
-        if self.runs("guard") and status.at_rest:
+        if self.node_is_running("guard") and status.at_rest:
             weight = self.health["guard"].facts.get(WEIGHT)
             if weight:
                 text += f" It holds up {weight} N, taken for a weight."
@@ -88,7 +88,7 @@ class Client:
         `timeout` is in seconds, and adds to the usual one.
         """
         client = self._clients[service]
-        self.within(TIMEOUT_S, lambda: client.service_is_ready() or self._has_ended(service.node))
+        self.wait_until(TIMEOUT_S, lambda: client.service_is_ready() or self._has_ended(service.node))
         if not client.service_is_ready():
             raise UserError(f"nothing serves {service.name}; start `vt-bridge up` with the same --profile")
         poll = self.loop.send(client, service.kind.Request(**fields))
@@ -113,7 +113,7 @@ class Client:
         for _ in range(2):
             self._await_next_status()
 
-    def within(self, timeout_s: float, condition: Callable[[], object]) -> bool:
+    def wait_until(self, timeout_s: float, condition: Callable[[], object]) -> bool:
         """Spin until the condition holds, and return whether it did so before the timeout, in wall-clock time."""
         deadline = time.monotonic() + timeout_s
         while not condition():
@@ -128,7 +128,7 @@ class Client:
         sim = self.profile.sim
         if not (sim and self.profile.mocked):
             return TIMEOUT_S
-        longest_silence_s = max((health.longest_silence for health in self.health.values()), default=0)
+        longest_silence_s = max((health.max_silence_s for health in self.health.values()), default=0)
         return TIMEOUT_S + (sim.patience + longest_silence_s)
 
     def _has_ended(self, node: str) -> bool:
@@ -136,21 +136,21 @@ class Client:
 
     def _await_next_status(self) -> None:
         last_stamp = self.now
-        self.within(
+        self.wait_until(
             self._timeout_s, lambda: self.now != last_stamp or self._has_ended("guard") or self._has_ended("sim")
         )
         if self.now == last_stamp:
             raise UserError("the guard has gone silent; check the terminal of `vt-bridge up`")
 
     def _require_node(self, node: str, healthy: bool) -> None:
-        while not self.within(TIMEOUT_S, lambda: self.runs(node)):
+        while not self.wait_until(TIMEOUT_S, lambda: self.node_is_running(node)):
             # A node that is in the ROS graph but has sent no heartbeat is still loading.
             if (node, f"/{services.NAMESPACE}") in self.loop.node.get_node_names_and_namespaces():
-                say(f"Waiting for the {node} to load.")
+                print_line(f"Waiting for the {node} to load.")
                 continue
             option = " --backbone CHECKPOINT" if node in ("backbone", "adapter") else ""
             raise UserError(f"the {node} node does not run; start `vt-bridge up{option}` with the same --profile")
-        if healthy and not self.within(HEALTH_TIMEOUT_S, lambda: not self.health[node].problem):
+        if healthy and not self.wait_until(HEALTH_TIMEOUT_S, lambda: not self.health[node].problem):
             raise UserError(f"{node}: {self.health[node].problem}")
 
     def _on_status(self, raw: bytes) -> None:

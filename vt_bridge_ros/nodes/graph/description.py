@@ -7,7 +7,7 @@ from pathlib import Path
 from vt_bridge_ros.backbones.loading import identify, locate
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.correctors.checkpoint import has_fixed_target
+from vt_bridge_ros.correctors.dual_rate.fixed_target import has_fixed_target
 from vt_bridge_ros.correctors.loading import CorrectorInfo, describe_together
 from vt_bridge_ros.correctors.methods import FIXED_TARGET, suits
 from vt_bridge_ros.data.bags.folders import is_bag

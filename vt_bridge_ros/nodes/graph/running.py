@@ -10,7 +10,7 @@ from vt_bridge_ros.nodes.graph.client import Client
 from vt_bridge_ros.nodes.graph.description import RESTARTED, Graph
 from vt_bridge_ros.system import guard_lock, processes
 from vt_bridge_ros.system.isolation import new_simulation
-from vt_bridge_ros.system.progress import say
+from vt_bridge_ros.system.progress import print_line
 
 # Each node's process, by the node's name.
 type Children = dict[str, subprocess.Popen[str]]
@@ -51,7 +51,7 @@ def watch(graph: Graph, children: Children) -> None:
                 continue
             if name not in RESTARTED or child.returncode == EXIT_USER_ERROR:
                 _raise_if_ended(name, child)
-            say(f"The {name} node ended with status {child.returncode}, and is started again.")
+            print_line(f"The {name} node ended with status {child.returncode}, and is started again.")
             processes.stop(child)
             children[name] = _start(graph, name)
         time.sleep(POLL_INTERVAL_S)
@@ -63,21 +63,21 @@ def await_reports(client: Client, nodes: Collection[str], check: Callable[[str],
     def silent_nodes() -> list[str]:
         for name in nodes:
             check(name)
-        return [name for name in nodes if not client.runs(name)]
+        return [name for name in nodes if not client.node_is_running(name)]
 
     deadline = time.monotonic() + START_TIMEOUT_S
-    while not client.within(REMINDER_INTERVAL_S, lambda: not silent_nodes()):
+    while not client.wait_until(REMINDER_INTERVAL_S, lambda: not silent_nodes()):
         for name in silent_nodes():
             if name != "backbone" and time.monotonic() > deadline:
                 raise UserError(
                     f"the {name} node has not reported in {START_TIMEOUT_S:g} s; "
                     "check this computer's load, then start the graph again"
                 )
-            say(f"Waiting for the {name} to load.")
+            print_line(f"Waiting for the {name} to load.")
 
 
 def _start(graph: Graph, name: str) -> subprocess.Popen[str]:
-    return processes.start(processes.own_command(*graph.nodes[name]))
+    return processes.start(processes.vt_bridge_command(*graph.nodes[name]))
 
 
 def _stop(children: Children, name: str) -> None:

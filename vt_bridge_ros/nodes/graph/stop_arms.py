@@ -53,7 +53,7 @@ def _stop_guard(arm: str) -> bool:
     """Stop the guard on this process's DDS domain, print its state, and return whether it answered."""
     # Any profile will do. Without its `sim` section, the client stays on this domain.
     with Client(load_profile(DEFAULT_PROFILE).model_copy(update={"sim": None})) as client:
-        if not client.within(DISCOVERY_TIMEOUT_S, lambda: client.serves(services.STOP)):
+        if not client.wait_until(DISCOVERY_TIMEOUT_S, lambda: client.serves(services.STOP)):
             return False
         client.command(services.STOP)
         client.wait(lambda: client.status.at_rest)

@@ -9,13 +9,13 @@ from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.guard import Guard
 from vt_bridge_ros.core.messages import SHUT_DOWN, TELEOP, USER_STOP, Command, FollowRequest, State
-from vt_bridge_ros.core.robot.streams import REWIND
+from vt_bridge_ros.core.robot.streams import CLOCK_REWIND_NS
 from vt_bridge_ros.core.units import Now, nanoseconds, seconds
 from vt_bridge_ros.nodes.guard.journal import Journal
 from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.nodes.runtime.node import IDLE_WAIT_S, Node
 from vt_bridge_ros.system import sign_check
-from vt_bridge_ros.system.progress import complain
+from vt_bridge_ros.system.progress import print_error
 from vt_bridge_ros.wire import cdr, drivers, handlers, messages
 from vt_bridge_ros.wire.health import WEIGHT
 from vt_bridge_ros.wire.topics import COMMAND, GRIPPER_TARGET, STATUS, STOP, TELEOP_GRIPPER, Delivery, RobotTopics
@@ -34,7 +34,7 @@ class GuardNode(Node):
     """Connects a `Guard` to topics and services, and writes its memory to the journal at each step."""
 
     name = "guard"
-    settings = (
+    profile_keys = (
         "action_space",
         "controller",
         "home",
@@ -74,12 +74,12 @@ class GuardNode(Node):
     def step(self, now: Now) -> float:
         guard = self._guard
         self._tick()
-        newest = guard.inputs.sensors.wrench.newest
+        newest = guard.inputs.sensors.wrench.newest_stamp
         may_poll = not self.answered and not self.profile.mocked and newest != self._polled_stamp
         if may_poll and guard.expects_command(now):
             # The wrench has been checked while the adapter computes its answer.
             self._polled_stamp = newest
-            self.loop.expect(COMMAND, COMMAND_POLL_NS)
+            self.loop.busy_wait_for(COMMAND, COMMAND_POLL_NS)
             self._tick()
         self._journal.write(guard.memory)
         if guard.status is not self._published_status:
@@ -88,15 +88,15 @@ class GuardNode(Node):
         return MAX_WAIT_PERIODS / self.profile.state_rate if self.controlling else IDLE_WAIT_S
 
     def problem(self, now: Now) -> str | None:
-        return self.bad_input() or self._guard.inputs.problem(now) or self._second_publisher()
+        return self.input_error() or self._guard.inputs.problem(now) or self._second_publisher()
 
-    def beat(self, now: Now) -> None:
+    def publish_heartbeat(self, now: Now) -> None:
         if not self._guard.status.at_rest:
             self._guard.trip_if_moving(self._second_publisher())
         self._publish_status(now)
         weight = self._guard.weight
         self.facts[WEIGHT] = f"{-weight[2]:.0f}" if weight.any() else ""
-        super().beat(now)
+        super().publish_heartbeat(now)
 
     def finish(self) -> None:
         """Take the force off before the node ends, since the controller pulls toward its last target for ever."""
@@ -107,7 +107,7 @@ class GuardNode(Node):
         started_at = self.now().steady
         latest = started_at
         advanced_at = time.monotonic()
-        while guard.unfinished and seconds(latest - started_at) < SHUTDOWN_RELEASE_S:
+        while guard.is_active and seconds(latest - started_at) < SHUTDOWN_RELEASE_S:
             self.spin_once()
             now = self.now().steady
             if now != latest:
@@ -122,14 +122,14 @@ class GuardNode(Node):
         loop = self.loop
         for topic, handler in handlers.stop_handlers(self.profile, guard.inputs.on_robot_state).items():
             loop.subscribe(topic, handler)
-        self.listen(handlers.guard_handlers(guard, self.profile, self.now))
+        self.subscribe_required(handlers.guard_handlers(guard, self.profile, self.now))
         loop.subscribe(COMMAND, lambda raw: guard.on_command(messages.read_command(raw), self.now()))
         loop.subscribe(TELEOP_GRIPPER, partial(self._if_teleoperated, self._on_teleop_gripper))
         loop.subscribe(self._topics.teleop, partial(self._if_teleoperated, self._on_teleop_target))
         # A reliable subscription loses no press, and only a best-effort one matches every publisher.
         for topic in (STOP, STOP.using(Delivery.BEST_EFFORT)):
             loop.subscribe(topic, self._on_stop)
-        loop.favour([self._topics.wrench, COMMAND])
+        loop.set_priority_topics([self._topics.wrench, COMMAND])
 
     def _advertise_services(self) -> None:
         guard = self._guard
@@ -139,7 +139,7 @@ class GuardNode(Node):
         loop.serve(services.GUIDE, lambda _: self._start(guard.guide))
         loop.serve(services.TARE, lambda request: guard.tare(self.now(), free=request.free))
         loop.serve(services.GRIP, self._on_grip)
-        loop.serve(services.HOLD, lambda _: guard.hold())
+        loop.serve(services.HOLD, lambda _: guard.end_motion())
         loop.serve(services.STOP, lambda _: guard.trip(USER_STOP))
         loop.serve(services.RESET, lambda _: guard.reset(self.now()))
 
@@ -148,11 +148,11 @@ class GuardNode(Node):
         guard = self._guard
         if self.controlling:
             for topic in self._sensor_topics:
-                self.loop.take(topic)
+                self.loop.handle_queued(topic)
             if guard.status.method == TELEOP:
                 for topic in self._teleop_topics:
-                    self.loop.take(topic)
-        guard.trip_if_moving(self.bad_input() or "")
+                    self.loop.handle_queued(topic)
+        guard.trip_if_moving(self.input_error() or "")
         stamp, target, wrench, width = guard.tick(self.now())
         if self._wrench_publisher:
             sensors = guard.inputs.sensors
@@ -160,10 +160,10 @@ class GuardNode(Node):
                 self._wrench_publisher.publish(drivers.write_wrench(stamp, self.profile.tool.link, wrench))
             # The standby goes on until the controller has discovered this guard.
             if self._wrench_publisher.get_subscription_count():
-                self._journal.handled_stamp = max(sensors.wrench.newest, sensors.pose.newest)
+                self._journal.handled_stamp = max(sensors.wrench.newest_stamp, sensors.pose.newest_stamp)
         if target is not None:
             # A target carries the stamp of the newest sample behind it, and stamps rise unless the clock was stepped.
-            if stamp < self._target_stamp - REWIND:
+            if stamp < self._target_stamp - CLOCK_REWIND_NS:
                 self._target_stamp = stamp
             else:
                 self._target_stamp = max(stamp, self._target_stamp + 1)
@@ -206,7 +206,7 @@ class GuardNode(Node):
         """Publish the guard's status, and print a new reason for a stop."""
         status = self._guard.status
         if status.reason and status.reason not in self._published_status.reason:
-            complain(f"Stopped: {status.reason}")
+            print_error(f"Stopped: {status.reason}")
         self._published_status = status
         self._status_publisher.publish(messages.write_status(status, now.ros))
 

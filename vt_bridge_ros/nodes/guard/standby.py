@@ -25,7 +25,7 @@ class StandbyNode(Node):
     """Follows the guard's progress in the journal, and feeds the controller a `Standby`'s wrench while it lags."""
 
     name = "standby"
-    settings = ("pose_frame", "realtime", "tool", "topics", "wrench")
+    profile_keys = ("pose_frame", "realtime", "tool", "topics", "wrench")
 
     def __init__(self, profile: Profile, ros_arguments: Sequence[str], journal: Journal) -> None:
         super().__init__(profile, ros_arguments)
@@ -37,15 +37,15 @@ class StandbyNode(Node):
         assert topics.controller_wrench
         self._wrench_publisher = self.loop.publisher(topics.controller_wrench)
         callbacks = handlers.guard_handlers(self._inputs, profile, self.now)
-        self.listen({topic: callbacks[topic] for topic in (topics.pose, topics.wrench)})
+        self.subscribe_required({topic: callbacks[topic] for topic in (topics.pose, topics.wrench)})
         self._pose_topic = topics.pose
-        self.loop.favour([topics.wrench])
+        self.loop.set_priority_topics([topics.wrench])
         self.controlling = True
 
     def step(self, now: Now) -> float:
-        self.loop.take(self._pose_topic)
+        self.loop.handle_queued(self._pose_topic)
         sensors = self._inputs.sensors
-        stamp = max(sensors.wrench.newest, sensors.pose.newest)
+        stamp = max(sensors.wrench.newest_stamp, sensors.pose.newest_stamp)
         is_new_sample = stamp != self._newest_stamp
         self._newest_stamp = stamp
         if stamp - self._journal.handled_stamp <= TAKEOVER_NS:
@@ -68,7 +68,7 @@ class StandbyNode(Node):
             self._standby = Standby(self.profile, self._inputs, memory)
         wrench = self._standby.wrench(now)
         self._wrench_publisher.publish(drivers.write_wrench(stamp, self.profile.tool.link, wrench))
-        self.keep_step(stamp)
+        self.hold_simulation_at(stamp)
 
     def _unfinished_motion(self) -> Memory | None:
         """Return the guard's memory if it is in a motion or a release, and None otherwise."""

@@ -18,9 +18,9 @@ from vt_bridge_ros.core.errors import EXIT_USER_ERROR, UserError, explain
 from vt_bridge_ros.core.robot.spaces import space_of
 from vt_bridge_ros.nodes.guard.journal import Journal
 from vt_bridge_ros.system import leases
-from vt_bridge_ros.system.guard_lock import guarding
+from vt_bridge_ros.system.guard_lock import hold_guard_lock
 from vt_bridge_ros.system.processes import STOP_SIGNALS, end_with_parent
-from vt_bridge_ros.system.progress import complain
+from vt_bridge_ros.system.progress import print_error
 from vt_bridge_ros.wire.cdr import typestore
 
 POLL_INTERVAL_S = 0.02
@@ -56,7 +56,7 @@ class Supervisor:
         # Over shared memory, a subscriber that dies or freezes with its lock held blocks each publisher for 1 s.
         os.environ.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")
         loss_times: list[float] = []
-        with guarding(), leases.discovery(leases.GUARD), ExitStack() as stack:
+        with hold_guard_lock(), leases.discovery(leases.GUARD), ExitStack() as stack:
             stack.callback(self._end_standby)
             loss = self._run_guard(last_loss="")
             while loss:
@@ -76,7 +76,7 @@ class Supervisor:
         guard = self._fork("guard")
         started_at = time.monotonic()
         if last_loss:
-            complain(f"The guard {last_loss}. Another takes its place, and takes the force off.")
+            print_error(f"The guard {last_loss}. Another takes its place, and takes the force off.")
         while guard.exitcode is None:
             self._start_standby_if_needed()
             # The first guard may take any time to start.

@@ -11,7 +11,7 @@ from std_srvs.srv import Trigger
 from vt_bridge_ros.core.arrays import JointAngles, Wrench
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry import poses
-from vt_bridge_ros.core.robot.gripper import ROBOTIQ_JOINT, ROBOTIQ_WIDTH, robotiq_angle, robotiq_width
+from vt_bridge_ros.core.robot.gripper import ROBOTIQ_JOINT, ROBOTIQ_WIDTH_M, robotiq_angle, robotiq_width
 from vt_bridge_ros.core.units import seconds
 from vt_bridge_ros.nodes.runtime.loop import Loop, message_class
 from vt_bridge_ros.nodes.runtime.services import Service
@@ -106,7 +106,7 @@ class UrLink(Link):
         self._in_protective_stop = False
         self._was_stopped = False
         loop.subscribe(rehearsal.ARM_COMMANDS, self._on_command)
-        loop.favour([rehearsal.ARM_COMMANDS])
+        loop.set_priority_topics([rehearsal.ARM_COMMANDS])
         callbacks = {
             "/dashboard_client/unlock_protective_stop": self._on_unlock,
             "/dashboard_client/stop": self._on_stop,
@@ -121,7 +121,9 @@ class UrLink(Link):
         robot = self._robot
         if not self._has_new_command:
             manager_is_running = time.monotonic() - self._last_command_time < UR_COMMAND_TIMEOUT_S
-            self._loop.spin_few(UR_COMMAND_TIMEOUT_S if manager_is_running else seconds(ur.CONTROL_PERIOD_NS))
+            self._loop.spin_priority_topics(
+                UR_COMMAND_TIMEOUT_S if manager_is_running else seconds(ur.CONTROL_PERIOD_NS)
+            )
         self._has_new_command = False
         for _ in range(ur.CONTROL_PERIOD_NS // PHYSICS_STEP_NS):
             robot.step(self._command)
@@ -150,7 +152,7 @@ class UrLink(Link):
         initialized = True
         speed_scaling = 1.0
         # In the order of UR_STATE_INTERFACES.
-        status = (drivers.UR_RUNNING, safety_mode, program_running, initialized, speed_scaling)
+        status = (drivers.UR_ROBOT_MODE_RUNNING, safety_mode, program_running, initialized, speed_scaling)
         self._values_message.values = array("d", [*pose.tolist(), *wrench.tolist(), *status])
         self._values_publisher.publish(serialize_message(self._values_message))
 
@@ -203,4 +205,4 @@ class RobotiqLink:
     def _on_command(self, raw: bytes) -> None:
         angle = float(samples.read_joints(raw).position[0])
         if np.isfinite(angle):
-            self._world.width_target = min(max(robotiq_width(angle), 0), ROBOTIQ_WIDTH)
+            self._world.width_target = min(max(robotiq_width(angle), 0), ROBOTIQ_WIDTH_M)

@@ -12,7 +12,7 @@ from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.nodes.sim.cell import CellNode
 from vt_bridge_ros.sim.cell import Cell
 from vt_bridge_ros.sim.machines import Fr3, Machine, Ur5e
-from vt_bridge_ros.system.isolation import ROBOT_LISTENS
+from vt_bridge_ros.system.isolation import ROBOT_READY_MESSAGE
 from vt_bridge_ros.system.realtime import rehearsal_cores, set_realtime_priority
 from vt_bridge_ros.wire.health import PACE, PRIORITY
 
@@ -66,7 +66,7 @@ class RehearsalNode(CellNode):
         self._pace_start_simulated = world.time
         self.loop.serve(services.INJECT_FAULT, lambda request: robot.inject(request.name))
         # The launch file starts the driver once it has read this line.
-        print(ROBOT_LISTENS, flush=True)
+        print(ROBOT_READY_MESSAGE, flush=True)
 
     def step(self, now: Now) -> float:
         world = self._cell.world
@@ -83,12 +83,12 @@ class RehearsalNode(CellNode):
     def problem(self, now: Now) -> str | None:
         return self._cameras.failure
 
-    def beat(self, now: Now) -> None:
+    def publish_heartbeat(self, now: Now) -> None:
         self._link.slow_cycle()
         if self._robotiq:
             self._robotiq.publish()
         self._measure_pace()
-        super().beat(now)
+        super().publish_heartbeat(now)
 
     def finish(self) -> None:
         self._link.close()

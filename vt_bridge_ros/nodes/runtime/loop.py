@@ -107,8 +107,8 @@ class Loop:
         )
         self._wait_set = None
 
-    def favour(self, topics: Sequence[Topic]) -> None:
-        """Set the priority topics, which are the only ones that `spin_few` waits for. Subscribe to them first."""
+    def set_priority_topics(self, topics: Sequence[Topic]) -> None:
+        """Set the priority topics, which are the only ones that `spin_priority_topics` waits for. Subscribe first."""
         self._priority_subscriptions = [self._subscription_by_topic[topic] for topic in topics]
         self._priority_wait_set = self._new_wait_set(subscriptions=len(topics), services=0)
 
@@ -182,7 +182,7 @@ class Loop:
                 if service.handle.pointer in ready_services:
                     _answer_request(service)
 
-    def spin_few(self, timeout_s: float) -> bool:
+    def spin_priority_topics(self, timeout_s: float) -> bool:
         """Wait for the priority topics alone, handle their messages, and return whether any arrived.
 
         This is cheaper than `spin_once`, since each entity in a wait set and each wake-up costs time.
@@ -201,11 +201,11 @@ class Loop:
                 self._drain(subscription, NEWEST_MESSAGE_AGE_NS)
         return arrived
 
-    def take(self, topic: Topic) -> None:
+    def handle_queued(self, topic: Topic) -> None:
         """Handle the messages that are queued on one topic, without waiting."""
         self._drain(self._subscription_by_topic[topic])
 
-    def expect(self, topic: Topic, timeout_ns: int) -> None:
+    def busy_wait_for(self, topic: Topic, timeout_ns: int) -> None:
         """Busy-wait for the topic's next message and handle it. A core that went to sleep would take 20 us to wake."""
         subscription = self._subscription_by_topic[topic]
         deadline_ns = time.monotonic_ns() + timeout_ns

@@ -16,9 +16,9 @@ from vt_bridge_ros.nodes.runtime.loop import Log, Loop
 from vt_bridge_ros.nodes.runtime.parameters import declare_settings
 from vt_bridge_ros.system.processes import STOP_SIGNALS
 from vt_bridge_ros.system.profiles import digest
-from vt_bridge_ros.system.realtime import computer_id, set_realtime_priority, stay_in_memory
+from vt_bridge_ros.system.realtime import computer_id, lock_memory, set_realtime_priority
 from vt_bridge_ros.wire.handlers import Handler
-from vt_bridge_ros.wire.health import COMPUTER, LEAD, PRIORITY, Health, write_health
+from vt_bridge_ros.wire.health import COMPUTER, MAX_CLOCK_LEAD_NS, PRIORITY, Health, write_health
 from vt_bridge_ros.wire.topics import DIAGNOSTICS, Topic
 
 HEARTBEAT_INTERVAL_NS = nanoseconds(0.04)
@@ -40,14 +40,14 @@ MAX_CLOCK_ADVANCE_NS = nanoseconds(5.0)
 class Node(ABC):
     """A node that alternates between handling messages and calling `step`, and publishes a heartbeat on /diagnostics.
 
-    A subclass sets `name` and `settings`, subscribes in its constructor, and implements `step`.
+    A subclass sets `name` and `profile_keys`, subscribes in its constructor, and implements `step`.
     """
 
     name: ClassVar[str]
     # The top-level keys of the profile that the node uses. It declares them as read-only ROS parameters.
-    settings: ClassVar[tuple[str, ...]]
+    profile_keys: ClassVar[tuple[str, ...]]
     # A node with no deadline sleeps this long before each spin, and so takes its messages in batches.
-    nap_s = 0.0
+    sleep_before_spin_s = 0.0
     # Whether the node publishes /clock, and so must not follow it.
     owns_clock: ClassVar[bool] = False
 
@@ -55,13 +55,13 @@ class Node(ABC):
         self.profile = profile
         # The priority is set before DDS starts its threads, which inherit it.
         priority = 0
-        if "realtime" in self.settings:
+        if "realtime" in self.profile_keys:
             # A simulation waits for its nodes, so they need no priority.
             priority = set_realtime_priority(NO_PRIORITY if profile.mocked else profile.realtime, self.name)
         sim_time = profile.mocked and not self.owns_clock
         self.loop = Loop(self.name, sim_time=sim_time, ros_arguments=ros_arguments)
         self.log = Log(self.loop.node.get_logger().name)
-        declare_settings(self.loop.node, profile, self.settings)
+        declare_settings(self.loop.node, profile, self.profile_keys)
 
         # The key-value pairs of the heartbeat.
         self.facts = {
@@ -102,14 +102,16 @@ class Node(ABC):
         self._last_sim_time = Now(ros_ns, steady_ns)
         return self._last_sim_time
 
-    def listen(self, handlers: Mapping[Topic, Handler], loop: Loop | None = None, *, newest_only: bool = False) -> None:
+    def subscribe_required(
+        self, handlers: Mapping[Topic, Handler], loop: Loop | None = None, *, newest_only: bool = False
+    ) -> None:
         """Subscribe to required inputs. `problem` reports one that is silent, or whose handler raises a UserError."""
         loop = loop or self.loop
         for topic, handler in handlers.items():
             self._input_times_ns[topic.name] = None
             loop.subscribe(topic, partial(self._on_required_input, topic.name, handler), newest_only=newest_only)
 
-    def bad_input(self) -> str | None:
+    def input_error(self) -> str | None:
         """Return the error of a required input whose last message was malformed, or None."""
         return next(iter(self._input_errors.values()), None)
 
@@ -118,19 +120,19 @@ class Node(ABC):
         for name, received_ns in self._input_times_ns.items():
             if received_ns is None or now.steady - received_ns > INPUT_TIMEOUT_NS:
                 return f"no messages on {name}; check that its publisher runs, and the profile's topics"
-        return self.bad_input()
+        return self.input_error()
 
-    def beat(self, now: Now) -> None:
+    def publish_heartbeat(self, now: Now) -> None:
         """Publish the heartbeat, with the node's `problem` and `facts`. Subclasses add their own periodic work."""
         health = Health(self.name, now.ros, self.problem(now) or "", self.facts)
         self._diagnostics.publish(write_health(health))
 
-    def keep_step(self, stamp: int) -> None:
+    def hold_simulation_at(self, stamp: int) -> None:
         """Make a simulation wait for this node at the sample after `stamp`, not only at the node's next heartbeat."""
         if not self.profile.mocked:
             return
         # The simulator runs until a fixed lead past a heartbeat's stamp, so this heartbeat is backdated by that lead.
-        backdated = stamp + nanoseconds(1 / self.profile.state_rate) - LEAD
+        backdated = stamp + nanoseconds(1 / self.profile.state_rate) - MAX_CLOCK_LEAD_NS
         self._diagnostics.publish(write_health(Health(self.name, backdated, "", self.facts)))
         self._restart_heartbeat_timers(self.now())
 
@@ -144,7 +146,7 @@ class Node(ABC):
         # Garbage collections during control then have few objects to look through.
         gc.freeze()
         if self.facts[PRIORITY] != "0":
-            stay_in_memory()
+            lock_memory()
         try:
             while not self.stopping:
                 self.spin_once()
@@ -156,11 +158,11 @@ class Node(ABC):
 
     def spin_once(self) -> None:
         """Wait for messages, handle them, call `step`, and publish a heartbeat if one is due."""
-        if self.nap_s:
-            time.sleep(self.nap_s)
+        if self.sleep_before_spin_s:
+            time.sleep(self.sleep_before_spin_s)
         if not self.controlling:
             self.loop.spin_once(self._spin_timeout_s)
-        elif not self.loop.spin_few(self._spin_timeout_s):
+        elif not self.loop.spin_priority_topics(self._spin_timeout_s):
             self.loop.spin_once(0)
         now = self.now()
         self.answered = False
@@ -179,7 +181,7 @@ class Node(ABC):
         since_heartbeat_ns = now.steady - self._last_heartbeat_ns
         if since_heartbeat_ns >= HEARTBEAT_INTERVAL_NS or time.monotonic() > self._wall_heartbeat_due_s:
             self._restart_heartbeat_timers(now)
-            self.beat(now)
+            self.publish_heartbeat(now)
 
     def _restart_heartbeat_timers(self, now: Now) -> None:
         self._last_heartbeat_ns = now.steady

@@ -22,7 +22,7 @@ class CellNode(Node):
     """Puts a cell on the ROS graph. A subclass runs the physics, and calls `_publish_period` after each period."""
 
     name = "sim"
-    settings = ("action_space", "controller", "home", "kinematics", "sim", "state_rate")
+    profile_keys = ("action_space", "controller", "home", "kinematics", "sim", "state_rate")
 
     def __init__(self, profile: Profile, ros_arguments: Sequence[str], cell: Cell[Any]) -> None:
         super().__init__(profile, ros_arguments)
@@ -37,10 +37,10 @@ class CellNode(Node):
         self.loop.serve(services.RESET_SCENE, self._on_reset)
         self.loop.serve(services.PUSH, self._on_push)
 
-    def beat(self, now: Now) -> None:
+    def publish_heartbeat(self, now: Now) -> None:
         self._truth_has_subscriber = self._truth_publisher.get_subscription_count() > 0
         self._publish_trial()
-        super().beat(now)
+        super().publish_heartbeat(now)
 
     def _publish_period(self) -> None:
         """Publish the operator's next command during teleoperation, and the true state if anyone listens."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from vt_bridge_ros.core.config.profile import Profile
 from vt_bridge_ros.core.errors import UserError
-from vt_bridge_ros.core.messages import SCENE_SETTLING
+from vt_bridge_ros.core.messages import SCENE_SETTLING_NS
 from vt_bridge_ros.core.units import Now, nanoseconds, seconds
 from vt_bridge_ros.nodes.runtime import services
 from vt_bridge_ros.nodes.sim.cell import CellNode
@@ -15,7 +15,7 @@ from vt_bridge_ros.sim.lockstep import Lockstep
 from vt_bridge_ros.sim.simulator import Simulator
 from vt_bridge_ros.sim.ur import Ur
 from vt_bridge_ros.wire import cdr, drivers
-from vt_bridge_ros.wire.health import LEAD, read_health
+from vt_bridge_ros.wire.health import MAX_CLOCK_LEAD_NS, read_health
 from vt_bridge_ros.wire.topics import CLOCK, DIAGNOSTICS, GRIPPER_TARGET, POSE, WRENCH, Topic
 
 # The lockstep waits for each node's heartbeat, and under this name for the guard's target in each period.
@@ -45,11 +45,11 @@ class SimNode(CellNode):
         self._clock_published_at = 0.0
 
         loop = self.loop
-        self._target_topic = next(iter(robot.heard))
+        self._target_topic = next(iter(robot.subscriptions))
         self._robot_publishers = {topic: loop.publisher(topic) for topic in robot.published}
         self._clock_publisher = loop.publisher(CLOCK)
         # The target's topic comes last, since its message lets the clock run on.
-        for topic in reversed(robot.heard):
+        for topic in reversed(robot.subscriptions):
             loop.subscribe(topic, partial(self._on_controller_input, topic))
         loop.subscribe(GRIPPER_TARGET, self._on_gripper_target)
         loop.subscribe(DIAGNOSTICS, self._on_health)
@@ -77,13 +77,13 @@ class SimNode(CellNode):
         self._next_period_due = period_start + seconds(self._period_ns) / self._max_speed(now)
         return 0.0
 
-    def beat(self, now: Now) -> None:
+    def publish_heartbeat(self, now: Now) -> None:
         for topic in self._robot.published:
             if topic.kind in (POSE, WRENCH) and self.loop.node.count_publishers(topic.name) > 1:
                 raise UserError(
                     "another driver publishes on the simulation's DDS domain; give that robot another ROS_DOMAIN_ID"
                 )
-        super().beat(now)
+        super().publish_heartbeat(now)
 
     def finish(self) -> None:
         self._simulator.world.close()
@@ -91,7 +91,7 @@ class SimNode(CellNode):
     def _max_speed(self, now: Now) -> float:
         """Return the simulated seconds per real second. While nothing happens, it is no faster than real time."""
         speed = self._simulator.settings.speed
-        is_settling = 0 <= now.ros - self._simulator.trial.start < SCENE_SETTLING
+        is_settling = 0 <= now.ros - self._simulator.trial.start < SCENE_SETTLING_NS
         if self._guard_status.at_rest and not is_settling:
             return min(speed, 1)
         return speed
@@ -119,13 +119,13 @@ class SimNode(CellNode):
 
     def _on_controller_input(self, topic: Topic, raw: bytes) -> None:
         if topic == self._target_topic:
-            self._robot.publishers = self.loop.node.count_publishers(topic.name)
+            self._robot.target_publisher_count = self.loop.node.count_publishers(topic.name)
             self._lockstep.allow(GUARD_TARGETS, cdr.read_stamp(topic.kind, raw) + self._period_ns)
-        self._robot.heard[topic](raw)
+        self._robot.subscriptions[topic](raw)
 
     def _on_gripper_target(self, raw: bytes) -> None:
         _, widths = drivers.read_width(raw, 0)
-        self._robot.gripper_goals.want(widths[0], insist=self._guard_status.at_rest)
+        self._robot.gripper_goals.command_width(widths[0], insist=self._guard_status.at_rest)
 
     def _on_health(self, raw: bytes) -> None:
         for health in read_health(raw):
@@ -133,4 +133,4 @@ class SimNode(CellNode):
                 self._lockstep.forget(health.node)
                 self._lockstep.forget(GUARD_TARGETS)
             elif health.node != self.name:
-                self._lockstep.allow(health.node, health.stamp + LEAD, health.longest_silence)
+                self._lockstep.allow(health.node, health.stamp + MAX_CLOCK_LEAD_NS, health.max_silence_s)

@@ -2,8 +2,8 @@
 
 from vt_bridge_ros.core.arrays import Configuration, Vector3, zeros
 from vt_bridge_ros.core.config.profile import Profile
-from vt_bridge_ros.core.geometry.poses import length, shorten
-from vt_bridge_ros.core.guard.contact import magnitude
+from vt_bridge_ros.core.geometry.poses import clip_norm, length
+from vt_bridge_ros.core.guard.contact import wrench_magnitude
 from vt_bridge_ros.core.guard.feedback import Feedback
 from vt_bridge_ros.core.guard.release.anchors import RetracingAnchor, YieldingAnchor, translated
 from vt_bridge_ros.core.guard.release.base import Release
@@ -61,14 +61,14 @@ class AdmittanceRelease(Release):
             if contact.deflection @ anchor.away[:3] > 0 and not anchor.weight.any():
                 to_go = contact.deflection
         else:
-            target = self._space.balancing(contact.wrench, feedback.configuration)
+            target = self._space.balancing_target(contact.wrench, feedback.configuration)
         return self._boosted(target, to_go, self.measured_load, feedback)
 
     def _retracing_target(self, anchor: RetracingAnchor, feedback: Feedback) -> Configuration:
         """Return the target that holds the tool at the anchor against the wrench that is fed, boosted toward there."""
         space = self._space
         wrench = anchor.weight if feedback.has_wrench else self.wrench_scale * feedback.contact.wrench
-        target = space.balancing(wrench, anchor.configuration)
+        target = space.balancing_target(wrench, anchor.configuration)
         to_go = zeros(3)
         if feedback.has_pose:
             to_go = space.pose(anchor.configuration)[:3] - space.pose(feedback.configuration)[:3]
@@ -83,7 +83,7 @@ class AdmittanceRelease(Release):
         """
         if feedback.speed > self._profile.limits.release_speed:
             return target
-        boost = shorten(BOOST_N_M * to_go, max(MAX_DRIVE_N - drive, 0))
+        boost = clip_norm(BOOST_N_M * to_go, max(MAX_DRIVE_N - drive, 0))
         return translated(self._space, target, boost / self._profile.controller.stiffness)
 
     def _fade_wrench(self, feedback: Feedback, duration: float, *, had_arrived: bool) -> None:
@@ -91,7 +91,7 @@ class AdmittanceRelease(Release):
 
         It falls slowly, since a controller that receives no targets keeps its pull, and would drive into the contact.
         """
-        load = max(magnitude(feedback.contact.wrench), MIN_FADED_N)
+        load = max(wrench_magnitude(feedback.contact.wrench), MIN_FADED_N)
         if self._has_arrived:
             self.wrench_scale = max(self.wrench_scale - FADE_N_S * duration / load, 0)
         elif had_arrived:

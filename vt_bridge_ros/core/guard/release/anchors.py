@@ -14,7 +14,12 @@ import numpy as np
 from vt_bridge_ros.core.arrays import Configuration, Pose, Vector3, Wrench, zeros
 from vt_bridge_ros.core.geometry import poses
 from vt_bridge_ros.core.geometry.poses import length
-from vt_bridge_ros.core.guard.contact import ALIGNED_COSINE, MIN_CONTACT_STIFFNESS_N_M, magnitude, possible_weight
+from vt_bridge_ros.core.guard.contact import (
+    ALIGNED_COSINE,
+    MIN_CONTACT_STIFFNESS_N_M,
+    possible_weight,
+    wrench_magnitude,
+)
 from vt_bridge_ros.core.guard.feedback import STILL_M_S, Feedback
 from vt_bridge_ros.core.guard.release.weight import WeightProbe
 from vt_bridge_ros.core.robot.spaces import Space
@@ -63,7 +68,7 @@ class YieldingAnchor:
         # Whether the tool sinks under a light load that seems to push it up.
         self.shows_wrong_sign = False
         # The highest load in N, the tool's position at that time, and the lowest load since.
-        self._peak_load = magnitude(self.load)
+        self._peak_load = wrench_magnitude(self.load)
         self._peak_position = space.pose(feedback.configuration)[:3]
         self._lowest_load = self._peak_load
         self._is_coasting = True
@@ -77,7 +82,7 @@ class YieldingAnchor:
         """Whether the weight is known, and no load is left to yield to."""
         if self._probe.is_running:
             return False
-        return not (self.is_yielding and magnitude(self.load) > RELEASED_N)
+        return not (self.is_yielding and wrench_magnitude(self.load) > RELEASED_N)
 
     def update(self, feedback: Feedback, duration: float, *, in_handover: bool) -> None:
         """Take the feedback `duration` seconds after the last, and move the anchor with the tool where that is due."""
@@ -95,7 +100,7 @@ class YieldingAnchor:
         if wrench[2] < 0 and self._may_carry_weight:
             # What the probe leaves uncarried is no contact, and nor is the weight's inertia.
             contact_load = self.load * _NOT_WEIGHT
-        size = magnitude(contact_load)
+        size = wrench_magnitude(contact_load)
         tool_offset = poses.difference(pose, self._space.pose(self.configuration))
         if size <= RELEASED_N:
             # A free tool is braked, and stays where it turns round, since swinging back might touch again.
@@ -153,7 +158,7 @@ class RetracingAnchor:
         self.away = unit_load(load * _FORCE)
         self._unit_torque = unit_load(load * _TORQUE)
 
-        retreat = poses.shorten(RETRACE_FACTOR * contact.deflection + RETRACE_MARGIN_M * self.away[:3], max_retreat)
+        retreat = poses.clip_norm(RETRACE_FACTOR * contact.deflection + RETRACE_MARGIN_M * self.away[:3], max_retreat)
         if rigid:
             retreat = _rigid_retreat(retreat, load[:3], poses.tool_axis(contact_pose))
         if self.weight.any():
@@ -181,13 +186,13 @@ def _rigid_retreat(retreat: Vector3, force: Vector3, tool_axis: Vector3) -> Vect
     axial_force = float(force @ tool_axis)
     if abs(axial_force) < MIN_BACK_OUT_N:
         axial = math.copysign(min(abs(axial), abs(axial_force) / STIFF_WALL_N_M), axial_force)
-    sideways = poses.across(force, tool_axis) / STIFF_WALL_N_M
-    return axial * tool_axis + poses.shorten(sideways, length(poses.across(retreat, tool_axis)))
+    sideways = poses.perpendicular_part(force, tool_axis) / STIFF_WALL_N_M
+    return axial * tool_axis + poses.clip_norm(sideways, length(poses.perpendicular_part(retreat, tool_axis)))
 
 
 def unit_load(load: Wrench) -> Wrench:
     """Return a load scaled to a magnitude of 1 N, or zero if it is too light to have a direction."""
-    size = magnitude(load)
+    size = wrench_magnitude(load)
     return load / size if size > RELEASED_N else zeros(6)
 
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 from vt_bridge_ros.core.arrays import Configuration, Wrench
 from vt_bridge_ros.core.config.profile import Profile
-from vt_bridge_ros.core.guard.contact import magnitude
+from vt_bridge_ros.core.guard.contact import wrench_magnitude
 from vt_bridge_ros.core.guard.feedback import Feedback
 from vt_bridge_ros.core.guard.release.anchors import RetracingAnchor, YieldingAnchor
 from vt_bridge_ros.core.guard.release.weight import WeightProbe
@@ -67,7 +67,7 @@ class Release(ABC):
     @property
     def measured_load(self) -> float:
         """The magnitude of the measured wrench less the weight, in N. It is zero in open loop."""
-        return magnitude(self._anchor.load) if isinstance(self._anchor, YieldingAnchor) else 0.0
+        return wrench_magnitude(self._anchor.load) if isinstance(self._anchor, YieldingAnchor) else 0.0
 
     @property
     def stalled_s(self) -> float:
@@ -93,4 +93,4 @@ class Release(ABC):
     def _final_target(self) -> Configuration:
         """Return the target whose pull at the anchor is -weight + clearance force * away."""
         anchor = self._anchor
-        return self._space.balancing(anchor.weight - self._clearance_force * anchor.away, anchor.configuration)
+        return self._space.balancing_target(anchor.weight - self._clearance_force * anchor.away, anchor.configuration)

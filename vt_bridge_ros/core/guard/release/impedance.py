@@ -5,7 +5,7 @@ import math
 from vt_bridge_ros.core.arrays import Configuration
 from vt_bridge_ros.core.config.profile import JOINT, Profile
 from vt_bridge_ros.core.geometry.poses import length
-from vt_bridge_ros.core.guard.contact import magnitude
+from vt_bridge_ros.core.guard.contact import wrench_magnitude
 from vt_bridge_ros.core.guard.feedback import STILL_M_S, Feedback
 from vt_bridge_ros.core.guard.release.anchors import LIGHT_LOAD_N, RELEASED_N, YieldingAnchor, unit_load
 from vt_bridge_ros.core.guard.release.base import MAX_CLEARANCE_M, Release
@@ -60,7 +60,7 @@ class ImpedanceRelease(Release):
         # The spring that is to be unloaded: its extension, its force in N, and its stiffness in N/m.
         final = self._final_target()
         self._initial_offset = space.difference(target, final)
-        self._initial_pull = max(magnitude(space.pull(target, final)), _TINY_N)
+        self._initial_pull = max(wrench_magnitude(space.spring_wrench(target, final)), _TINY_N)
         self._remaining_pull = self._initial_pull
         distance = max(length(space.pose(target)[:3] - space.pose(final)[:3]), MAX_CLEARANCE_M)
         self._stiffness = self._initial_pull / distance
@@ -153,7 +153,7 @@ class ImpedanceRelease(Release):
         # A well damped arm needs more imbalance to get going.
         if self._is_responding and feedback.speed < SLOW_FRACTION * self._profile.limits.release_speed:
             return False
-        imbalance = self._space.pull(self._target, feedback.configuration) + feedback.contact.wrench
+        imbalance = self._space.spring_wrench(self._target, feedback.configuration) + feedback.contact.wrench
         return bool(imbalance[:3] @ self._anchor.away[:3] > MAX_IMBALANCE_N)
 
     def _move_anchor_to_held_tool(self, feedback: Feedback) -> None:
@@ -161,8 +161,8 @@ class ImpedanceRelease(Release):
 
         Without a wrench, the pull is the only measure of that load.
         """
-        pull = self._space.pull(self._final_target(), feedback.configuration) + self.weight
-        if magnitude(pull) > self._clearance_force + RELEASED_N:
+        pull = self._space.spring_wrench(self._final_target(), feedback.configuration) + self.weight
+        if wrench_magnitude(pull) > self._clearance_force + RELEASED_N:
             self._anchor.configuration = feedback.configuration
             self._anchor.away = unit_load(-pull)
 
@@ -170,7 +170,7 @@ class ImpedanceRelease(Release):
 def _pull_shows_wrong_sign(space: Space, target: Configuration, feedback: Feedback, threshold: float) -> bool:
     """Whether a wrench W above `threshold` newtons equals the pull P instead of cancelling it: |P - W| < |W| / 2."""
     wrench = feedback.contact.wrench
-    size = magnitude(wrench)
+    size = wrench_magnitude(wrench)
     if size <= threshold:
         return False
-    return magnitude(space.pull(target, feedback.configuration) - wrench) < size / 2
+    return wrench_magnitude(space.spring_wrench(target, feedback.configuration) - wrench) < size / 2
