@@ -3,7 +3,7 @@
 Copy this file, and change the parts that are marked CHANGE. docs/simulation.md lists all that a task may use.
 Then compare the methods on it, and try the guard in it:
 
-    vt-bridge benchmark --task my_task.py
+    vt-bridge benchmark --task my_task.py --method force-servo --out out/my_task
     vt-bridge drill --sweep 200 --task my_task.py
 
 Lengths are in m, forces in N and speeds in m/s. The fingertip starts at (0.5, 0, 0.27), and z points up.
