@@ -19,7 +19,8 @@ from vt_bridge_ros.sim.rig import Rig
 from vt_bridge_ros.system.processes import vt_bridge_command
 from vt_bridge_ros.system.profiles import load_profile
 
-PROFILE, LENGTH_S = "fr3_sim", 60
+PROFILE = "fr3_sim"
+LENGTH_S = 60
 
 
 def record(path: Path) -> None:

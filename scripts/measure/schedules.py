@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vt_bridge_ros.backbones.loading import load_backbone, locate
+from vt_bridge_ros.backbones.loading import load_backbone
 from vt_bridge_ros.core.robot.spaces import space_of
 from vt_bridge_ros.core.units import seconds
 from vt_bridge_ros.correctors.loading import load_corrector
@@ -20,7 +20,7 @@ HEADING = """| Inference | Schedule | Strict | Task time | Idle steps | Longest 
 
 
 def longest_steps(rollout, space):
-    """Of the target at the tool, in mm: into a new chunk, and all others."""
+    """Return the target's longest step into a new chunk, and its longest inside one, in mm."""
     goals = np.array([space.pose(space.displace(each.nominal, each.residual))[:3] for each in rollout.steps])
     steps = 1000 * np.linalg.norm(np.diff(goals, axis=0), axis=1)
     seams = np.diff([each.chunk for each in rollout.steps]) > 0
@@ -56,7 +56,7 @@ def main():
     for latency, schedule in product((0.16, 0.5), ("interleaved", "asynchronous")):
         policy = given.policy.model_copy(update={"latency": latency, "schedule": schedule})
         profile = given.model_copy(update={"policy": policy})
-        backbone = load_backbone(locate(options.backbone, profile), profile, 60)
+        backbone = load_backbone(options.backbone, profile)
         corrector = load_corrector(options.corrector, profile)
         rollouts = [roll_out(profile, seed, backbone, corrector) for seed in progress(seeds, schedule, inner=True)]
         print_line(row(profile, rollouts))

@@ -19,7 +19,6 @@ from vt_bridge_ros.core.policy.checked_corrector import describe_exception
 from vt_bridge_ros.core.policy.corrector import Corrector, Settings
 from vt_bridge_ros.correctors.methods import BACKBONE_DESIRED, shipped_methods
 from vt_bridge_ros.correctors.trainable import TrainableCorrector
-from vt_bridge_ros.system.files import write_atomically
 from vt_bridge_ros.system.resources import state_directory
 
 # It becomes part of file names, and of lists that spaces separate.
@@ -44,8 +43,9 @@ def digest(source: bytes) -> str:
 
 def trust(source: bytes) -> None:
     """Remember that the user chose to run this code, so that a checkpoint which holds it may run it too."""
-    if not is_trusted(source):
-        write_atomically(_trust_record(source), b"")
+    record = _trust_record(source)
+    record.parent.mkdir(parents=True, exist_ok=True)
+    record.touch()
 
 
 def is_trusted(source: bytes) -> bool:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 # The fraction of ticks that must be answered within two periods of their time.
 ON_TIME = 0.999
-LONGEST_ECHO_S = 30.0
+MAX_ECHO_S = 30.0
 # A chunk is read and takes over within this long of its arrival.
 CHUNK_S = 0.1
 type Figures = dict[str, Any]
@@ -43,12 +43,12 @@ def measure(profile: Profile, corrector: Path | None, rate: int, duration: float
             correctors[ForceServo.method] = models.write_untrained_force_servo(detached, folder / "force-servo")
         bench = Bench(folder / "profile.yaml", stack)
         # Half before and half after, so that a change in the computer's speed meets both alike.
-        echoes = [bench.echo(min(duration, LONGEST_ECHO_S) / 2)]
+        echoes = [bench.echo(min(duration, MAX_ECHO_S) / 2)]
         with bench.graph(list(correctors.values())), ExitStack() as recording:
             if record:
                 recording.enter_context(bench.recording(folder / "bag"))
             ours, *others = (bench.episode(name, duration) for name in correctors)
-        echoes.append(bench.echo(min(duration, LONGEST_ECHO_S) / 2))
+        echoes.append(bench.echo(min(duration, MAX_ECHO_S) / 2))
         lost = read_labels(folder / "bag").lost
     trips = {"ours": ours.trips.taken, "stock_echo": np.concatenate([each.taken for each in echoes])}
     if others:

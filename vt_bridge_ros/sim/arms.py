@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vt_bridge_ros.core.arrays import Pose
+from vt_bridge_ros.core.geometry.kinematics import ARMS
 
 # From the hand's axis to the centre of a closed finger.
 FINGER_OFFSET_M = 0.005
@@ -64,7 +65,7 @@ class Arm(NamedTuple):
 
 
 FR3 = Arm(
-    joints=tuple(f"fr3_joint{number}" for number in range(1, 8)),
+    joints=ARMS["fr3"].joints,
     links=(
         Link(
             offset=(0, 0, 0.333),
@@ -151,14 +152,7 @@ FR3_WITHOUT_HAND = FR3._replace(
     tool_offset=-ADAPTER_LENGTH_M,
 )
 UR5E = Arm(
-    joints=(
-        "shoulder_pan_joint",
-        "shoulder_lift_joint",
-        "elbow_joint",
-        "wrist_1_joint",
-        "wrist_2_joint",
-        "wrist_3_joint",
-    ),
+    joints=ARMS["ur5e"].joints,
     links=(
         Link(
             offset=(0, 0, 0.1625),
