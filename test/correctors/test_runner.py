@@ -99,6 +99,15 @@ def test_a_fault_ends_the_episode_until_a_reset(profile, arguments, message):
     assert_allclose(run(runner, profile, 0.5)[-1].configuration, profile.home.pose)
 
 
+@pytest.mark.parametrize("period", [0.1, 4e6])
+def test_a_loop_may_pause_but_not_be_always_slow_or_count_in_nanoseconds(profile, period):
+    runner = Runner(profile, None)
+    for time in np.cumsum([PERIOD_S, PERIOD_S, 0.03] * 20):
+        runner.step(time, profile.home.pose, NO_WRENCH)
+    with pytest.raises(UserError, match="50 Hz or more, with the time in seconds"):
+        [runner.step(time + tick * period, profile.home.pose, NO_WRENCH) for tick in range(11)]
+
+
 def test_wrong_calls_say_what_to_do(profile):
     runner = Runner(profile, None)
     with pytest.raises(UserError, match="only while `needs_chunk`"):
@@ -107,5 +116,9 @@ def test_wrong_calls_say_what_to_do(profile):
         run(runner, profile, 1, plan=lambda pose: np.tile(pose, (10, 1)))
     with pytest.raises(UserError, match="does not go back"):
         runner.step(0.1, profile.home.pose, NO_WRENCH)
+    with pytest.raises(UserError, match="is no corrector"):
+        Runner(profile, Listening)
+    with pytest.raises(UserError, match=r"missing\.py not found"):
+        Runner(profile, "missing.py")
     with pytest.raises(UserError, match="x y z qx qy qz qw"):
         Runner(profile, None).step(0, profile.home.position, NO_WRENCH)

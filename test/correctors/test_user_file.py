@@ -2,6 +2,7 @@
 
 import shutil
 from textwrap import dedent, indent
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -52,6 +53,7 @@ def depth(corrector):
         ({"name": '"Backbone"'}, "as one of ours is"),
         ({"name": '"force-servo"'}, "as one of ours is"),
         ({"body": "def refien(self, sample): pass"}, "would add nothing"),
+        ({"body": f"def begin_epsiode(self): pass\n{REFINE}"}, "rename it to `begin_episode`"),
         ({"body": f"settings = MySettings\n{REFINE}"}, r"write `settings = MySettings\(\)`"),
         ({"body": f"window_length = 0\n{REFINE}"}, "`window_length` of 0"),
         ({"body": f"action_spaces = ('joint',)\n{REFINE}"}, 'add "cartesian" to its `action_spaces`'),
@@ -83,6 +85,19 @@ def test_an_exception_in_mid_press_trips_the_guard_with_its_line(demonstrations,
     path.write_text(path.read_text().replace("< 5", "< 5 or sample.load[0] == 10"))
     rollout = roll_out(profile, demonstrations[8].seed, Lookup(episodes[8], profile), load_corrector(path, profile))
     assert "`refine` raised AssertionError in line 7 (too firm)" in rollout.trip
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"predict": lambda *_: np.zeros((50, 8))}, r"shape \(50, 8\), not \(1, 50, 8\)"),
+        ({"predict": lambda *_: np.zeros((1, 50, 7))}, "rows of x y z qx qy qz qw gripper"),
+        ({}, "the backbone has no `predict`"),
+    ],
+)
+def test_a_users_backbone_that_cannot_run_is_an_error_and_no_failed_trial(profile, changes, message):
+    with pytest.raises(UserError, match=message):
+        roll_out(profile, 1, SimpleNamespace(history=0, reset=lambda seed: None, **changes))
 
 
 def test_arrays_that_it_changes_in_place_are_its_own(demonstrations, episodes, profile, tmp_path):

@@ -1,6 +1,7 @@
 """Running a corrector in a control loop of the user's own, without ROS."""
 
 import math
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,15 @@ from vt_bridge_ros.core.policy.corrector import Corrector
 from vt_bridge_ros.core.robot.sensors import TARE_SPAN_NS, Sensors
 from vt_bridge_ros.core.robot.spaces import JointSpace
 from vt_bridge_ros.core.units import MAX_TICK_S, SECOND, nanoseconds, seconds
+from vt_bridge_ros.correctors.loading import load_corrector
 from vt_bridge_ros.wire import drivers, samples
+
+# A loop may pause, as for an inference. But a long tick counts as only MAX_TICK_S, so a loop that is always slow
+# would run the corrector in slow motion. So many ticks in a row that are longer than this are refused.
+SLOW_TICK_S = 1.25 * MAX_TICK_S
+MAX_SLOW_TICKS = 10
+# A longer tick shows a clock in the wrong unit.
+MAX_PAUSE_S = 3600
 
 
 class Target(NamedTuple):
@@ -46,7 +55,12 @@ class Runner:
     It is not the guard. On a fault it raises `UserError`, and stopping the arm is then up to your loop.
     """
 
-    def __init__(self, profile: Profile, corrector: Corrector | None) -> None:
+    def __init__(self, profile: Profile, corrector: Corrector | str | Path | None) -> None:
+        """`corrector` may also be what `load_corrector` takes, or None to run the policy alone."""
+        if isinstance(corrector, str | Path):
+            corrector = load_corrector(corrector, profile)
+        if not isinstance(corrector, Corrector | None):
+            raise UserError(f"{corrector!r} is no corrector; give a path, or an instance such as `Mine(profile)`")
         self._profile = profile
         self._corrector = corrector
         self.reset()
@@ -56,7 +70,8 @@ class Runner:
         self._sensors = Sensors(self._profile, live=True)
         self._space = self._sensors.space
         self._first_time_s: float | None = None
-        self._now = 0
+        self._now = SECOND
+        self._slow_ticks = 0
         self._target: Configuration = np.empty(0)
         self._adapter: Adapter | None = None
         self._bias: Array = np.empty(0)
@@ -144,8 +159,16 @@ class Runner:
         elapsed_s = time_s - self._first_time_s
         if not math.isfinite(elapsed_s) or SECOND + nanoseconds(elapsed_s) < self._now:
             raise UserError(f"the time went to {time_s} s; give the seconds of a clock that does not go back")
-        last, self._now = self._now, SECOND + nanoseconds(elapsed_s)
-        return min(seconds(self._now - last), MAX_TICK_S)
+        now = SECOND + nanoseconds(elapsed_s)
+        duration = seconds(now - self._now)
+        self._now = now
+        self._slow_ticks = self._slow_ticks + 1 if duration > SLOW_TICK_S else 0
+        if self._slow_ticks >= MAX_SLOW_TICKS or duration > MAX_PAUSE_S:
+            raise UserError(
+                f"the samples are {duration:.3g} s apart; call `step` at {1 / MAX_TICK_S:.0f} Hz or more, "
+                "with the time in seconds"
+            )
+        return min(duration, MAX_TICK_S)
 
     def _add_sample(self, measured: Array, load: Array) -> None:
         """Convert a sample as the nodes convert the drivers' messages."""

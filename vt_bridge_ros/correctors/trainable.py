@@ -1,5 +1,6 @@
 """Correctors that learn from a residual dataset: their base class, and what their trainer gets and returns."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -84,5 +85,8 @@ def settings_of(kind: type[Corrector], changes: Mapping[str, object]) -> Setting
         return type(kind.settings).model_validate(defaults | dict(changes))
     except ValidationError as error:
         first = error.errors()[0]
-        name = f"setting {first['loc'][0]}" if first["loc"] else "settings"
-        raise UserError(f"{kind.method} refuses its {name} ({first['msg']}); give another value") from None
+        if not first["loc"]:
+            raise UserError(f"{kind.method} refuses its settings ({first['msg']}); give other values") from None
+        name = str(first["loc"][0])
+        example = json.dumps(kind.settings.model_dump(mode="json").get(name), separators=(",", ":"))
+        raise UserError(f"{kind.method} refuses its {name} ({first['msg']}); give a value like {example}") from None

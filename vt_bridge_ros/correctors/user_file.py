@@ -4,6 +4,7 @@ Its checkpoint holds a copy of that file. Opening a folder must not run a strang
 the user names the file itself, or has trained or named a file with the same contents on this computer before.
 """
 
+import difflib
 import hashlib
 import inspect
 import re
@@ -25,6 +26,9 @@ from vt_bridge_ros.system.resources import state_directory
 METHOD_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,39}")
 # Ten seconds at the default rate.
 MAX_WINDOW_LENGTH = 300
+HOOKS = ("begin_episode", "begin_chunk", "correct", "refine")
+# Above this, a name differs from a hook's by about one letter in ten.
+MISSPELLING_SIMILARITY = 0.9
 
 
 def is_python_file(reference: str | Path) -> bool:
@@ -89,6 +93,10 @@ def _problem(kind: type[Corrector]) -> str | None:
         return "has a `train` that would never run; derive it from TrainableCorrector"
     if issubclass(kind, TrainableCorrector) and (inspect.isabstract(kind) or not inspect.ismethod(kind.train)):
         return "has no trainer; add `train(cls, job)` as a @classmethod, or derive it from Corrector"
+    for name in set(dir(kind)) - set(dir(TrainableCorrector)):
+        similar = difflib.get_close_matches(name, HOOKS, n=1, cutoff=MISSPELLING_SIMILARITY)
+        if similar and not name.startswith("_") and getattr(kind, similar[0]) is getattr(Corrector, similar[0]):
+            return f"has `{name}`, which is never called; rename it to `{similar[0]}`, or to a name less like that"
     if kind.refine is Corrector.refine and kind.correct is Corrector.correct:
         return "would add nothing; give it `refine(self, sample)` or `correct(self, window, index)`"
     return None

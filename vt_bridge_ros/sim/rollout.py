@@ -15,7 +15,7 @@ from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.core.geometry.poses import length
 from vt_bridge_ros.core.messages import BACKBONE, Command, FollowRequest, GuardStatus, State, TrialState
 from vt_bridge_ros.core.policy.adapter import Adapter, Correction
-from vt_bridge_ros.core.policy.chunk import Backbone, Chunk
+from vt_bridge_ros.core.policy.chunk import Backbone, Chunk, ChunkRequest
 from vt_bridge_ros.core.policy.corrector import Corrector
 from vt_bridge_ros.core.robot.sensors import Sensors
 from vt_bridge_ros.core.units import nanoseconds, seconds
@@ -82,6 +82,10 @@ def roll_out(
     """
     if not profile.mocked:
         raise UserError("roll_out runs only on mocks; give a profile such as fr3_demo, or use `vt-bridge evaluate`")
+    if lacking := [name for name in ("history", "reset", "predict") if not hasattr(backbone, name)]:
+        raise UserError(f"the backbone has no `{lacking[0]}`; give what `load_backbone` returns, or see docs/api.md")
+    if not isinstance(corrector, Corrector | None):
+        raise UserError(f"{corrector!r} is no corrector; give what `load_corrector` returns, or None")
     if task:
         profile = with_simulation(profile, task=str(task))
     prepare_for_torch()
@@ -137,16 +141,26 @@ class _Policy:
             self._chunk_under_way = None
         tick = self.adapter.step(sensors.complete_until)
         if request := tick.request:
-            start = self.adapter.episode.start
-            observation = sensors.observe(request.stamp, request.instruction, self._backbone.history, start)
-            (rows,) = self._backbone.predict([observation], request.progress)
-            self._chunk_under_way = Chunk.answering(request, profile, rows)
+            self._chunk_under_way = self._answer(request)
         if tick.correction and rig.guard.target is not None:
             world = rig.simulator.world
             rig.record(CORRECTION, partial(messages.write_correction, tick.correction, profile.base_frame))
             self.steps.append(tick.correction)
             self.curves.append((length(world.wrench[:3]), sensors.space.pose(rig.guard.target)[2], world.pose[2]))
         return tick.command
+
+    def _answer(self, request: ChunkRequest) -> Chunk:
+        start = self.adapter.episode.start
+        observation = self._sensors.observe(request.stamp, request.instruction, self._backbone.history, start)
+        plans = np.asarray(self._backbone.predict([observation], request.progress), float)
+        columns = (*self._sensors.space.columns, "gripper")
+        expected = (1, self._profile.policy.horizon, len(columns))
+        if plans.shape != expected:
+            raise UserError(
+                f"the backbone's `predict` returned the shape {plans.shape}, not {expected}; "
+                f"return one plan for each observation, with policy.horizon rows of {' '.join(columns)}"
+            )
+        return Chunk.answering(request, self._profile, plans[0])
 
 
 class _LazyImage:
