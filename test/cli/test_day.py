@@ -174,7 +174,7 @@ def test_parameters_are_described_and_cannot_contradict_the_profile(client):
     poll, replies = client.loop.send(describe, DescribeParameters.Request(names=["limits.force"])), []
     assert client.wait_until(30, lambda: replies.append(poll()) or replies[-1])
     assert [(each.description, each.read_only) for each in replies[-1].descriptors] == [
-        ("Trip above this force, N", True)
+        ("The guard trips above this contact force, in N", True)
     ]
     assert "set it in the profile" in refusal("node", "adapter", "--ros-args", "-p", "policy.timeout:=9.0")
     assert "a guard already runs" in refusal("node", "guard")
