@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import signal
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,9 +9,9 @@ from types import SimpleNamespace
 import psutil
 import pytest
 from support.commands import alive, eventually, refusal, started, succeed
-from support.commands import run as run_command
 from support.profiles import lab_profile
 
+from vt_bridge_ros.benchmark import records, stages
 from vt_bridge_ros.benchmark.cells import Study, choose_cells
 from vt_bridge_ros.core.errors import UserError
 from vt_bridge_ros.system.profiles import load_profile
@@ -69,16 +68,19 @@ def test_a_second_run_repeats_nothing_and_other_settings_never_mix_in(run):
 
 
 def test_a_users_corrector_runs_again_when_its_file_changes_and_its_exception_is_no_result(run, tmp_path):
-    mine = tmp_path / "mine.py"
-    command = (*run.command[: -len(CHOICE)], "--task", "switch", "--method", mine)
-    mine.write_text(EXAMPLE.read_text())
-    assert re.search(r"switch +admittance +./1", succeed(*command))
-    mine.write_text(
-        EXAMPLE.read_text().replace("force_n = -", "assert not 0.23 < sample.planned[2] < 0.2699; force_n = -")
-    )
-    result = run_command(*command)
-    assert (result.returncode, "`refine` raised AssertionError in line" in result.stderr) == (2, True)
-    assert len(list(run.out.glob("fr3/switch/*/trials/plain/admittance-*/*.json"))) == 1
+    mine, profile = tmp_path / "mine.py", load_profile(run.out.with_name("short.yaml"))
+
+    def first_trial(source):
+        mine.write_text(source)
+        (cell,) = choose_cells(Study(run.out, 2, 1, 10, 10), profile, ["switch"], [str(mine)], [0], [])
+        assert not records.path_of(cell.trials[0]).exists()
+        stages.train(cell)
+        stages.run_trial(cell, cell.trials[0], filmed=False)
+        return records.read(cell.trials[0])
+
+    assert first_trial(EXAMPLE.read_text()).labels.method == "admittance"
+    with pytest.raises(UserError, match="`refine` raised AssertionError in line"):
+        first_trial(EXAMPLE.read_text().replace("force_n = -", "assert sample.load[0] == 10; force_n = -"))
 
 
 def test_methods_share_backbones_and_scenes_and_conditions_share_models(profile, tmp_path):

@@ -1,6 +1,7 @@
 """The examples of correctors and of the Python API, copied as a user would."""
 
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -39,9 +40,11 @@ def test_a_loop_of_ones_own_reaches_the_wanted_force_without_ros_or_a_simulator(
     assert python(examples, "own_loop.py", "admittance_corrector.py").strip() == "The tool presses with 48.0 N."
 
 
-def test_the_comparison_runs_a_stored_backbone_and_reads_its_bag(examples):
+def test_the_comparison_runs_a_stored_backbone_and_reads_its_bag(examples, monkeypatch, capsys):
     backbone = ROOT / "test" / "released" / "files" / "backbone"
-    output = python(examples, "compare_in_simulation.py", backbone, "admittance_corrector.py", 1)
+    monkeypatch.setattr(sys, "argv", ["", str(backbone), str(examples / "admittance_corrector.py"), "1"])
+    runpy.run_path(str(examples / "compare_in_simulation.py"))
+    output = capsys.readouterr().out
     assert re.fullmatch(r"the backbone alone: 0 of 1 .*\nadmittance: . of 1 .*\nThe recorded episode has .*\n", output)
 
 

@@ -1,11 +1,13 @@
 """`vt-bridge finetune`, with the stand-in and lerobot's real trainer."""
 
 import psutil
+import pytest
 from support.commands import alive, eventually, started, succeed
 
 from vt_bridge_ros.backbones.loading import locate
 
 
+@pytest.mark.slow
 def test_an_interrupted_finetune_resumes_from_its_checkpoint(dataset, profile, tmp_path):
     command = ("finetune", dataset, "--out", tmp_path, "--steps", 100, "--batch-size", 8)
     with started(*command) as child:

@@ -73,6 +73,7 @@ def test_a_robot_on_the_same_domain_that_names_us_as_its_peer_sees_no_simulation
         assert child.stdout.readline().split() == ["robot", "unprotected"]
 
 
+@pytest.mark.slow
 def test_a_backbone_on_another_computer_drives_the_arm_and_a_cut_link_stops_it(computers, tmp_path):
     gpu, robot = computers
     path = tmp_path / "profile.yaml"

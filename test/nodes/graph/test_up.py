@@ -73,7 +73,8 @@ def test_a_users_corrector_file_runs_a_trial_on_the_live_graph(tmp_path):
     short.write_text("extends: fr3_demo\ntime_limit: 1\n")
     example = (root / "examples" / "admittance_corrector.py").read_text()
     (mine := tmp_path / "my law.py").write_text(example.replace("duration, 0.0)", "duration, 0.004)"))
-    with up("--profile", short, "--backbone", root / "test/released/files/backbone", "--corrector", mine):
+    fixed_target = root / "test/released/files/correctors/corrector-only"
+    with up("--profile", short, "--backbone", fixed_target, "--corrector", mine):
         succeed("evaluate", "--profile", short, "--method", "admittance", "--trials", 1, "--out", tmp_path / "out")
     corrections, bag = [], tmp_path / "out" / "admittance_0000"
     dispatch_messages(bag, {CORRECTION: lambda raw, _: corrections.append(messages.read_correction(raw))})
